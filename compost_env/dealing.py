@@ -1,0 +1,85 @@
+"""The rules of chance and secrets: setting up a game, hiding cards, and dealing them again."""
+
+from typing import Any
+
+from compost_env import rules
+from compost_env.resources import as_amounts, gain
+from compost_env.scoring import known_menu
+from compost_env.state import NONE, Place, Setup, State
+from tabletop.jit import Array, Record, compiled
+from tabletop.rng import Stream, below, branch, shuffle
+
+
+@compiled
+def deal(state: State, setup: Setup, seed: Any, log: Record) -> None:
+    state.supply[:] = setup.supply
+    state.place[1 : setup.num_cards + 1] = Place.DECK.value
+    state.deck_size, state.organics_in_deck = setup.num_cards, setup.num_organics
+    deal_hidden(state, setup, seed)
+    seed_dice(state, setup, seed)
+    if setup.num_predators:
+        choice = below(branch(seed, Stream.OBSTACLE.value), setup.num_predators)
+        state.predator = setup.predators[choice]
+    if setup.deals_bugs:
+        for seat in range(setup.players):
+            state.bug[seat] = setup.named_bugs[seat]
+        deal_bugs(state, setup, seed)
+        for seat in range(setup.players):
+            gain(state, setup, seat, as_amounts(setup.start[state.bug[seat]]), log)
+    rules.start_turn(state, setup, log)
+
+
+@compiled
+def deal_bugs(state: State, setup: Setup, seed: Any) -> None:
+    """Bugs are dealt at random unless named (C11)."""
+    deal_missing(state.bug, setup, setup.num_bugs, branch(seed, Stream.POWERS.value))
+
+
+@compiled
+def seed_dice(state: State, setup: Setup, seed: Any) -> None:
+    for seat in range(setup.players):
+        state.dice[seat] = branch(seed, Stream.DICE + seat)
+        state.extra_dice[seat] = branch(seed, Stream.EXTRA_DICE + seat)
+
+
+@compiled
+def conceal(state: State, setup: Setup, observer: int) -> None:
+    """The deck's order and other players' menus are hidden (C14), and so are the dice to come."""
+    state.deck[:] = NONE
+    state.dice[:] = 0
+    state.extra_dice[:] = 0
+    for seat in range(setup.players):
+        state.menu[seat] = known_menu(state, setup, seat, observer)
+
+
+@compiled
+def deal_hidden(state: State, setup: Setup, seed: Any) -> None:
+    """Shuffle the cards that are in the deck, and deal a menu to each seat that has none."""
+    size = 0
+    for card in range(1, setup.num_cards + 1):
+        if state.place[card] == Place.DECK:
+            state.deck[size] = card
+            size += 1
+    shuffle(state.deck, size, branch(seed, Stream.DECK.value))
+    if setup.deals_menus:
+        deal_missing(state.menu, setup, setup.num_menus, branch(seed, Stream.MENUS.value))
+
+
+@compiled
+def deal_missing(held: Array, setup: Setup, count: int, seed: Any) -> None:
+    """Give each seat that has none a number from 1 to `count` that no other seat has."""
+    tries = 0
+    for seat in range(setup.players):
+        while held[seat] == NONE:
+            number = 1 + below(branch(seed, tries), count)
+            tries += 1
+            if not is_held(held, number):
+                held[seat] = number
+
+
+@compiled
+def is_held(held: Array, number: int) -> bool:
+    for each in held:
+        if each == number:
+            return True
+    return False

@@ -1,0 +1,238 @@
+"""What a bug sees. Seats are counted from the observer.
+
+Cards are described by what they do, never by which they are, so that an agent can play other
+components. Every value is cut off at -1 and 1.
+"""
+
+from compost_env import bin, resources, rules, scoring
+from compost_env.resources import hand_of, total
+from compost_env.scoring import REFEREE, count_on_menu, known_menu
+from compost_env.state import (
+    MENU_SIZE,
+    NONE,
+    ORGANICS_TO_END,
+    RESOURCES,
+    SEATS,
+    SPACES,
+    SUPPLY_RATE,
+    Phase,
+    Place,
+    Setup,
+    State,
+)
+from tabletop.fields import Field, Fields
+from tabletop.jit import Record, compiled, wide
+from tabletop.state import seat_after, steps_between
+
+DRAWN = 2 * SPACES
+CARDS = DRAWN + 1
+"""The rows of the `card_` fields: six top organics, the six under them, and a drawn one."""
+
+OBSERVATION_FIELDS = Fields(
+    Field("decision", (len(Phase),), "one-hot, in the order of the table of actions"),
+    Field("active", (SEATS,), "one-hot: whose turn it is"),
+    Field("seated", (SEATS,), "1 for each seat that the game has"),
+    Field("resources", (SEATS, RESOURCES), "each seat's dry, wet and oxygen, over R"),
+    Field("organics", (SEATS,), "organics composted, over 5"),
+    Field("one_to_go", (SEATS,), "1 for each seat whose next organic is its fifth"),
+    Field("score", (SEATS,), "the score as the observer knows it (C14), over 5 P"),
+    Field("lead", (SEATS,), "that score less the best other, over 2 P"),
+    Field("powers", (SEATS, 8), "discounts, supply rate, digs, rerolls, bonus dice, points"),
+    Field("menu_progress", (SEATS, 3), "a known menu's organics in deck, bin and hand, over 3"),
+    Field("partner", (SEATS,), "one-hot: who the open offer is to"),
+    Field("declined", (SEATS,), "offers that each seat declined this turn, over 3"),
+    Field("offer_give", (RESOURCES,), "what the offer's maker gives, over 4"),
+    Field("offer_get", (RESOURCES,), "what the offer's maker gets, over 4"),
+    Field("offers_left", (1,), "offers that may still be opened this turn, over 4"),
+    Field("spaces", (SPACES,), "organics in each space, over 4; -1 if the bin lacks the space"),
+    Field("webbed", (SPACES,), "one-hot: the webbed space"),
+    Field("card_present", (CARDS,), "rows 0-5: top organics; 6-11: those under; 12: a drawn one"),
+    Field("card_cost", (CARDS, RESOURCES), "its cost to the observer, over R"),
+    Field("card_points", (CARDS,), "what it would add to the observer's score, over P"),
+    Field("card_has_event", (CARDS,), "1 if an event is anchored to it"),
+    Field("card_lacks", (CARDS, RESOURCES), "what the observer lacks to pay for it, over 4"),
+    Field("card_affordable", (CARDS,), "1 if the observer lacks nothing"),
+    Field("card_shortfall", (CARDS, SEATS), "how many resources each seat lacks, over 6"),
+    Field("card_menu", (CARDS, SEATS), "1 for a seat whose menu the observer knows it to be on"),
+    Field("card_evidence", (CARDS, SEATS), "each seat's composts that share its menu, over 2"),
+    Field("drawn_event", (RESOURCES + 1,), "the event to anchor: cost over 4, points over P / 2"),
+    Field("rolled", (2, RESOURCES + 1), "one-hot: the faces to keep or roll again"),
+    Field("deck", (3,), "cards left over 48, organics left over 32, recyclables left over 3"),
+    Field("supply", (RESOURCES,), "what the supply has left, over 2 R"),
+    Field("mean_roll", (2, RESOURCES), "what each die gives on average"),
+    Field("cap", (1,), "the cap in force, over R"),
+    Field("predator", (4,), "web; steals over 4; 1 / `eats_every`; 1 / turns until it eats"),
+    Field("variants", (4,), "1 each for co-op or solo, menus, hard mode and last round"),
+    Field("last_round_turns", (1,), "turns left once the last round has begun, over 4"),
+    Field("medals", (3,), "in co-op, points short of bronze, silver and gold, over 5 P"),
+    Field("turns_left", (1,), "turns until truncation, over 50"),
+)
+STATE_FIELDS = Fields(
+    *OBSERVATION_FIELDS.table,
+    Field("menu_number", (SEATS,), "each seat's menu's number, over the number of menus"),
+    Field("menu_cards", (SEATS, MENU_SIZE, 5), "each menu's organics: cost, points, 1 if in deck"),
+)
+
+
+@compiled
+def scaled(value: float, unit: float) -> float:
+    return min(max(value * unit, -1.0), 1.0)
+
+
+@compiled
+def observe(state: State, setup: Setup, seat: int, out: Record) -> None:
+    observe_from(state, setup, seat, seat, out)
+
+
+@compiled
+def observe_all(state: State, setup: Setup, out: Record) -> None:
+    """Seat 0's observation as it would be with every menu face up, and those menus."""
+    observe_from(state, setup, 0, REFEREE, out)
+    for seat in range(setup.players if setup.deals_menus else 0):
+        out.menu_number[seat] = state.menu[seat] / setup.num_menus
+        for index in range(MENU_SIZE):
+            organic, row = setup.menu_cards[state.menu[seat], index], out.menu_cards[seat, index]
+            for resource in range(RESOURCES):
+                row[resource] = scaled(setup.amounts[organic, resource], setup.resource_unit)
+            row[RESOURCES] = scaled(setup.points[organic], setup.points_unit)
+            row[RESOURCES + 1] = state.place[organic] == Place.DECK
+
+
+@compiled
+def observe_from(state: State, setup: Setup, seat: int, observer: int, out: Record) -> None:
+    """Count seats from `seat`, and show the menus that `observer` knows."""
+    observe_rules(state, setup, out)
+    observe_seats(state, setup, seat, observer, out)
+    observe_bin(state, setup, seat, observer, out)
+    if state.playing:
+        observe_turn(state, setup, seat, out)
+        if state.phase == Phase.COVER:
+            observe_card(state, setup, seat, observer, state.drawn, DRAWN, out)
+
+
+@compiled
+def observe_rules(state: State, setup: Setup, out: Record) -> None:
+    recyclables = 0
+    for card in range(setup.first_recyclable, setup.num_cards + 1):
+        recyclables += wide(state.place[card] == Place.DECK)
+    out.deck[0] = scaled(state.deck_size, 1 / 48)
+    out.deck[1] = scaled(state.organics_in_deck, 1 / 32)
+    out.deck[2] = recyclables * (1 / 3)
+    for resource in range(RESOURCES):
+        out.supply[resource] = scaled(state.supply[resource], setup.resource_unit / 2)
+        for die in range(2):
+            out.mean_roll[die, resource] = setup.mean_roll[die, resource]
+    out.cap[0] = scaled(resources.cap(state, setup), setup.resource_unit)
+    out.predator[0] = setup.web[state.predator]
+    out.predator[1] = scaled(setup.steals[state.predator], 1 / 4)
+    if setup.eats_every[state.predator]:
+        out.predator[2] = 1 / setup.eats_every[state.predator]
+        out.predator[3] = 1 / bin.turns_until_meal(state, setup)
+    out.variants[0], out.variants[1] = setup.coop, setup.deals_menus
+    out.variants[2], out.variants[3] = setup.hard_menus, setup.last_round
+    out.turns_left[0] = scaled(setup.max_turns - state.turn, 1 / 50)
+
+
+@compiled
+def observe_seats(state: State, setup: Setup, seat: int, observer: int, out: Record) -> None:
+    best = second = -(2**31)
+    team = 0
+    for place in range(setup.players):
+        other = seat_after(setup, seat, place)
+        out.seated[place] = 1.0
+        for resource in range(RESOURCES):
+            held = state.hands[other, resource]
+            out.resources[place, resource] = scaled(held, setup.resource_unit)
+        out.organics[place] = state.num_composted[other] * (1 / ORGANICS_TO_END)
+        out.one_to_go[place] = state.num_composted[other] == ORGANICS_TO_END - 1
+        out.declined[place] = scaled(state.declined[other], 1 / 3)
+        if setup.deals_bugs:
+            observe_powers(setup, wide(state.bug[other]), place, out)
+        menu = known_menu(state, setup, other, observer)
+        if menu != NONE:
+            for index, where in enumerate(
+                (Place.DECK.value, Place.TABLE.value, Place.COMPOSTED + other)
+            ):
+                out.menu_progress[place, index] = count_on_menu(state, setup, menu, where) * (1 / 3)
+        points = scoring.score(state, setup, other, observer)
+        out.score[place] = points  # scaled below, once the best is known
+        best, second, team = max(best, points), max(second, min(best, points)), team + points
+    for place in range(setup.players):
+        points = wide(out.score[place])
+        lead = points - (second if points == best else best)
+        out.lead[place] = scaled(lead, setup.points_unit / 2)
+        out.score[place] = scaled(points, setup.points_unit / 5)
+    for medal in range(scoring.GOLD if setup.coop else 0):
+        out.medals[medal] = scaled(setup.medals[medal + 1] - team, setup.points_unit / 5)
+
+
+@compiled
+def observe_powers(setup: Setup, bug: int, place: int, out: Record) -> None:
+    row = out.powers[place]
+    for resource in range(RESOURCES):
+        row[resource] = scaled(setup.discount[bug, resource], 1 / 2)
+    row[3] = scaled(SUPPLY_RATE - setup.supply_rate[bug], 1 / 2)
+    row[4], row[5] = setup.digs[bug], setup.rerolls[bug]
+    row[6] = scaled(setup.extra_bonus_dice[bug], 1 / 2)
+    row[7] = scaled(setup.points_per_organic[bug], 1 / 2)
+
+
+@compiled
+def observe_bin(state: State, setup: Setup, seat: int, observer: int, out: Record) -> None:
+    for space in range(SPACES):
+        organic, depth = wide(state.top[space]), 0
+        while organic != NONE and depth < 4:
+            if depth < 2:
+                observe_card(state, setup, seat, observer, organic, space + SPACES * depth, out)
+            organic, depth = wide(state.under[organic]), depth + 1
+        out.spaces[space] = depth / 4 if space < setup.spaces else -1.0
+    if setup.web[state.predator]:
+        out.webbed[state.turn % setup.spaces] = 1.0
+
+
+@compiled
+def observe_card(
+    state: State, setup: Setup, seat: int, observer: int, organic: int, row: int, out: Record
+) -> None:
+    cost = bin.cost_of(state, setup, seat, organic)
+    lacks = bin.lacking(cost, hand_of(state, seat))
+    value = scoring.value_of(state, setup, seat, organic, observer)
+    out.card_present[row] = 1.0
+    out.card_points[row] = scaled(value, setup.points_unit)
+    out.card_has_event[row] = state.event_on[organic] != NONE
+    out.card_affordable[row] = total(lacks) == 0
+    for resource in range(RESOURCES):
+        out.card_cost[row, resource] = scaled(cost[resource], setup.resource_unit)
+        out.card_lacks[row, resource] = scaled(lacks[resource], 1 / 4)
+    for place in range(setup.players):
+        other = seat_after(setup, seat, place)
+        theirs = bin.lacking(bin.cost_of(state, setup, other, organic), hand_of(state, other))
+        out.card_shortfall[row, place] = scaled(total(theirs), 1 / 6)
+    menu = setup.menu_of[organic]
+    if setup.deals_menus and menu != NONE:
+        for place in range(setup.players if scoring.sees_all_menus(state, setup, observer) else 1):
+            out.card_menu[row, place] = state.menu[seat_after(setup, seat, place)] == menu
+        for sibling in setup.menu_cards[menu]:
+            composter = wide(state.place[sibling]) - Place.COMPOSTED
+            if composter >= 0:
+                out.card_evidence[row, steps_between(setup, seat, composter)] += 1 / 2
+
+
+@compiled
+def observe_turn(state: State, setup: Setup, seat: int, out: Record) -> None:
+    out.decision[state.phase] = 1.0
+    out.active[steps_between(setup, seat, state.active)] = 1.0
+    out.offers_left[0] = scaled(setup.max_offers - state.offers_opened, 1 / 4)
+    out.last_round_turns[0] = rules.last_round_turns(state, setup) / 4
+    if state.phase == Phase.BUILD_OFFER or state.phase == Phase.ANSWER_OFFER:
+        out.partner[steps_between(setup, seat, state.partner)] = 1.0
+        for resource in range(RESOURCES):
+            out.offer_give[resource] = scaled(state.give[resource], 1 / 4)
+            out.offer_get[resource] = scaled(state.get[resource], 1 / 4)
+    elif state.phase == Phase.ANCHOR:
+        for resource in range(RESOURCES):
+            out.drawn_event[resource] = scaled(setup.amounts[state.drawn, resource], 1 / 4)
+        out.drawn_event[RESOURCES] = scaled(setup.points[state.drawn], 2 * setup.points_unit)
+    elif state.phase == Phase.REROLL:
+        for die in range(2):
+            out.rolled[die, state.faces[die]] = 1.0

@@ -1,0 +1,221 @@
+"""A turn of Compostate Bien, step by step. C1 to C14 are the rulings in docs/compost.md."""
+
+from compost_env import bin, resources
+from compost_env.resources import as_amounts, face_amounts, gain, roll_die
+from compost_env.scoring import end_game
+from compost_env.state import (
+    ABUNDANCE_DIE,
+    NONE,
+    ORGANICS_TO_END,
+    PLAIN_DIE,
+    PURPLE,
+    Event,
+    Kind,
+    Phase,
+    Place,
+    Setup,
+    State,
+)
+from tabletop.jit import Record, compiled, wide
+from tabletop.log import NOBODY, note
+from tabletop.state import seat_after, truncate
+
+# 1. Draw
+
+
+@compiled
+def start_turn(state: State, setup: Setup, log: Record) -> None:
+    note(log, Event.TURN.value, state.active, state.turn)
+    state.seat = state.active
+    state.phase = Phase.TRADE
+    if state.deck_size == 0 and not setup.coop and bin.is_empty(state, setup):  # C10
+        end_game(state, setup, True, log)
+        return
+    while state.deck_size:
+        if draw_card(state, setup, log):
+            return
+    if setup.coop:  # C10
+        end_game(state, setup, True, log)
+
+
+@compiled
+def draw_card(state: State, setup: Setup, log: Record) -> bool:
+    """Tell whether the card ends the draw step: all do but an event that fits nothing (C3)."""
+    state.deck_size -= 1
+    card = wide(state.deck[state.deck_size])
+    state.deck[state.deck_size] = NONE
+    state.place[card] = Place.GONE
+    note(log, Event.DRAW.value, state.active, card)
+    kind = setup.kind[card]
+    if kind == Kind.ORGANIC:
+        take_drawn_organic(state, setup, card, log)
+    elif kind != Kind.ANCHOR:
+        for step in range(setup.players if kind == Kind.EVERYONE else 1):
+            seat = seat_after(setup, state.active, step)
+            gain(state, setup, seat, as_amounts(setup.amounts[card]), log)
+    elif bin.anchor_fits(state, setup):
+        state.place[card] = Place.TABLE
+        state.drawn, state.phase = card, Phase.ANCHOR
+    else:
+        note(log, Event.DISCARD.value, state.active, card)
+        return False
+    return True
+
+
+@compiled
+def take_drawn_organic(state: State, setup: Setup, organic: int, log: Record) -> None:
+    state.organics_in_deck -= 1
+    state.place[organic] = Place.TABLE
+    space = bin.empty_space(state, setup)
+    if space == bin.NO_SPACE:
+        state.drawn, state.phase = organic, Phase.COVER
+    else:
+        bin.put_organic(state, organic, space, log)
+
+
+@compiled
+def cover(state: State, space: int, log: Record) -> None:
+    bin.put_organic(state, state.drawn, space, log)
+    state.drawn, state.phase = NONE, Phase.TRADE
+
+
+@compiled
+def anchor(state: State, space: int, log: Record) -> None:
+    organic = wide(state.top[space])
+    note(log, Event.ANCHOR.value, state.active, state.drawn, organic, space)
+    state.event_on[organic] = state.drawn
+    state.drawn, state.phase = NONE, Phase.TRADE
+
+
+# 2. Trade
+
+
+@compiled
+def open_offer(state: State, partner: int) -> None:
+    state.offers_opened += 1
+    state.partner, state.phase = partner, Phase.BUILD_OFFER
+
+
+@compiled
+def send_offer(state: State, log: Record) -> None:
+    dry, wet, oxygen = resources.offer_balance(state)
+    note(log, Event.OFFER.value, state.active, state.partner, dry, wet, oxygen)
+    state.seat, state.phase = state.partner, Phase.ANSWER_OFFER
+
+
+@compiled
+def withdraw_offer(state: State, log: Record) -> None:
+    note(log, Event.WITHDRAW.value, state.active, state.partner)
+    close_offer(state)
+
+
+@compiled
+def answer_offer(state: State, accepted: bool, log: Record) -> None:
+    note(log, Event.ANSWER.value, state.partner, state.active, wide(accepted))
+    if accepted:
+        resources.exchange(state)
+    else:
+        state.declined[state.partner] += 1
+    close_offer(state)
+
+
+@compiled
+def close_offer(state: State) -> None:
+    """Trading resumes after any outcome (C7)."""
+    state.give[:] = 0
+    state.get[:] = 0
+    state.partner = 0
+    state.seat, state.phase = state.active, Phase.TRADE
+
+
+# 3. Roll
+
+
+@compiled
+def roll(state: State, setup: Setup, log: Record) -> None:
+    for die in range(len(state.faces)):
+        state.faces[die] = roll_die(state.dice, setup, state.active, die, log)
+    if setup.rerolls[state.bug[state.active]]:
+        state.phase = Phase.REROLL
+    else:
+        collect_roll(state, setup, log)
+
+
+@compiled
+def reroll(state: State, setup: Setup, die: int, log: Record) -> None:
+    state.faces[die] = roll_die(state.extra_dice, setup, state.active, die, log)
+    collect_roll(state, setup, log)
+
+
+@compiled
+def collect_roll(state: State, setup: Setup, log: Record) -> None:
+    """The plain die is collected first (C5)."""
+    gain(state, setup, state.active, face_amounts(wide(state.faces[PLAIN_DIE])), log)
+    gain(state, setup, state.active, face_amounts(wide(state.faces[ABUNDANCE_DIE])), log)
+    if state.faces[ABUNDANCE_DIE] == PURPLE and setup.steals[state.predator]:
+        resources.steal_from_everyone(state, setup, log)
+    state.faces[:] = 0
+    state.phase = Phase.COMPOST
+
+
+# 4. Compost
+
+
+@compiled
+def compost(state: State, setup: Setup, space: int, dug: bool, log: Record) -> None:
+    seat = state.active
+    organic = bin.take_organic(state, space, dug, Place.COMPOSTED + seat)
+    note(log, Event.COMPOST.value, seat, organic, wide(state.event_on[organic]), space)
+    dry, wet, oxygen = bin.cost_of(state, setup, seat, organic)
+    gain(state, setup, seat, (-dry, -wet, -oxygen), log)
+    state.composted[seat, state.num_composted[seat]] = organic
+    state.num_composted[seat] += 1
+    if not is_final_turn(state, setup):  # C9
+        roll_bonus_dice(state, setup, log)
+
+
+@compiled
+def roll_bonus_dice(state: State, setup: Setup, log: Record) -> None:
+    extra = setup.extra_bonus_dice[state.bug[state.active]]
+    for step in range(setup.players):
+        seat = seat_after(setup, state.active, step)
+        for _ in range(1 + extra if step == 0 else 1):
+            face = roll_die(state.extra_dice, setup, seat, ABUNDANCE_DIE, log)
+            gain(state, setup, seat, face_amounts(face), log)
+
+
+# 5. The next player
+
+
+@compiled
+def is_final_turn(state: State, setup: Setup) -> bool:
+    """A last round lasts until the turn would come back to the first to have five (C9)."""
+    finisher = seat_after(setup, state.active, 1) if setup.last_round else state.active
+    return state.num_composted[finisher] == ORGANICS_TO_END
+
+
+@compiled
+def last_round_turns(state: State, setup: Setup) -> int:
+    """The turns left in a last round, this one included, or 0 if none has begun."""
+    for step in range(1, setup.players):
+        if state.num_composted[seat_after(setup, state.active, step)] == ORGANICS_TO_END:
+            return step
+    return 0
+
+
+@compiled
+def end_turn(state: State, setup: Setup, log: Record) -> None:
+    if is_final_turn(state, setup):
+        end_game(state, setup, False, log)
+        return
+    if bin.turns_until_meal(state, setup) == 1:
+        bin.feed_predator(state, setup, log)
+    state.turn += 1
+    state.active = seat_after(setup, state.active, 1)
+    state.offers_opened = 0
+    state.declined[:] = 0
+    if state.turn >= setup.max_turns:  # C13
+        note(log, Event.TRUNCATED.value, NOBODY)
+        truncate(state, setup)
+    else:
+        start_turn(state, setup, log)

@@ -1,0 +1,81 @@
+"""Compostate Bien, put together for the `tabletop` surfaces."""
+
+from typing import Any, Self
+
+from compost_env import actions, dealing, observation, position, render, scoring, table
+from compost_env.catalog import Catalog
+from compost_env.options import CompostOptions
+from compost_env.state import STATE, State
+from tabletop.errors import InputError
+from tabletop.jit import Array
+from tabletop.kernels import Kernels
+from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import field_key
+
+
+class Compost(Ruleset):
+    name = "compost"
+    version = "compost_v0"
+    title = "Compostate Bien"
+    num_actions = actions.NUM_ACTIONS
+    options_type = CompostOptions
+    state_dtype = STATE
+    observation_fields = observation.OBSERVATION_FIELDS
+    state_fields = observation.STATE_FIELDS
+    kernels = Kernels(
+        state_dtype=STATE,
+        observation_fields=observation_fields,
+        state_fields=state_fields,
+        deal=dealing.deal,
+        apply=actions.apply,
+        list_actions=actions.list_actions,
+        seed_dice=dealing.seed_dice,
+        conceal=dealing.conceal,
+        deal_hidden=dealing.deal_hidden,
+        observe=observation.observe,
+        observe_all=observation.observe_all,
+    )
+
+    decision_name = staticmethod(table.decision_name)
+    render = staticmethod(render.render)
+
+    def __init__(self, options: CompostOptions) -> None:
+        self.catalog = Catalog(options)
+        self.cooperative = options.cooperative
+        super().__init__(options)
+
+    def build_setups(self) -> Array:
+        return self.catalog.setups
+
+    @classmethod
+    def from_written(cls, options: Data) -> Self:
+        for key, value in options.items():
+            if field_key(key) == "components" and isinstance(value, str):
+                raise InputError("must be written out here, not named by a path", (key,))
+        return super().from_written(options)
+
+    def components_hash(self) -> str:
+        return self.catalog.box.hash
+
+    def action_name(self, action: int, state: State) -> str:
+        return actions.action_name(state, self.setup, self.catalog.cards, action)
+
+    def describe_event(self, kind: int, seat: int, details: list[int]) -> tuple[str, Data, str]:
+        return render.describe_event(self.catalog.cards, kind, seat, details)
+
+    def final_info(self, state: State, seat: int) -> Data:
+        """A solo player's own score is that of both its bugs."""
+        agents = self.agent_of_seat
+        own = [other for other, agent in enumerate(agents) if agent == agents[seat]]
+        points = sum(int(scoring.score(state, self.setup, each, scoring.REFEREE)) for each in own)
+        team = table.team_result(state, self.setup) if self.cooperative else {}
+        return super().final_info(state, seat) | {"score": points} | team
+
+    def table(self, state: State, observer: int) -> Data:
+        return table.table(state, self.catalog, observer)
+
+    def write_position(self, state: State) -> Data:
+        return table.write_position(state, self.catalog)
+
+    def read_position(self, data: Any, state: State, seed: int) -> None:
+        position.read_position(data, state, self.catalog, seed)

@@ -1,0 +1,140 @@
+"""A state by name: the whole of it as a position, or what a seat sees of it as a table."""
+
+from compost_env import bin, resources, rules, scoring
+from compost_env.actions import DECISION_NAMES
+from compost_env.catalog import Catalog
+from compost_env.state import (
+    DIE_NAMES,
+    FACE_NAMES,
+    MEDAL_NAMES,
+    NONE,
+    RESOURCE_NAMES,
+    Phase,
+    Place,
+    Setup,
+    State,
+)
+from tabletop.jit import Array
+from tabletop.ruleset import Data
+
+
+def decision_name(state: State) -> str:
+    return DECISION_NAMES[state.phase] if state.playing else "over"
+
+
+def by_resource(amounts: Array | tuple[int, ...] | list[int]) -> dict[str, int]:
+    return {name: int(amount) for name, amount in zip(RESOURCE_NAMES, amounts, strict=True)}
+
+
+def write_position(state: State, catalog: Catalog) -> Data:
+    setup, names = catalog.setup, catalog.cards
+
+    def card(organic: int) -> str | Data:
+        event = state.event_on[organic]
+        return {"organic": names[organic], "event": names[event]} if event else names[organic]
+
+    players = [
+        {
+            "resources": by_resource(state.hands[seat]),
+            "composted": [card(organic) for organic in _composted(state, seat)],
+            "bug": catalog.bugs[state.bug[seat]] or None,
+            "menu": catalog.menus[state.menu[seat]].copy() or None,
+        }
+        for seat in range(setup.players)
+    ]
+    return _turn(state, catalog) | {
+        "players": [_without_blanks(player) for player in players],
+        "bin": [[card(organic) for organic in _pile(state, at)] for at in range(setup.spaces)],
+        "deck": [names[card] for card in state.deck[: state.deck_size][::-1]],
+    }
+
+
+def table(state: State, catalog: Catalog, observer: int) -> Data:
+    """`state` is concealed already. Costs and points are those for the observer, if it is seated."""
+    setup, names = catalog.setup, catalog.cards
+
+    def card(organic: int, seat: int) -> Data:
+        event = state.event_on[organic]
+        cost = (setup.amounts[organic] + setup.amounts[event]).clip(0)
+        points = setup.points[organic] + setup.points[event]
+        if seat >= 0:
+            cost = bin.cost_of(state, setup, seat, organic)
+            points = scoring.value_of(state, setup, seat, organic, observer)
+        return {
+            "organic": names[organic],
+            "event": names[event] or None,
+            "cost": by_resource(cost),
+            "points": int(points),
+        }
+
+    players = [
+        {
+            "resources": by_resource(state.hands[seat]),
+            "composted": [card(organic, seat) for organic in _composted(state, seat)],
+            "score": int(scoring.score(state, setup, seat, observer)),
+            "bug": catalog.bugs[state.bug[seat]] or None,
+            "menu": catalog.menus[state.menu[seat]].copy() or None,
+        }
+        for seat in range(setup.players)
+    ]
+    spaces = range(setup.spaces)
+    blanks = {"predator": None, "drawn": None, "dice": None, "offer": None}
+    return {
+        **blanks,
+        "offers_opened": 0,
+        "declined": [0] * setup.players,
+        **_turn(state, catalog),
+        "seat": int(state.seat),
+        "players": players,
+        "bin": [[card(organic, observer) for organic in _pile(state, at)] for at in spaces],
+        "deck": [name for card, name in enumerate(names) if state.place[card] == Place.DECK],
+        "supply": by_resource(state.supply),
+        "cap": int(resources.cap(state, setup)),
+        "webbed": next((space for space in spaces if bin.is_webbed(state, setup, space)), None),
+        "last_round_turns": rules.last_round_turns(state, setup) if state.playing else 0,
+        "winners": [seat for seat in range(setup.players) if state.won[seat]],
+        "team": team_result(state, setup) if setup.coop else None,
+    }
+
+
+def team_result(state: State, setup: Setup) -> Data:
+    points = int(scoring.team_score(state, setup))
+    medal = scoring.medal_for(setup, points) if state.won[0] else 0
+    return {"team_score": points, "medal": MEDAL_NAMES[medal]}
+
+
+def _turn(state: State, catalog: Catalog) -> Data:
+    """What positions and tables say alike. Fields that do not apply are left out."""
+    turn: Data = {
+        "predator": catalog.predators[state.predator],
+        "drawn": catalog.cards[state.drawn],
+        "offers_opened": int(state.offers_opened),
+        "declined": state.declined[: catalog.setup.players].tolist() * int(state.declined.any()),
+    }
+    if state.phase == Phase.REROLL:
+        turn["dice"] = {name: FACE_NAMES[state.faces[die]] for die, name in enumerate(DIE_NAMES)}
+    if state.phase in (Phase.BUILD_OFFER, Phase.ANSWER_OFFER):
+        turn["offer"] = {
+            "partner": int(state.partner),
+            "give": by_resource(state.give),
+            "get": by_resource(state.get),
+        }
+    always = {"turn": int(state.turn), "turn_of": int(state.active)}
+    return always | {"decision": decision_name(state)} | _without_blanks(turn)
+
+
+def _without_blanks(fields: Data) -> Data:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _composted(state: State, seat: int) -> list[int]:
+    return state.composted[seat, : state.num_composted[seat]].tolist()
+
+
+def _pile(state: State, space: int) -> list[int]:
+    """From the bottom to the top."""
+    pile, organic = [], int(state.top[space])
+    while organic != NONE:
+        pile.append(organic)
+        organic = int(state.under[organic])
+    return pile[::-1]

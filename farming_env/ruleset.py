@@ -1,0 +1,53 @@
+"""Farming Dice, put together for the `tabletop` surfaces."""
+
+from typing import Any
+
+from farming_env import actions, observation, position, render, rules
+from farming_env.options import FarmingOptions, build_setup
+from farming_env.state import STATE, State
+from tabletop.jit import Array
+from tabletop.kernels import Kernels
+from tabletop.ruleset import Data, Ruleset
+
+
+class Farming(Ruleset):
+    name = "farming"
+    version = "farming_v0"
+    title = "Farming Dice"
+    num_actions = actions.NUM_ACTIONS
+    options_type = FarmingOptions
+    state_dtype = STATE
+    observation_fields = observation.OBSERVATION_FIELDS
+    state_fields = observation.STATE_FIELDS
+    kernels = Kernels(
+        state_dtype=STATE,
+        observation_fields=observation_fields,
+        state_fields=state_fields,
+        deal=rules.deal,
+        apply=actions.apply,
+        list_actions=actions.list_actions,
+        seed_dice=rules.seed_dice,
+        conceal=rules.conceal,
+        deal_hidden=rules.deal_hidden,
+        observe=observation.observe,
+        observe_all=observation.observe_all,
+    )
+
+    decision_name = staticmethod(position.decision_name)
+    describe_event = staticmethod(render.describe_event)
+    render = staticmethod(render.render)
+
+    def build_setups(self) -> Array:
+        return build_setup(self.options)
+
+    def action_name(self, action: int, state: State) -> str:
+        return actions.action_name(state, self.setup, action)
+
+    def table(self, state: State, observer: int) -> Data:
+        return position.table(state, self.setup)
+
+    def write_position(self, state: State) -> Data:
+        return position.write_position(state, self.setup)
+
+    def read_position(self, data: Any, state: State, seed: int) -> None:
+        position.read_position(data, state, self.setup)

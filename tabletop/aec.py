@@ -1,0 +1,169 @@
+"""A game as a PettingZoo AEC environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import logger, spaces
+from pettingzoo import AECEnv
+
+from tabletop.errors import InputError, shown, unknown
+from tabletop.game import Game
+from tabletop.jit import Array
+from tabletop.pool import stream_seeds
+from tabletop.rng import checked_seed
+from tabletop.ruleset import FIRST_ROW, Data, Ruleset
+from tabletop.state import Status
+from tabletop.view import View
+
+RENDER_MODES = ["ansi"]
+
+
+def checked_render_mode(render_mode: Any) -> str | None:
+    if render_mode is not None and render_mode not in RENDER_MODES:
+        raise InputError(unknown("render_mode", render_mode, [None, *RENDER_MODES]))
+    return render_mode
+
+
+def unit_box(size: int) -> spaces.Box:
+    return spaces.Box(-1.0, 1.0, (size,), np.float32)
+
+
+class Env(AECEnv):
+    """It checks actions and the order of calls itself, so it needs none of the slow wrappers."""
+
+    def __init__(self, ruleset: Ruleset, render_mode: str | None = None) -> None:
+        super().__init__()
+        self.ruleset = ruleset
+        self.render_mode = checked_render_mode(render_mode)
+        self.metadata = {
+            "name": ruleset.version,
+            "render_modes": RENDER_MODES,
+            "is_parallelizable": False,
+        }
+        self.observation_fields = ruleset.observation_fields
+        self.state_fields = ruleset.state_fields
+        self.state_space = unit_box(self.state_fields.size)
+        self.possible_agents = [f"player_{agent}" for agent in range(ruleset.num_agents)]
+        self.action_spaces = {
+            agent: spaces.Discrete(ruleset.num_actions) for agent in self.possible_agents
+        }
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=unit_box(self.observation_fields.size),
+                action_mask=spaces.Box(0, 1, (ruleset.num_actions,), np.int8),
+            )
+            for agent in self.possible_agents
+        }
+        self._agent_at = [self.possible_agents[agent] for agent in ruleset.agent_of_seat]
+        self._seat_of = {agent: self._agent_at.index(agent) for agent in self.possible_agents}
+        self._stream = checked_seed(None), 0
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("_game", "agents", "agent_selection", "rewards", "terminations", "infos"):
+            raise AttributeError("call reset() before using the environment")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Data | None = None) -> None:
+        """Deal the game of `seed`, or the next of the stream. `options` may hold a `position`."""
+        if seed is None:
+            stream = self._stream[0], self._stream[1] + 1
+            seed = int(stream_seeds(stream[0], FIRST_ROW, np.array([stream[1]]))[0])
+        else:
+            seed = checked_seed(seed)
+            stream = seed, 0
+        position = (options or {}).get("position")
+        self._game: Game = self.ruleset.game_type.under(self.ruleset, seed, position)
+        self._stream = stream
+        self.agents = [
+            agent
+            for agent in self.possible_agents
+            if self._game.status(self._seat_of[agent]) == Status.PLAYING
+        ]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, Data] = {agent: {} for agent in self.agents}
+        self._leaving: list[str] = []
+        self.agent_selection = self._agent_at[self._game.seat]
+
+    def step(self, action: Any) -> None:
+        game = self._game
+        if self._leaving:
+            self._see_off(action)
+        else:
+            playing = game.seats_playing
+            game.step(action)
+            if game.seats_playing != playing:
+                self._pay()
+        self.agent_selection = self._leaving[0] if self._leaving else self._agent_at[game.seat]
+
+    def _pay(self) -> None:
+        """Finish the agents whose game has just ended. Each is paid only this once."""
+        returns = self._game.returns.tolist()
+        for agent in self.agents:
+            seat = self._seat_of[agent]
+            status = self._game.status(seat)
+            if status != Status.PLAYING:
+                self.rewards[agent] = self._cumulative_rewards[agent] = returns[seat]
+                self.terminations[agent] = status == Status.TERMINATED
+                self.truncations[agent] = status == Status.TRUNCATED
+                self.infos[agent] = self._game.final_info(seat)
+                self._leaving.append(agent)
+
+    def _see_off(self, action: Any) -> None:
+        """A finished agent's last step, which must be None."""
+        if action is not None:
+            agent = self._leaving[0]
+            raise InputError(f"{agent} has finished, so its action is None, not {shown(action)}")
+        agent = self._leaving.pop(0)
+        self.agents.remove(agent)
+        for by_agent in (self._cumulative_rewards, self.terminations, self.truncations, self.infos):
+            del by_agent[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        mask = np.empty(self.ruleset.num_actions, np.int8)
+        observation = self._game.observe_with_mask(self._seat(agent), mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def _seat(self, agent: str) -> int:
+        """An agent's seat. One that has several looks from the one that is to decide."""
+        seat = self._game.seat
+        if self._agent_at[seat] == agent:
+            return seat
+        if agent not in self._seat_of:
+            raise InputError(unknown("agent", agent, self.possible_agents))
+        return self._seat_of[agent]
+
+    def view(self, agent: str | None = None) -> View:
+        """What a bot gets: all that an agent knows; by default the selected one."""
+        return self._game.view(self._seat(agent or self.agent_selection))
+
+    def state(self) -> Array:
+        return self._game.state()
+
+    def action_name(self, action: Any) -> str:
+        return self._game.action_name(action)
+
+    def position(self) -> Data:
+        return self._game.position()
+
+    def record(self) -> Data:
+        return self._game.record()
+
+    def render(self) -> str | None:
+        """The table as an onlooker sees it. `view().render()` adds one seat's secrets."""
+        if self.render_mode is None:
+            logger.warn("render() draws nothing unless the environment has a render_mode")
+            return None
+        return self._game.render()
+
+    def close(self) -> None:
+        """There is nothing to release."""

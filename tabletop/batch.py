@@ -1,0 +1,164 @@
+"""Thousands of games in one call."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tabletop.errors import InputError, shown
+from tabletop.jit import Array, from_bytes
+from tabletop.pool import Pool, indices, stream_seeds, whole_numbers
+from tabletop.rng import checked_seed
+from tabletop.ruleset import Ruleset
+from tabletop.schema import as_whole
+from tabletop.view import Views
+
+MAX_GAMES = 2**22
+
+
+class Step(NamedTuple):
+    """After a restart, rewards and flags describe the old game and the other fields the new."""
+
+    observation: Array
+    """(N, F) float32, for the seat that is to decide."""
+    action_mask: Array
+    """(N, A) bool."""
+    seat: Array
+    """(N,) int64."""
+    game_seed: Array
+    """(N,) int64: `env.reset(seed=...)` deals the same game."""
+    rewards: Array
+    """(N, players) float32."""
+    seat_done: Array
+    """(N, players) bool. A seat is done once, when it is paid."""
+    terminated: Array
+    """(N,) bool."""
+    truncated: Array
+    """(N,) bool."""
+
+
+class _Games:
+    _pool: Pool
+
+    def __len__(self) -> int:
+        return len(self._pool.states)
+
+    def observe(self, seats: Any) -> Array:
+        """(N, F): what one seat sees in every game, or each of N seats in its own."""
+        if np.ndim(seats) == 0:
+            seats = np.full(len(self), seats)
+        seats = indices(seats, "seats", self._pool.ruleset.num_players, len(self))
+        return self._pool.observe(self._pool.all_rows, seats)
+
+    def state(self) -> Array:
+        """(N, S): each whole table in absolute seat order."""
+        return self._pool.overviews()
+
+
+class Finished(_Games):
+    """The games that ended in the last step, as they stood at their end."""
+
+    def __init__(self, pool: Pool, rows: Array) -> None:
+        self._pool = pool
+        self.rows = rows
+        """Their rows in the batch, in rising order."""
+
+
+class Batch(_Games):
+    """Games that step together. A finished game restarts in the same step."""
+
+    def __init__(
+        self, ruleset: Ruleset, size: int, seed: int | None, copy: bool, events: bool
+    ) -> None:
+        size = checked_size(size, "the number of games")
+        self.ruleset = ruleset
+        self.num_players, self.num_actions = ruleset.num_players, ruleset.num_actions
+        self.observation_fields = ruleset.observation_fields
+        self.state_fields = ruleset.state_fields
+        self._seed = checked_seed(seed)
+        self._pool = Pool.empty(ruleset, size, events)
+        self._episodes = np.zeros(size, np.int64)
+        self._ended = Pool.empty(ruleset, size)
+        self._ended_rows = np.zeros(0, np.int64)
+        self._reused = None if copy else self._new_step()
+        self._started = False
+        self._deal()
+
+    def reset(self, seed: int | None = None) -> Step:
+        """Deal every game anew. Without a seed, the stream of games goes on."""
+        if seed is not None:
+            self._seed = checked_seed(seed)
+            self._episodes[:] = 0
+        elif self._started:
+            self._episodes += 1
+        self._started = True
+        self._ended_rows = self._ended_rows[:0]
+        pool, out = self._pool, self._reused or self._new_step()
+        out.game_seed[:] = self._deal()
+        out.seat[:] = pool.states["seat"]
+        out.observation[:] = pool.observe(pool.all_rows, out.seat)
+        out.action_mask[:] = pool.masks(pool.all_rows)
+        for array in (out.rewards, out.seat_done, out.terminated, out.truncated):
+            array[:] = 0
+        return out
+
+    def step(self, actions: Any) -> Step:
+        """Play one action in every game. If any is refused, no game changes."""
+        if not self._started:
+            raise RuntimeError("call reset() before step()")
+        pool, ruleset = self._pool, self.ruleset
+        actions = whole_numbers(actions, "actions", len(self))
+        if not ruleset.forfeits:
+            pool.check(pool.all_rows, actions)
+        out = self._reused or self._new_step()
+        ruleset.kernels.step_batch(
+            pool.states,
+            ruleset.setups,
+            pool.logs,
+            actions,
+            np.uint64(self._seed),
+            self._episodes,
+            self._ended.states,
+            out,
+        )
+        self._ended_rows = np.flatnonzero(out.terminated | out.truncated)
+        return out
+
+    @property
+    def finished(self) -> Finished:
+        """The games that the last step ended."""
+        ended = self._ended.states[: len(self._ended_rows)].tobytes()
+        pool = Pool(self.ruleset, from_bytes(ended, self.ruleset.state_dtype))
+        return Finished(pool, self._ended_rows.copy())
+
+    def views(self, rows: Any = None) -> Views:
+        """What the seats that are to decide know: in all games, or those that `rows` picks."""
+        if rows is None:
+            return self._pool.views(self._pool.all_rows)
+        if np.asarray(rows).dtype == np.bool_ and np.shape(rows) == (len(self),):
+            rows = np.flatnonzero(rows)
+        return self._pool.views(indices(rows, "rows", len(self)))
+
+    def _deal(self) -> Array:
+        seeds = stream_seeds(self._seed, self._pool.all_rows, self._episodes)
+        self._pool.deal(self._pool.all_rows, seeds)
+        return seeds
+
+    def _new_step(self) -> Step:
+        size = len(self)
+        return Step(
+            observation=np.empty((size, self.observation_fields.size), np.float32),
+            action_mask=np.empty((size, self.num_actions), np.bool_),
+            seat=np.empty(size, np.int64),
+            game_seed=np.empty(size, np.int64),
+            rewards=np.empty((size, self.num_players), np.float32),
+            seat_done=np.empty((size, self.num_players), np.bool_),
+            terminated=np.empty(size, np.bool_),
+            truncated=np.empty(size, np.bool_),
+        )
+
+
+def checked_size(size: Any, what: str) -> int:
+    number = as_whole(size)
+    if number is None or not 1 <= number <= MAX_GAMES:
+        raise InputError(f"{what} must be from 1 to {MAX_GAMES:,}, not {shown(size)}")
+    return number

@@ -1,0 +1,48 @@
+"""Flat observation vectors with named parts."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tabletop.jit import Array, record_dtype
+
+
+class Field(NamedTuple):
+    name: str
+    shape: tuple[int, ...]
+    meaning: str
+
+
+class Fields(Mapping[str, slice]):
+    """The layout of a vector: `vector[fields["name"]]` is one named part."""
+
+    def __init__(self, *table: Field) -> None:
+        self.table = table
+        self.dtype = record_dtype([(field.name, np.float32, field.shape) for field in table])
+        """The same layout as a record, through which compiled code writes by name."""
+        self.size = 0
+        self._slices = {}
+        for field in table:
+            start, self.size = self.size, self.size + math.prod(field.shape)
+            self._slices[field.name] = slice(start, self.size)
+
+    def __getitem__(self, name: str) -> slice:
+        return self._slices[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slices)
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def __repr__(self) -> str:
+        return f"Fields({self._slices})"
+
+    def unpack(self, vectors: Array) -> dict[str, Array]:
+        """Every part of one vector, or of a stack of them, in its own shape."""
+        return {
+            field.name: vectors[..., self[field.name]].reshape(vectors.shape[:-1] + field.shape)
+            for field in self.table
+        }

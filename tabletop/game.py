@@ -1,0 +1,258 @@
+"""One bare game, for search and for everything that is built on top."""
+
+import operator
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+
+from tabletop import package_version
+from tabletop.errors import InputError, shown
+from tabletop.files import opened
+from tabletop.formats import heading, without_heading
+from tabletop.jit import Array, from_bytes
+from tabletop.kernels import mask_rows
+from tabletop.log import LOG, NOBODY, events_since, new_logs
+from tabletop.rng import MAX_SEED, checked_seed
+from tabletop.ruleset import FIRST_ROW, Data, Ruleset
+from tabletop.schema import Schema, whole
+from tabletop.state import COMMON
+from tabletop.view import View
+
+FORFEITED = -1
+"""What a record holds in place of the illegal action that ended its game."""
+
+_NO_MASK = np.empty(0, np.int8)
+_OFFSETS = {name: field[1] for name, field in (COMMON.fields or {}).items()}
+_LEGAL = _OFFSETS["legal"]
+_SEAT, _PLAYING, _NUM_LEGAL = (_OFFSETS[name] // 8 for name in ("seat", "playing", "num_legal"))
+
+
+class _Record(Schema):
+    huerta: str = ""
+    options: dict[str, Any] = {}  # noqa: RUF012
+    seed: Annotated[int, whole(0, MAX_SEED)]
+    position: dict[str, Any] | None = None
+    actions: list[Annotated[int, whole(FORFEITED, 255)]]
+
+
+class Game:
+    """A game in play. `position` is a mapping or a file to start from; `seed` rolls its dice."""
+
+    ruleset_type: ClassVar[type[Ruleset]]
+
+    def __init_subclass__(cls) -> None:
+        if "ruleset_type" in vars(cls):
+            cls.ruleset_type.game_type = cls
+
+    def __init__(self, seed: int | None = None, position: Any = None, **options: Any) -> None:
+        self._start(self.ruleset_type.create(**options), checked_seed(seed), position)
+
+    @classmethod
+    def under(cls, ruleset: Ruleset, seed: int, position: Any = None) -> Self:
+        """A new game under rules that exist already."""
+        game = cls.__new__(cls)
+        game._start(ruleset, seed, position)
+        return game
+
+    @classmethod
+    def resumed(cls, ruleset: Ruleset, states: Array, seed: int) -> Self:
+        """A game that goes on from a state whose dice were just started from `seed`."""
+        game = cls.__new__(cls)
+        game._hold(ruleset, states, new_logs(1, on=True), seed, states.tobytes(), [])
+        return game
+
+    @classmethod
+    def from_record(cls, record: Any, moves: int | None = None) -> Self:
+        """Replay a record, given as a mapping or a file: all of it, or its first `moves`."""
+        with opened(record) as data:
+            read = _Record.parse(without_heading(data, "record", cls.ruleset_type.version))
+            try:
+                ruleset = cls.ruleset_type.from_written(read.options)
+            except InputError as error:
+                raise error.within("options") from None
+            try:
+                game = cls.under(ruleset, read.seed, read.position)
+            except InputError as error:
+                raise error.within("position") from None
+            for number, action in enumerate(read.actions[:moves]):
+                try:
+                    game.forfeit() if action == FORFEITED else game.step(action)
+                except InputError as error:
+                    raise error.within("actions", number) from None
+        return game
+
+    def _start(self, ruleset: Ruleset, seed: int, position: Any) -> None:
+        logs = new_logs(1, on=True)
+        if position is None:
+            self._hold(ruleset, ruleset.deal(seed, logs), logs, seed, None, [])
+            return
+        states = ruleset.deal(seed)
+        with opened(position) as data:
+            body = without_heading(data, "position", ruleset.version)
+            ruleset.read_position(body, states[0], seed)
+        ruleset.kernels.relist_one(states, ruleset.setups)
+        ruleset.kernels.reseed_one(states, ruleset.setups, np.uint64(seed))
+        self._hold(ruleset, states, logs, seed, states.tobytes(), [])
+
+    def _hold(
+        self,
+        ruleset: Ruleset,
+        states: Array,
+        logs: Array,
+        seed: int,
+        origin: bytes | None,
+        actions: list[int],
+    ) -> None:
+        self.ruleset = ruleset
+        self._kernels, self._setups = ruleset.kernels, ruleset.setups
+        # The same memory as bytes and as words: Python reads these far faster than a record.
+        self._bytes = bytearray(states.tobytes())
+        self._words = memoryview(self._bytes).cast("q")
+        self._states = np.frombuffer(self._bytes, ruleset.state_dtype)
+        self._logs = logs
+        self._seed, self._origin, self._actions = seed, origin, actions
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        history = self._seed, self._origin, self._actions.copy()
+        return self.ruleset, bytes(self._bytes), self._logs.tobytes(), *history
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        ruleset, state, log, *history = saved
+        self._hold(ruleset, np.frombuffer(state, np.uint8), from_bytes(log, LOG), *history)
+
+    @property
+    def seat(self) -> int:
+        """The seat that is to decide."""
+        return self._words[_SEAT]
+
+    @property
+    def seats_playing(self) -> int:
+        """How many seats are not yet paid."""
+        return self._words[_PLAYING]
+
+    @property
+    def done(self) -> bool:
+        return not self._words[_PLAYING]
+
+    @property
+    def returns(self) -> Array:
+        """What each seat has been paid so far."""
+        return self._states["returns"][0, : self.ruleset.num_players].copy()
+
+    def legal_actions(self) -> list[int]:
+        return list(self._bytes[_LEGAL : _LEGAL + self._words[_NUM_LEGAL]])
+
+    def step(self, action: Any) -> None:
+        """Play an action, and then every decision that has only one."""
+        if type(action) is not int:
+            action = as_action(action)
+        if 0 <= action < 256 and self._kernels.step_one(
+            self._states, self._setups, self._logs, action
+        ):
+            self._actions.append(action)
+        elif self.ruleset.forfeits and not self.done:
+            self.forfeit()
+        else:
+            raise self.ruleset.illegal(self._states[0], action)
+
+    def forfeit(self) -> None:
+        """End the game, paying -1 to the seat that is to decide and 0 to the others still in."""
+        if self.done:
+            raise InputError("the game is over")
+        actions = np.array([FORFEITED])
+        self._kernels.step_rows(self._states, self._setups, self._logs, FIRST_ROW, actions)
+        self._actions.append(FORFEITED)
+
+    def observe(self, seat: int | None = None) -> Array:
+        """What a seat sees; by default the one that is to decide."""
+        return self.observe_with_mask(self._seat_or_actor(seat), _NO_MASK)
+
+    def observe_with_mask(self, seat: int, mask: Array) -> Array:
+        """`observe` for a seat that is known to exist. It fills an int8 mask in the same call."""
+        observation = np.empty(self.ruleset.observation_fields.size, np.float32)
+        self._kernels.observe_one(self._states, self._setups, seat, observation, mask)
+        return observation
+
+    def action_mask(self) -> Array:
+        mask = np.empty((1, self.ruleset.num_actions), np.bool_)
+        mask_rows(self._states, FIRST_ROW, mask)
+        return mask[0].view(np.int8)
+
+    def state(self) -> Array:
+        """The whole table in absolute seat order, without the deck's order and the dice to come."""
+        overview = np.zeros((1, self.ruleset.state_fields.size), np.float32)
+        self._kernels.overview_rows(self._states, self._setups, overview)
+        return overview[0]
+
+    def view(self, seat: int | None = None) -> View:
+        """What a bot gets: all that a seat knows, and nothing else."""
+        seat = self._seat_or_actor(seat)
+        seen = self.ruleset.concealed(self._states, FIRST_ROW, np.array([seat]))
+        events = events_since(self._logs, 0, self._logs["decided_at"][0, seat])
+        return View(self.ruleset, seen, seat, seat, events)
+
+    def clone(self, seed: int | None = None) -> Self:
+        """A copy with the same future, or with new dice if a seed is given."""
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        if seed is not None:
+            twin._seed = checked_seed(seed)
+            self._kernels.reseed_one(twin._states, self._setups, np.uint64(twin._seed))
+            twin._origin, twin._actions = bytes(twin._bytes), []
+        return twin
+
+    def action_name(self, action: Any) -> str:
+        number = as_action(action)
+        if not 0 <= number < self.ruleset.num_actions:
+            limit = self.ruleset.num_actions - 1
+            raise InputError(f"an action is from 0 to {limit}, not {shown(number)}")
+        return self.ruleset.action_name(number, self._states[0])
+
+    def status(self, seat: int) -> int:
+        """A seat's `Status`."""
+        return int(self._states["status"][0, seat])
+
+    def final_info(self, seat: int) -> Data:
+        return self.ruleset.final_info(self._states[0], seat)
+
+    def events(self, start: int = 0) -> list[Data]:
+        """What has happened in public from event number `start` on; at most the latest 512."""
+        return [self.ruleset.event(numbers) for numbers in events_since(self._logs, 0, start)]
+
+    def render(self) -> str:
+        """The table as an onlooker sees it, without anybody's secrets."""
+        seen = self.ruleset.concealed(self._states, FIRST_ROW, np.array([NOBODY]))
+        return self.ruleset.as_text(self.ruleset.table(seen[0], NOBODY))
+
+    def position(self) -> Data:
+        """Everything but the dice to come, ready for JSON."""
+        return self._position_of(self._states)
+
+    def record(self) -> Data:
+        """All that it takes to replay this game, ready for JSON."""
+        record = heading("record", self.ruleset.version) | {
+            "huerta": package_version(),
+            "options": self.ruleset.written_options(),
+            "seed": self._seed,
+        }
+        if self._origin is not None:
+            record["position"] = self._position_of(
+                from_bytes(self._origin, self.ruleset.state_dtype)
+            )
+        return record | {"actions": self._actions.copy()}
+
+    def _position_of(self, states: Array) -> Data:
+        return heading("position", self.ruleset.version) | self.ruleset.write_position(states[0])
+
+    def _seat_or_actor(self, seat: int | None) -> int:
+        return self._words[_SEAT] if seat is None else self.ruleset.checked_seat(seat)
+
+
+def as_action(action: Any) -> int:
+    """An int from an int, a NumPy integer or a 0-d array."""
+    if not isinstance(action, bool | np.bool_):
+        try:
+            return operator.index(action)
+        except TypeError:
+            pass
+    raise InputError(f"an action must be a whole number, not {shown(action)}")

@@ -1,0 +1,65 @@
+"""The decorators of compiled code, and the records that it works on.
+
+With `NUMBA_DISABLE_JIT=1` both decorators leave plain Python.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+
+from tabletop.cache import JIT_OPTIONS, KernelCache
+
+Record: TypeAlias = Any
+"""One element of a structured array. Its fields read as attributes."""
+Array: TypeAlias = np.ndarray[Any, Any]
+
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+"""Widen a small field. Plain Python would wrap it round, and Numba compile once for each width."""
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Compiled code never allocates, so it can do without reference counting.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def compiled(function: Function) -> Function:
+    """Make a function callable from compiled code. Called from Python, it runs as Python."""
+    _mark(function)
+    return register_jitable(**_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Make an entry point: a function that Python calls, compiled once and cached on disk."""
+    if numba.config.DISABLE_JIT:
+        return function
+    _mark(function)
+    dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
+
+
+def _mark(function: Any) -> None:
+    """A factory makes one function for each game. Their symbols and cache files must differ."""
+    setattr(function, JIT_OPTIONS, _OPTIONS)
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    callees = [value for value in enclosed if hasattr(value, JIT_OPTIONS)]
+    if callees:
+        function.__qualname__ = (
+            f"{function.__name__}.{callees[0].__module__}.{callees[0].__qualname__}"
+        )
+
+
+def record_dtype(fields: Sequence[tuple[Any, ...]]) -> np.dtype[Any]:
+    """A structured dtype whose fields read as attributes, in plain Python too.
+
+    Numba has no arrays of bools inside records, so rows of flags are int8.
+    """
+    return np.dtype((np.record, np.dtype(list(fields), align=True)), align=True)
+
+
+def from_bytes(data: bytes, dtype: np.dtype[Any]) -> Array:
+    """Records from their bytes. Far quicker than `.copy()`, and it keeps the very same dtype."""
+    return np.frombuffer(bytearray(data), dtype)

@@ -1,0 +1,268 @@
+"""The compiled loops that every game shares, built round one game's rules.
+
+A state, a setup and a log cross from Python as arrays of length 1, which is the cheapest call.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tabletop.fields import Fields
+from tabletop.jit import Array, Record, compiled, kernel, wide
+from tabletop.log import FORFEIT, clear, log_of, note
+from tabletop.rng import episode_seed
+from tabletop.state import Status, is_legal, pay
+
+Rule = Callable[..., None]
+ALL_LEGAL = -1
+
+
+@compiled
+def forfeit(state: Record, setup: Record, log: Record) -> None:
+    """End the game over an illegal action: -1 for the offender, 0 for all others still in."""
+    note(log, FORFEIT, state.seat)
+    for seat in range(setup.players):
+        if state.status[seat] == Status.PLAYING:
+            offended = setup.agent[seat] == setup.agent[state.seat]
+            pay(state, seat, -1.0 if offended else 0.0)
+    state.num_legal = 0
+
+
+@compiled
+def write_mask(state: Record, seat: int, mask: Array) -> None:
+    mask[:] = 0
+    if seat == state.seat:
+        for index in range(state.num_legal):
+            mask[state.legal[index]] = 1
+
+
+@compiled
+def report_payments(
+    state: Record, setup: Record, was_playing: int, rewards: Array, done: Array
+) -> None:
+    """Write down the seats that were paid since `was_playing` was taken."""
+    for seat in range(setup.players):
+        done[seat] = state.status[seat] != Status.PLAYING and (was_playing >> seat) & 1 == 1
+        rewards[seat] = state.returns[seat] if done[seat] else 0.0
+
+
+@compiled
+def seats_playing(state: Record, setup: Record) -> int:
+    """A bit set of the seats that are not yet paid."""
+    seats = 0
+    for seat in range(setup.players):
+        if state.status[seat] == Status.PLAYING:
+            seats |= 1 << seat
+    return seats
+
+
+@compiled
+def was_truncated(state: Record, setup: Record) -> bool:
+    for seat in range(setup.players):
+        if state.status[seat] == Status.TRUNCATED:
+            return True
+    return False
+
+
+class Kernels:
+    """A game's compiled functions, and the entry points made from them.
+
+    A game supplies:
+
+    - `deal(state, setup, seed, log)`: fill a zeroed state up to the first decision.
+    - `apply(state, setup, action, log)`: play a legal action up to the next decision.
+    - `list_actions(state, setup)`: `allow` each legal action, in rising order.
+    - `seed_dice(state, setup, seed)`: start the random streams afresh.
+    - `conceal(state, setup, seat)`: erase what `seat` cannot know, the streams included.
+    - `deal_hidden(state, setup, seed)`: deal what was erased at random.
+    - `observe(state, setup, seat, out)` and `observe_all(state, setup, out)`: fill a zeroed record.
+    """
+
+    def __init__(
+        self,
+        *,
+        state_dtype: np.dtype[Any],
+        observation_fields: Fields,
+        state_fields: Fields,
+        deal: Rule,
+        apply: Rule,
+        list_actions: Rule,
+        seed_dice: Rule,
+        conceal: Rule,
+        deal_hidden: Rule,
+        observe: Rule,
+        observe_all: Rule,
+    ) -> None:
+        blank = np.zeros(1, state_dtype)
+        observation_dtype, overview_dtype = observation_fields.dtype, state_fields.dtype
+
+        @compiled
+        def relist(state: Record, setup: Record) -> None:
+            state.num_legal = 0
+            if state.playing:
+                list_actions(state, setup)
+
+        @compiled
+        def play(state: Record, setup: Record, action: int, log: Record) -> None:
+            """Play a legal action, and then every decision that has only one."""
+            if log.on:
+                log.decided_at[state.seat] = log.count
+            while True:
+                apply(state, setup, action, log)
+                relist(state, setup)
+                if state.num_legal != 1:
+                    return
+                action = wide(state.legal[0])
+
+        @compiled
+        def play_or_forfeit(state: Record, setup: Record, action: int, log: Record) -> None:
+            if is_legal(state, action):
+                play(state, setup, action, log)
+            else:
+                forfeit(state, setup, log)
+
+        @compiled
+        def start(states: Array, row: int, setup: Record, seed: Any, log: Record) -> None:
+            states[row] = blank[0]
+            states[row].playing = setup.players
+            if log.on:
+                clear(log)
+            deal(states[row], setup, seed, log)
+            relist(states[row], setup)
+
+        @compiled
+        def imagine(state: Record, setup: Record, seed: Any) -> None:
+            """Turn a concealed state into one that can be played."""
+            deal_hidden(state, setup, seed)
+            seed_dice(state, setup, seed)
+
+        @compiled
+        def write_observation(state: Record, setup: Record, seat: int, vector: Array) -> None:
+            vector[:] = 0.0
+            observe(state, setup, seat, vector.view(observation_dtype)[0])
+
+        self.play, self.imagine, self.relist = play, imagine, relist
+        self.conceal, self.write_observation = conceal, write_observation
+
+        # One game.
+
+        @kernel
+        def step_one(states: Array, setups: Array, logs: Array, action: int) -> bool:
+            if not is_legal(states[0], action):
+                return False
+            play(states[0], setups[0], action, logs[0])
+            return True
+
+        @kernel
+        def observe_one(states: Array, setups: Array, seat: int, out: Array, mask: Array) -> None:
+            write_observation(states[0], setups[0], seat, out)
+            if len(mask):
+                write_mask(states[0], seat, mask)
+
+        @kernel
+        def relist_one(states: Array, setups: Array) -> None:
+            relist(states[0], setups[0])
+
+        @kernel
+        def reseed_one(states: Array, setups: Array, seed: Any) -> None:
+            seed_dice(states[0], setups[0], seed)
+
+        @kernel
+        def imagine_one(states: Array, setups: Array, seed: Any) -> None:
+            imagine(states[0], setups[0], seed)
+
+        self.step_one, self.observe_one, self.relist_one = step_one, observe_one, relist_one
+        self.reseed_one, self.imagine_one = reseed_one, imagine_one
+
+        # Chosen rows of an array of games.
+
+        @kernel
+        def deal_rows(states: Array, setups: Array, logs: Array, rows: Array, seeds: Array) -> None:
+            for index, row in enumerate(rows):
+                start(states, row, setups[0], seeds[index], log_of(logs, row))
+
+        @kernel
+        def step_rows(
+            states: Array, setups: Array, logs: Array, rows: Array, actions: Array
+        ) -> None:
+            for index, row in enumerate(rows):
+                play_or_forfeit(states[row], setups[0], actions[index], log_of(logs, row))
+
+        @kernel
+        def observe_rows(
+            states: Array, setups: Array, rows: Array, seats: Array, out: Array
+        ) -> None:
+            for index, row in enumerate(rows):
+                write_observation(states[row], setups[0], seats[index], out[index])
+
+        @kernel
+        def overview_rows(states: Array, setups: Array, out: Array) -> None:
+            for row in range(len(states)):
+                observe_all(states[row], setups[0], out[row].view(overview_dtype)[0])
+
+        @kernel
+        def conceal_rows(
+            states: Array, setups: Array, rows: Array, seats: Array, out: Array
+        ) -> None:
+            for index, row in enumerate(rows):
+                out[index] = states[row]
+                conceal(out[index], setups[0], seats[index])
+
+        self.deal_rows, self.step_rows, self.conceal_rows = deal_rows, step_rows, conceal_rows
+        self.observe_rows, self.overview_rows = observe_rows, overview_rows
+
+        # A whole batch, in one pass over its memory.
+
+        @kernel
+        def step_batch(
+            states: Array,
+            setups: Array,
+            logs: Array,
+            actions: Array,
+            seed: Any,
+            episodes: Array,
+            ended: Array,
+            out: Any,
+        ) -> int:
+            setup, count = setups[0], 0
+            for row in range(len(states)):
+                state, log = states[row], log_of(logs, row)
+                was_playing = seats_playing(state, setup)
+                play_or_forfeit(state, setup, actions[row], log)
+                report_payments(state, setup, was_playing, out.rewards[row], out.seat_done[row])
+                out.truncated[row] = not state.playing and was_truncated(state, setup)
+                out.terminated[row] = not state.playing and not out.truncated[row]
+                if not state.playing:
+                    ended[count] = state
+                    count += 1
+                    episodes[row] += 1
+                    start(states, row, setup, episode_seed(seed, row, episodes[row]), log)
+                out.game_seed[row] = episode_seed(seed, row, episodes[row])
+                out.seat[row] = state.seat
+                write_observation(state, setup, state.seat, out.observation[row])
+                write_mask(state, state.seat, out.action_mask[row])
+            return count
+
+        self.step_batch = step_batch
+
+
+@kernel
+def first_illegal(states: Array, rows: Array, actions: Array) -> int:
+    """The index of the first action that is illegal in its row, or `ALL_LEGAL`."""
+    for index, row in enumerate(rows):
+        if not is_legal(states[row], actions[index]):
+            return index
+    return ALL_LEGAL
+
+
+@kernel
+def mask_rows(states: Array, rows: Array, masks: Array) -> None:
+    for index, row in enumerate(rows):
+        write_mask(states[row], states[row].seat, masks[index])
+
+
+@kernel
+def episode_seeds(seed: Any, rows: Array, episodes: Array, out: Array) -> None:
+    for index, row in enumerate(rows):
+        out[index] = episode_seed(seed, row, episodes[index])

@@ -1,0 +1,172 @@
+"""The contract that a game fulfils."""
+
+import abc
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from tabletop.errors import InputError, printable, shown
+from tabletop.fields import Fields
+from tabletop.jit import Array, Record
+from tabletop.kernels import Kernels
+from tabletop.log import FORFEIT, NOBODY, new_logs
+from tabletop.schema import Schema, one_of
+from tabletop.state import MAX_SEATS
+
+MAX_TURNS = 1_000_000
+FIRST_ROW = np.zeros(1, np.int64)
+
+SETUP_FIELDS = [
+    ("players", np.int64),
+    ("max_turns", np.int64),
+    ("agent", np.int64, (MAX_SEATS,)),  # who acts for each seat
+]
+"""The fields that every game's setup starts with."""
+
+Data = dict[str, Any]
+"""Plain data that is ready for JSON."""
+
+OnIllegal = Annotated[
+    Literal["raise", "forfeit"],
+    one_of("raise", "forfeit"),
+    Field(description='`"raise"` a `ValueError`, or `"forfeit"` the game with a reward of -1'),
+]
+
+
+class Options(Schema):
+    """A game's keyword arguments. They include `num_players`, `max_turns` and `on_illegal`."""
+
+    key_kind: ClassVar[str] = "option"
+
+
+class Ruleset(abc.ABC):
+    """One game under one set of options. It never changes, so every copy of a game shares it."""
+
+    name: ClassVar[str]
+    version: ClassVar[str]
+    """It rises with any change that could alter a learning result."""
+    title: ClassVar[str]
+    num_actions: ClassVar[int]
+    options_type: ClassVar[type[Options]]
+    state_dtype: ClassVar[np.dtype[Any]]
+    observation_fields: ClassVar[Fields]
+    state_fields: ClassVar[Fields]
+    kernels: ClassVar[Kernels]
+    game_type: ClassVar[Any]
+    """The game's own subclass of `Game`."""
+
+    cooperative = False
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+        self.setups = self.build_setups()
+        """The options and components as compiled code reads them: an array of one record."""
+        self.setup: Record = self.setups[0]
+        self.num_players: int = options.num_players
+        self.forfeits: bool = options.on_illegal == "forfeit"
+        self.agent_of_seat: list[int] = self.setup.agent[: self.num_players].tolist()
+        self.num_agents = max(self.agent_of_seat) + 1
+
+    @classmethod
+    def create(cls, **options: Any) -> Self:
+        """The rules under these options. An unknown or impossible one raises `ValueError`."""
+        return cls(cls.options_type.parse(options))
+
+    @classmethod
+    def from_written(cls, options: Data) -> Self:
+        """The rules under options that were stored. These may not send us to read other files."""
+        return cls(cls.options_type.parse(options))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_written, (self.written_options(),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def written_options(self) -> Data:
+        """The options as plain data that needs no other file, for records and results."""
+        return self.options.model_dump(mode="json")
+
+    def components_hash(self) -> str | None:
+        """A short hash of the components, for a game that has any."""
+        return None
+
+    def deal(self, seed: int, logs: Array | None = None) -> Array:
+        """A new game's state, as an array of one record."""
+        states = np.empty(1, self.state_dtype)
+        logs = new_logs(1, on=False) if logs is None else logs
+        self.kernels.deal_rows(states, self.setups, logs, FIRST_ROW, np.array([seed], np.uint64))
+        return states
+
+    def concealed(self, states: Array, rows: Array, seats: Array) -> Array:
+        """Copies of some states, each without what its seat cannot know."""
+        copies = np.empty(len(rows), self.state_dtype)
+        self.kernels.conceal_rows(states, self.setups, rows, seats, copies)
+        return copies
+
+    def checked_seat(self, seat: Any) -> int:
+        if not isinstance(seat, int | np.integer) or not 0 <= seat < self.num_players:
+            raise InputError(f"seat must be from 0 to {self.num_players - 1}, not {shown(seat)}")
+        return int(seat)
+
+    def illegal(self, state: Record, action: Any) -> InputError:
+        """The error for an action that cannot be played."""
+        if not state.playing:
+            return InputError(f"action {shown(action)} cannot be played: the game is over")
+        known = isinstance(action, int) and 0 <= action < self.num_actions
+        what = self.action_name(action, state) if known else f"not in 0 to {self.num_actions - 1}"
+        legal = state.legal[: state.num_legal].tolist()
+        choices = ", ".join(f"{choice} ({self.action_name(choice, state)})" for choice in legal)
+        return InputError(
+            f"illegal action {shown(action)} ({what}) for seat {state.seat} at the decision "
+            f"'{self.decision_name(state)}'; the legal actions are: {choices}"
+        )
+
+    def event(self, numbers: list[int]) -> Data:
+        """One entry of the log, by name and in words."""
+        kind, seat, *details = numbers
+        if kind == FORFEIT:
+            return {"kind": "forfeit", "seat": seat, "text": f"Seat {seat} forfeits the game."}
+        name, facts, text = self.describe_event(kind, seat, details)
+        return {"kind": name, "seat": None if seat == NOBODY else seat, **facts, "text": text}
+
+    def as_text(self, table: Data) -> str:
+        """A table for a terminal. A name cannot smuggle in control codes."""
+        return "\n".join(map(printable, self.render(table)))
+
+    def final_info(self, state: Record, seat: int) -> Data:
+        """What an agent is told when its game has ended."""
+        return {"won": bool(state.won[seat])}
+
+    @abc.abstractmethod
+    def build_setups(self) -> Array:
+        """Lay out `self.options` for compiled code."""
+
+    @abc.abstractmethod
+    def action_name(self, action: int, state: Record) -> str:
+        """What an action means for the seat that is to decide."""
+
+    @abc.abstractmethod
+    def decision_name(self, state: Record) -> str:
+        """The kind of decision that the game waits for."""
+
+    @abc.abstractmethod
+    def describe_event(self, kind: int, seat: int, details: list[int]) -> tuple[str, Data, str]:
+        """An event's name, its facts by name, and a sentence."""
+
+    @abc.abstractmethod
+    def table(self, state: Record, observer: int) -> Data:
+        """All that a concealed state shows to a seat, or to `NOBODY`, by name."""
+
+    @abc.abstractmethod
+    def render(self, table: Data) -> list[str]:
+        """A table as lines of text."""
+
+    @abc.abstractmethod
+    def write_position(self, state: Record) -> Data:
+        """The whole state but the dice to come, in the rulebook's words."""
+
+    @abc.abstractmethod
+    def read_position(self, data: Any, state: Record, seed: int) -> None:
+        """Turn a newly dealt state into a position, or refuse it. `seed` deals what is left out."""

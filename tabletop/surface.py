@@ -1,0 +1,34 @@
+"""The functions that each game's package offers, made once for all of them."""
+
+from typing import Any
+
+from tabletop.aec import Env
+from tabletop.batch import Batch
+from tabletop.ruleset import Ruleset
+
+
+class Surface:
+    """`env` and `batch` for one game."""
+
+    def __init__(self, ruleset_type: type[Ruleset]) -> None:
+        self._ruleset_type = ruleset_type
+
+    def env(self, render_mode: str | None = None, **options: Any) -> Env:
+        """The game as a PettingZoo AEC environment."""
+        return Env(self._ruleset_type.create(**options), render_mode)
+
+    def batch(
+        self,
+        size: int,
+        seed: int | None = None,
+        *,
+        copy: bool = True,
+        events: bool = False,
+        **options: Any,
+    ) -> Batch:
+        """`size` games that step in one call.
+
+        With `copy=False` every step returns the same arrays, overwritten. With `events=True` the
+        games keep a log, so that their views have `events`.
+        """
+        return Batch(self._ruleset_type.create(**options), size, seed, copy, events)

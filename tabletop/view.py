@@ -1,0 +1,123 @@
+"""What a bot gets. A view holds only a concealed copy of the state, so it has nothing to leak."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from tabletop.jit import Array, from_bytes
+from tabletop.kernels import mask_rows
+from tabletop.rng import checked_seed
+from tabletop.ruleset import Data, Ruleset
+
+if TYPE_CHECKING:
+    from tabletop.game import Game
+
+Events = list[list[int]]
+
+
+class View:
+    """All that one seat knows at one moment. It does not change as the game goes on."""
+
+    def __init__(self, ruleset: Ruleset, seen: Array, seat: int, slot: int, events: Events) -> None:
+        self.ruleset = ruleset
+        self.seat = seat
+        self.slot = slot
+        """One seat of one game in play: the key for a bot's memory."""
+        self._seen = seen
+        self._events = events
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self._seen = from_bytes(self._seen.tobytes(), self.ruleset.state_dtype)
+
+    @cached_property
+    def legal_actions(self) -> list[int]:
+        """Empty if the seat is not to decide."""
+        state = self._seen[0]
+        return state["legal"][: state["num_legal"]].tolist() if state["seat"] == self.seat else []
+
+    @cached_property
+    def observation(self) -> Array:
+        return self.stacked().observations[0]
+
+    @cached_property
+    def action_mask(self) -> Array:
+        mask = np.zeros(self.ruleset.num_actions, np.int8)
+        mask[self.legal_actions] = 1
+        return mask
+
+    @cached_property
+    def table(self) -> Data:
+        """What the seat can see, by name."""
+        return self.ruleset.table(self._seen[0], self.seat)
+
+    @cached_property
+    def events(self) -> list[Data]:
+        """What happened in public since the seat's last decision."""
+        return [self.ruleset.event(numbers) for numbers in self._events]
+
+    def action_name(self, action: int) -> str:
+        return self.imagine(0).action_name(action)
+
+    def render(self) -> str:
+        """The table as this seat sees it."""
+        return self.ruleset.as_text(self.table)
+
+    def imagine(self, seed: int | None = None) -> "Game":
+        """A game that agrees with all the seat knows, with hidden cards dealt afresh, new dice."""
+        seed = checked_seed(seed)
+        states = from_bytes(self._seen.tobytes(), self.ruleset.state_dtype)
+        self.ruleset.kernels.imagine_one(states, self.ruleset.setups, np.uint64(seed))
+        return self.ruleset.game_type.resumed(self.ruleset, states, seed)
+
+    def stacked(self) -> "Views":
+        """This view as a stack of one."""
+        seats, slots = np.array([self.seat]), np.array([self.slot])
+        return Views(self.ruleset, self._seen, seats, slots, [self._events])
+
+
+class Views(Sequence[View]):
+    """The views of many games, with their arrays stacked."""
+
+    def __init__(
+        self, ruleset: Ruleset, seen: Array, seats: Array, slots: Array, events: list[Events] | None
+    ) -> None:
+        self.ruleset = ruleset
+        self.seen = seen
+        """The concealed states, for compiled bots."""
+        self.seats = seats
+        self.slots = slots
+        self._events = events
+
+    @cached_property
+    def observations(self) -> Array:
+        ruleset, rows = self.ruleset, np.arange(len(self))
+        out = np.empty((len(self), ruleset.observation_fields.size), np.float32)
+        ruleset.kernels.observe_rows(self.seen, ruleset.setups, rows, self.seats, out)
+        return out
+
+    @cached_property
+    def action_masks(self) -> Array:
+        masks = np.empty((len(self), self.ruleset.num_actions), np.bool_)
+        mask_rows(self.seen, np.arange(len(self)), masks)
+        return masks
+
+    def __len__(self) -> int:
+        return len(self.seats)
+
+    def __iter__(self) -> Iterator[View]:
+        return (self[index] for index in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> View: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[View]: ...
+    def __getitem__(self, index: int | slice) -> View | list[View]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        seen = from_bytes(self.seen[chosen : chosen + 1].tobytes(), self.ruleset.state_dtype)
+        events = self._events[chosen] if self._events else []
+        return View(self.ruleset, seen, int(self.seats[chosen]), int(self.slots[chosen]), events)
