@@ -1,0 +1,76 @@
+"""The base classes of bots."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from tabletop.errors import InputError
+from tabletop.jit import Array
+from tabletop.rng import checked_seed
+from tabletop.ruleset import Ruleset
+from tabletop.view import View, Views
+
+
+class Bot:
+    """A player. Only `act` must be written, or else `act_batch`."""
+
+    label = ""
+    """What results call this bot. `agents.load` sets it; by default it is the class's name."""
+    reads_events = True
+    """Whether its views need `events`. Games run faster if no bot's do."""
+
+    def act(self, view: View) -> int:
+        """Choose one of `view.legal_actions`."""
+        if type(self).act_batch is Bot.act_batch:
+            raise NotImplementedError(f"{type(self).__name__} must define act(self, view)")
+        if not view.legal_actions:
+            raise InputError(f"seat {view.seat} has no decision to make")
+        return int(self.act_batch(view.stacked())[0])
+
+    def act_batch(self, views: Views) -> Sequence[int] | Array:
+        """Choose an action in each of many games."""
+        return [self.act(view) for view in views]
+
+    def reset(self, slot: int) -> None:
+        """Called before each game, for each seat that this bot has in it."""
+
+    def check(self, ruleset: Ruleset) -> None:
+        """Raise `ValueError` if this bot cannot play under these rules."""
+
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        """A generator for the bot's own choices. Arenas and environments seed it."""
+        return np.random.default_rng()
+
+    def reseed(self, seed: int) -> None:
+        """Make the bot's choices from here on repeatable."""
+        if isinstance(self.rng, np.random.Generator):  # a subclass may keep its own kind here
+            self.rng = np.random.default_rng(seed)
+
+
+class BuiltIn(Bot):
+    """A bot of this package, which plays one game."""
+
+    summary = ""
+    reads_events = False
+
+    def __init__(self, game: str) -> None:
+        self.game = game
+        self.reseed(checked_seed(None))
+
+    def check(self, ruleset: Ruleset) -> None:
+        if ruleset.name != self.game:
+            raise InputError(f"{label_of(self)} was loaded for {self.game}, not {ruleset.name}")
+
+    def action_probabilities(self, views: Views) -> Array | None:
+        """(N, A): the chance of each action, or None for a bot that cannot tell."""
+        return None
+
+
+def label_of(bot: Bot) -> str:
+    return bot.label or type(bot).__name__
+
+
+def overrides(bot: Bot, method: str) -> bool:
+    return getattr(type(bot), method) is not getattr(Bot, method)

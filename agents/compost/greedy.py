@@ -1,0 +1,46 @@
+"""The fixed yardstick at Compostate Bien. It must never get better or worse."""
+
+from agents.rule_bot import Rule, RuleBot, prefer, rate_alike
+from compost_env import actions, bin
+from compost_env.scoring import value_of
+from compost_env.state import SPACES, Phase, Setup, State
+from tabletop.jit import Record, compiled, wide
+
+
+@compiled
+def organic_of(state: State, action: int) -> int:
+    """The organic that a compost action takes."""
+    return bin.organic_at(state, (action - actions.COMPOST) % SPACES, action >= actions.DIG)
+
+
+@compiled
+def richest_compost(state: State, setup: Setup) -> int:
+    """The affordable organic that adds most to its score; the lowest action among equals."""
+    best, most = actions.PASS, 0
+    for index in range(1, state.num_legal):
+        action = wide(state.legal[index])
+        points = value_of(state, setup, state.seat, organic_of(state, action), state.seat)
+        if best == actions.PASS or points > most:
+            best, most = action, points
+    return best
+
+
+@compiled
+def rate(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+    if state.phase == Phase.COMPOST:
+        prefer(state, desk, richest_compost(state, setup))
+    elif state.phase == Phase.TRADE:
+        prefer(state, desk, actions.ROLL)
+    elif state.phase == Phase.BUILD_OFFER:
+        prefer(state, desk, actions.WITHDRAW)
+    elif state.phase == Phase.ANSWER_OFFER:
+        prefer(state, desk, actions.DECLINE)
+    elif state.phase == Phase.REROLL:
+        prefer(state, desk, actions.KEEP)
+    else:
+        rate_alike(state, setup, weights, desk)
+
+
+class Greedy(RuleBot):
+    summary = "composts whatever scores most now, and never trades"
+    rule = Rule(rate)

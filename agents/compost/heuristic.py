@@ -1,0 +1,175 @@
+"""A compost player that saves for good organics, spoils its rivals' and trades when it pays.
+
+It tries each move on its own copy of the table, and judges what every bug could then reach.
+"""
+
+from pathlib import Path
+
+from agents.compost import trading
+from agents.compost.outlook import (
+    appraise_bin,
+    appraise_for_coming_turn,
+    hand_worth,
+    minus,
+    new_desk,
+    plus,
+    prospects,
+)
+from agents.compost.wants import LAST_PLACE, size_up
+from agents.compost.weights import WEIGHTS
+from agents.rule_bot import Rule, TunedBot, prefer
+from compost_env import actions, bin, resources
+from compost_env.resources import face_amounts, hand_of
+from compost_env.state import NONE, SPACES, Amounts, Phase, Setup, State
+from tabletop.jit import Array, Record, compiled, wide
+from tabletop.ruleset import Ruleset
+from tabletop.state import seat_after
+
+
+@compiled
+def others_prospects(state: State, setup: Setup, weights: Record, desk: Record) -> float:
+    """What the other bugs could reach. It counts against a rival, and for a team."""
+    worth = 0.0
+    for step in range(1, setup.players):
+        seat = seat_after(setup, state.active, step)
+        appraise_for_coming_turn(state, setup, weights, desk, seat)
+        share = 1.0 + weights.next_seat * (step == 1)
+        if not setup.coop:
+            ahead = desk.score[seat] - desk.score[state.active]
+            share *= -max(1.0 + weights.ahead * ahead, 0.2) * 2 / (setup.players - 1)
+        worth += share * prospects(weights, desk, seat, hand_of(state, seat), True)
+    return worth
+
+
+@compiled
+def judge_table(state: State, setup: Setup, weights: Record, desk: Record) -> float:
+    me = state.active
+    appraise_for_coming_turn(state, setup, weights, desk, me)
+    own = prospects(weights, desk, me, hand_of(state, me), True)
+    return own + weights.others * others_prospects(state, setup, weights, desk)
+
+
+@compiled
+def rate_covers(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+    for space in range(setup.spaces):
+        covered = state.top[space]
+        state.top[space], state.under[state.drawn] = state.drawn, covered
+        if setup.coop:  # a rescue is no gain if this very move makes it needed
+            state.under[state.drawn] = NONE
+        desk.ratings[space] = judge_table(state, setup, weights, desk)
+        state.top[space], state.under[state.drawn] = covered, NONE
+        desk.ratings[space] -= spare_value(state, setup, weights, desk, space)
+
+
+@compiled
+def rate_anchors(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+    for index in range(state.num_legal):
+        space = wide(state.legal[index]) - actions.ANCHOR
+        state.event_on[state.top[space]] = state.drawn
+        desk.ratings[index] = judge_table(state, setup, weights, desk)
+        desk.ratings[index] += spare_value(state, setup, weights, desk, space)
+        state.event_on[state.top[space]] = NONE
+        desk.ratings[index] -= spare_value(state, setup, weights, desk, space)
+
+
+@compiled
+def spare_value(state: State, setup: Setup, weights: Record, desk: Record, space: int) -> float:
+    """A little for a good organic that is nobody's first choice yet."""
+    organic = state.top[space]
+    points = setup.points[organic] + setup.points[state.event_on[organic]]
+    return weights.spare * max(points, 0) ** 2 / 10
+
+
+@compiled
+def judge_rest(state: State, setup: Setup, weights: Record, desk: Record, hand: Amounts) -> float:
+    """What a hand and the bin promise once this turn is over."""
+    me = state.active
+    appraise_bin(state, setup, weights, desk, me, setup.players)
+    return (
+        hand_worth(state, setup, weights, desk, me, hand)
+        + weights.next_turn * prospects(weights, desk, me, hand, True) * (not desk.last_round)
+        + weights.denial * others_prospects(state, setup, weights, desk)
+    )
+
+
+@compiled
+def rate_composts(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+    me, hand = state.active, hand_of(state, state.active)
+    desk.ratings[0] = judge_rest(state, setup, weights, desk, hand)
+    for index in range(1, state.num_legal):
+        desk.ratings[index] = desk.want[me, wide(state.legal[index]) - actions.COMPOST]
+    for index in range(1, state.num_legal):
+        slot = wide(state.legal[index]) - actions.COMPOST
+        space, dug = slot % SPACES, slot >= SPACES
+        if state.num_composted[me] == LAST_PLACE and not desk.last_round:
+            desk.ratings[index] += desk.ratings[0]  # the want alone says whether to end the game
+            continue
+        top, organic = state.top[space], bin.organic_at(state, space, dug)
+        left = minus(hand, bin.cost_of(state, setup, me, organic))
+        below_top = state.under[top]
+        if dug:
+            state.under[top] = state.under[organic]
+        else:
+            state.top[space] = below_top
+        desk.ratings[index] += judge_rest(state, setup, weights, desk, left)
+        state.top[space], state.under[top] = top, below_top
+
+
+@compiled
+def judge_faces(
+    state: State, setup: Setup, weights: Record, desk: Record, first: int, second: int
+) -> float:
+    me, cap = state.active, resources.cap(state, setup)
+    dry, wet, oxygen = plus(hand_of(state, me), plus(face_amounts(first), face_amounts(second)))
+    hand = min(dry, cap), min(wet, cap), min(oxygen, cap)
+    held = hand_worth(state, setup, weights, desk, me, hand)
+    return held + prospects(weights, desk, me, hand, False)
+
+
+@compiled
+def rate_rerolls(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+    appraise_for_coming_turn(state, setup, weights, desk, state.active)
+    faces = wide(state.faces[0]), wide(state.faces[1])
+    desk.ratings[0] = judge_faces(state, setup, weights, desk, faces[0], faces[1])
+    for die in range(2):
+        worth = 0.0
+        for face in setup.faces[die, : setup.num_faces[die]]:
+            worth += judge_faces(state, setup, weights, desk, face, faces[1 - die])
+        desk.ratings[1 + die] = worth / setup.num_faces[die]
+
+
+@compiled
+def rate_moves(state: State, setup: Setup, weights: Record, desk: Record, offers: bool) -> None:
+    size_up(state, setup, weights, desk)
+    if state.phase == Phase.TRADE:
+        prefer(state, desk, trading.choose_trade(state, setup, weights, desk, offers))
+    elif state.phase == Phase.BUILD_OFFER:
+        prefer(state, desk, trading.build_offer(state, setup, weights, desk))
+    elif state.phase == Phase.ANSWER_OFFER:
+        prefer(state, desk, trading.answer_offer(state, setup, weights, desk))
+    elif state.phase == Phase.COMPOST:
+        rate_composts(state, setup, weights, desk)
+    elif state.phase == Phase.COVER:
+        rate_covers(state, setup, weights, desk)
+    elif state.phase == Phase.ANCHOR:
+        rate_anchors(state, setup, weights, desk)
+    else:
+        rate_rerolls(state, setup, weights, desk)
+
+
+@compiled
+def rate(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+    rate_moves(state, setup, weights, desk, True)
+
+
+class Heuristic(TunedBot):
+    summary = "saves for good organics, spoils its rivals', trades, and knows every variant"
+    rule = Rule(rate)
+    weights_file = Path(__file__).with_name("heuristic_v0.json")
+    weights_dtype = WEIGHTS
+
+    def weights_name(self, ruleset: Ruleset) -> str:
+        return f"team of {ruleset.num_players}" if ruleset.cooperative else "rivals"
+
+    def desk_for(self, ruleset: Ruleset) -> Array:
+        return new_desk(ruleset.setup)

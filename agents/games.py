@@ -1,0 +1,59 @@
+"""The table of games and their bots. A new game is one more entry."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import compost_env
+import farming_env
+from agents.bot import BuiltIn
+from agents.compost import greedy as compost_greedy
+from agents.compost import heuristic as compost_heuristic
+from agents.farming import greedy as farming_greedy
+from agents.farming import heuristic as farming_heuristic
+from agents.rule_bot import Random
+from tabletop.game import Game
+from tabletop.ruleset import Ruleset
+from tabletop.schema import find
+
+
+@dataclass(frozen=True)
+class Entry:
+    game: type[Game]
+    bots: dict[str, type[BuiltIn]]
+    """By versioned name, oldest first. A released version never changes."""
+
+    @property
+    def name(self) -> str:
+        return self.game.ruleset_type.name
+
+
+GAMES = {
+    entry.name: entry
+    for entry in (
+        Entry(
+            compost_env.Game,
+            {
+                "random_v0": Random,
+                "greedy_v0": compost_greedy.Greedy,
+                "heuristic_v0": compost_heuristic.Heuristic,
+            },
+        ),
+        Entry(
+            farming_env.Game,
+            {
+                "random_v0": Random,
+                "greedy_v0": farming_greedy.Greedy,
+                "heuristic_v0": farming_heuristic.Heuristic,
+            },
+        ),
+    )
+}
+
+
+def entry_for(game: Any) -> Entry:
+    return list(GAMES.values())[find("game", game, GAMES)]
+
+
+def ruleset_for(game: Any, options: Mapping[str, Any]) -> Ruleset:
+    return entry_for(game).game.ruleset_type.create(**options)
