@@ -1,6 +1,6 @@
 """The table of games and their bots. A new game is one more entry."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from agents.compost import heuristic as compost_heuristic
 from agents.farming import greedy as farming_greedy
 from agents.farming import heuristic as farming_heuristic
 from agents.rule_bot import Random
+from agents.sharing import Items, compost_spaces, farming_seats
 from tabletop.game import Game
 from tabletop.ruleset import Ruleset
 from tabletop.schema import find
@@ -22,6 +23,7 @@ class Entry:
     game: type[Game]
     bots: dict[str, type[BuiltIn]]
     """By versioned name, oldest first. A released version never changes."""
+    items: Callable[[], Items]
 
     @property
     def name(self) -> str:
@@ -38,6 +40,7 @@ GAMES = {
                 "greedy_v0": compost_greedy.Greedy,
                 "heuristic_v0": compost_heuristic.Heuristic,
             },
+            compost_spaces,
         ),
         Entry(
             farming_env.Game,
@@ -46,6 +49,7 @@ GAMES = {
                 "greedy_v0": farming_greedy.Greedy,
                 "heuristic_v0": farming_heuristic.Heuristic,
             },
+            farming_seats,
         ),
     )
 }

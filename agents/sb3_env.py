@@ -9,11 +9,12 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from agents.single_seat import Opponents, SingleSeat
 from tabletop.aec import unit_box
-from tabletop.batch import checked_size
+from tabletop.batch import MAX_GAMES
 from tabletop.jit import Array
 from tabletop.pool import whole_numbers
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import checked_whole
 from tabletop.state import Status
 
 
@@ -23,7 +24,7 @@ class SeatVecEnv(VecEnv):
     def __init__(
         self, ruleset: Ruleset, size: int, opponents: Opponents, seat: int | None, seed: int | None
     ) -> None:
-        size = checked_size(size, "num_envs")
+        size = checked_whole(size, 1, MAX_GAMES, "num_envs")
         self.games = SingleSeat(ruleset, size, opponents, seat, seed)
         self.observation_fields = ruleset.observation_fields
         self._rows = self.games.pool.all_rows

@@ -8,7 +8,6 @@ from tabletop.jit import Array, kernel
 from tabletop.pool import Pool, whole_numbers
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
-from tabletop.view import Views
 
 CALLER = -1
 """In place of a bot's number: the seat is played from outside."""
@@ -61,22 +60,22 @@ class Seating:
         while count := find_deciders(self.pool.states, self.bot_at, rows, deciders):
             rows, deciders = rows[:count], deciders[:count]
             for number in np.flatnonzero(np.bincount(deciders)).tolist():
-                theirs = rows[deciders == number]
-                self.play(theirs, self.decide(number, theirs, self.pool.views(theirs)))
+                self.play(number, rows[deciders == number])
 
     def reset_bot(self, number: int, slot: int) -> None:
         self.bots[number].reset(slot)
 
-    def decide(self, number: int, rows: Array, views: Views) -> Array:
-        """A bot's actions. An illegal one is its author's mistake, so it raises."""
-        bot = self.bots[number]
-        answers = bot.act_batch(views)
-        try:
-            actions = whole_numbers(answers, "its actions", len(rows))
-            self.pool.check(rows, actions)
-        except InputError as error:
-            raise InputError(f"bot {label_of(bot)}: {error}") from None
-        return actions
+    def play(self, number: int, rows: Array) -> None:
+        """Let one bot decide in these games."""
+        self.pool.step(rows, ask(self.bots[number], self.pool, rows))
 
-    def play(self, rows: Array, actions: Array) -> None:
-        self.pool.step(rows, actions)
+
+def ask(bot: Bot, pool: Pool, rows: Array) -> Array:
+    """A bot's actions. An illegal one is its author's mistake, so it raises."""
+    answers = bot.act_batch(pool.views(rows))
+    try:
+        actions = whole_numbers(answers, "its actions", len(rows))
+        pool.check(rows, actions)
+    except InputError as error:
+        raise InputError(f"bot {label_of(bot)}: {error}") from None
+    return actions

@@ -5,7 +5,7 @@ from typing import Any, Self
 from compost_env import actions, dealing, observation, position, render, scoring, table
 from compost_env.catalog import Catalog
 from compost_env.options import CompostOptions
-from compost_env.state import STATE, State
+from compost_env.state import MEDAL_NAMES, STATE, State
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.kernels import Kernels
@@ -19,6 +19,7 @@ class Compost(Ruleset):
     title = "Compostate Bien"
     num_actions = actions.NUM_ACTIONS
     options_type = CompostOptions
+    medals = {name or "no medal": grade / 3 for grade, name in enumerate(MEDAL_NAMES)}  # noqa: RUF012
     state_dtype = STATE
     observation_fields = observation.OBSERVATION_FIELDS
     state_fields = observation.STATE_FIELDS

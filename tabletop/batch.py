@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabletop.errors import InputError, shown
 from tabletop.jit import Array, from_bytes
 from tabletop.pool import Pool, indices, stream_seeds, whole_numbers
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
-from tabletop.schema import as_whole
+from tabletop.schema import checked_whole
 from tabletop.view import Views
 
 MAX_GAMES = 2**22
@@ -69,7 +68,7 @@ class Batch(_Games):
     def __init__(
         self, ruleset: Ruleset, size: int, seed: int | None, copy: bool, events: bool
     ) -> None:
-        size = checked_size(size, "the number of games")
+        size = checked_whole(size, 1, MAX_GAMES, "the number of games")
         self.ruleset = ruleset
         self.num_players, self.num_actions = ruleset.num_players, ruleset.num_actions
         self.observation_fields = ruleset.observation_fields
@@ -95,7 +94,7 @@ class Batch(_Games):
         pool, out = self._pool, self._reused or self._new_step()
         out.game_seed[:] = self._deal()
         out.seat[:] = pool.states["seat"]
-        out.observation[:] = pool.observe(pool.all_rows, out.seat)
+        pool.observe(pool.all_rows, out.seat, out.observation)
         out.action_mask[:] = pool.masks(pool.all_rows)
         for array in (out.rewards, out.seat_done, out.terminated, out.truncated):
             array[:] = 0
@@ -155,10 +154,3 @@ class Batch(_Games):
             terminated=np.empty(size, np.bool_),
             truncated=np.empty(size, np.bool_),
         )
-
-
-def checked_size(size: Any, what: str) -> int:
-    number = as_whole(size)
-    if number is None or not 1 <= number <= MAX_GAMES:
-        raise InputError(f"{what} must be from 1 to {MAX_GAMES:,}, not {shown(size)}")
-    return number

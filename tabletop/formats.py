@@ -6,7 +6,7 @@ from typing import Any
 from tabletop.errors import InputError, shown
 from tabletop.schema import as_whole, field_key, folded
 
-VERSIONS = {"position": 1, "record": 1, "components": 1, "config": 1}
+VERSIONS = dict.fromkeys(("position", "record", "components", "config", "agent", "evaluation", "run"), 1)
 """The newest version of each format. Every older one must stay readable."""
 
 

@@ -55,9 +55,10 @@ class Pool:
         ruleset = self.ruleset
         ruleset.kernels.step_rows(self.states, ruleset.setups, self.logs, rows, actions)
 
-    def observe(self, rows: Array, seats: Array) -> Array:
+    def observe(self, rows: Array, seats: Array, out: Array | None = None) -> Array:
         ruleset = self.ruleset
-        out = np.empty((len(rows), ruleset.observation_fields.size), np.float32)
+        if out is None:
+            out = np.empty((len(rows), ruleset.observation_fields.size), np.float32)
         ruleset.kernels.observe_rows(self.states, ruleset.setups, rows, seats, out)
         return out
 

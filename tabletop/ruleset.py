@@ -57,6 +57,8 @@ class Ruleset(abc.ABC):
     """The game's own subclass of `Game`."""
 
     cooperative = False
+    medals: ClassVar[dict[str, float]] = {}
+    """The grades of a cooperative win, with the reward of each."""
 
     def __init__(self, options: Any) -> None:
         self.options = options

@@ -1,8 +1,10 @@
 """Checked fields for options and files, forgiving of how people write them."""
 
+import contextlib
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +14,8 @@ from pydantic import BeforeValidator
 from tabletop.errors import InputError, Place, shown, unknown
 
 MAX_NAME = 60
-_WHOLE = re.compile(r"([+-]?[0-9]{1,40})(\.0{1,2})?")
+# 1.000 and 1,000 mean one in some countries and a thousand in others, so neither is a number here.
+_WHOLE = re.compile(r"[+-]?[0-9][0-9_]{0,40}(\.[0-9]{1,2})?(e\+?[0-9]{1,2})?")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -29,7 +32,8 @@ def field_key(word: Any) -> str:
 def as_whole(value: Any) -> int | None:
     """The whole number that `value` is or spells, if any."""
     if isinstance(value, str) and (match := _WHOLE.fullmatch(folded(value).replace("\u2212", "-"))):
-        return int(match[1])
+        number = Decimal(match[0].replace("_", ""))
+        return int(number) if number == int(number) else None
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
@@ -53,17 +57,29 @@ def find(kind: str, name: Any, choices: Iterable[str], place: Place = ()) -> int
     return keys.index(folded(name))
 
 
+def checked_whole(value: Any, low: int, high: int, *place: str) -> int:
+    number = as_whole(value)
+    if number is None or not low <= number <= high:
+        written = shown(value if number is None else number)
+        raise InputError(f"must be a whole number from {low} to {high}, not {written}", place)
+    return number
+
+
+def checked_real(value: Any, low: float, high: float, *place: str) -> float:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, bool) and low <= float(value) <= high:
+            return float(value)
+    raise InputError(f"must be a number from {low:g} to {high:g}, not {shown(value)}", place)
+
+
 def whole(low: int, high: int) -> BeforeValidator:
     """A check for a whole number in a range."""
+    return BeforeValidator(lambda value: checked_whole(value, low, high))
 
-    def check(value: Any) -> int:
-        number = as_whole(value)
-        if number is None or not low <= number <= high:
-            written = shown(value if number is None else number)
-            raise InputError(f"must be a whole number from {low} to {high}, not {written}")
-        return number
 
-    return BeforeValidator(check)
+def real(low: float, high: float) -> BeforeValidator:
+    """A check for any number in a range."""
+    return BeforeValidator(lambda value: checked_real(value, low, high))
 
 
 def one_of(*choices: str) -> BeforeValidator:
@@ -105,6 +121,20 @@ def _named_entries(entries: Any) -> Any:
     return checked
 
 
+def with_field_keys(data: Any) -> dict[str, Any]:
+    """A mapping with its keys as the schemas spell them."""
+    if data is None:
+        return {}
+    if not isinstance(data, Mapping):
+        raise InputError(f"must be a mapping of names to values, not {shown(data)}")
+    fields = {}
+    for written, value in data.items():
+        if field_key(written) in fields:
+            raise InputError("is given twice", (str(written),))
+        fields[field_key(written)] = value
+    return fields
+
+
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Name = Annotated[str, BeforeValidator(checked_name)]
 by_name = BeforeValidator(_named_entries)
@@ -116,7 +146,7 @@ class Schema(pydantic.BaseModel):
     """A set of fields. Keys match in any letter case, and an unknown one is refused by name."""
 
     model_config = pydantic.ConfigDict(
-        frozen=True, defer_build=True, use_attribute_docstrings=False, allow_inf_nan=False
+        frozen=True, defer_build=True
     )
     key_kind: ClassVar[str] = "field"
 
@@ -133,20 +163,11 @@ class Schema(pydantic.BaseModel):
     def _match_keys(cls, data: Any) -> Any:
         if isinstance(data, cls):
             return data
-        if data is None:
-            return {}
-        if not isinstance(data, Mapping):
-            names = ", ".join(cls.model_fields)
-            raise InputError(f"must be a mapping of {names}, not {shown(data)}")
-        matched = {}
-        for written, value in data.items():
-            key = field_key(written)
-            if key not in cls.model_fields:
+        fields = with_field_keys(data)
+        for written in data or ():
+            if field_key(written) not in cls.model_fields:
                 raise InputError(unknown(cls.key_kind, written, cls.model_fields), (str(written),))
-            if key in matched:
-                raise InputError("is given twice", (str(written),))
-            matched[key] = value
-        return matched
+        return fields
 
 
 def _first_fault(errors: pydantic.ValidationError) -> InputError:

@@ -1,0 +1,1 @@
+"""Training: `ppo.py` and what it uses."""

@@ -1,0 +1,88 @@
+"""One bot among copies of another, in every seat equally often."""
+
+from typing import Any
+
+import numpy as np
+
+from agents.arena.intervals import mean_interval, rate_interval
+from agents.arena.outcomes import Outcomes, provenance
+from agents.bot import Bot, label_of
+from agents.games import ruleset_for
+from agents.loading import BotSource, load
+from agents.seating import Seating
+from tabletop.jit import Array
+from tabletop.rng import checked_seed, derive_seed, held_out_seeds
+from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import checked_whole
+
+MAX_GAMES = 100_000_000
+CHUNK = 1024
+
+
+def evaluate(
+    bot: BotSource,
+    game: str,
+    against: BotSource | None = None,
+    games: int = 4000,
+    seed: int = 0,
+    **options: Any,
+) -> Data:
+    """Play `games`, rounded up to fill every seat equally, each on a seed that training never uses.
+
+    `against` defaults to `heuristic` or, in a cooperative game, to the bot itself.
+    """
+    return evaluate_under(ruleset_for(game, options), bot, against, games, seed)
+
+
+def evaluate_under(
+    ruleset: Ruleset, bot: BotSource, against: BotSource | None, games: int, seed: int
+) -> Data:
+    if against is None:
+        against = bot if ruleset.cooperative else "heuristic"
+    players, seed = ruleset.num_players, checked_seed(seed)
+    games = -(-checked_whole(games, 1, MAX_GAMES, "games") // players) * players
+    bots = [load(source, ruleset.name) for source in (bot, against)]
+    seats, agents = np.arange(games) % players, np.array(ruleset.agent_of_seat)
+    outcomes = play_games(ruleset, bots, (agents[seats, None] != agents).astype(np.int8), seed)
+    shares, rewards = (each[np.arange(games), seats] for each in (outcomes.shares, outcomes.rewards))
+    result = provenance("evaluation", ruleset, seed) | {
+        "bot": label_of(bots[0]),
+        "against": label_of(bots[1]),
+        "games": games,
+        "win_rate": float(shares.mean()),
+        "win_rate_ci": rate_interval(shares),
+        "mean_reward": float(rewards.mean()),
+        "mean_reward_ci": mean_interval(rewards),
+        **outcomes.oddities(),
+    }
+    if ruleset.cooperative:
+        return result | team_rates(ruleset, rewards, shares > 0)
+    by_seat = [float(shares[seat::players].mean()) for seat in range(players)]
+    return result | {"fair_share": 1 / players, "win_rate_by_seat": by_seat}
+
+
+def play_games(ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int) -> Outcomes:
+    """One game for each row of `bot_at`, each on its own held-out seed."""
+    seating = Seating(ruleset, min(len(bot_at), CHUNK))
+    for number, bot in enumerate(bots):
+        bot.reseed(derive_seed(seed, "bot", number))
+        seating.add(bot)
+    parts = []
+    for start in range(0, len(bot_at), CHUNK):
+        chunk = bot_at[start : start + CHUNK]
+        rows = np.arange(len(chunk))
+        seating.deal(rows, held_out_seeds(seed, start, start + len(rows)), chunk)
+        seating.advance(rows)
+        parts.append(Outcomes.of(ruleset, seating.pool.states[: len(rows)]))
+    return Outcomes.joined(parts)
+
+
+def team_rates(ruleset: Ruleset, rewards: Array, won: Array) -> Data:
+    lost = rewards < 0
+    medals = {name: won & np.isclose(rewards, reward) for name, reward in ruleset.medals.items()}
+    return {
+        "loss_rate": float(lost.mean()),
+        "loss_rate_ci": rate_interval(lost),
+        "medals": {name: float(earned.mean()) for name, earned in medals.items()},
+        "medals_ci": {name: rate_interval(earned) for name, earned in medals.items()},
+    }

@@ -1,0 +1,53 @@
+"""How games ended, as arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tabletop import package_version
+from tabletop.formats import heading
+from tabletop.jit import Array
+from tabletop.ruleset import Data, Ruleset
+from tabletop.state import Status
+
+
+class Outcomes(NamedTuple):
+    """One row a game."""
+
+    rewards: Array
+    """(games, seats)"""
+    shares: Array
+    """(games, seats): 1/k for each of k winners, or 1 for each member of a team that won."""
+    truncated: Array
+    turns: Array
+
+    @classmethod
+    def of(cls, ruleset: Ruleset, states: Array) -> "Outcomes":
+        seats = slice(ruleset.num_players)
+        won = states["won"][:, seats].astype(np.float64)
+        winners = 1 if ruleset.cooperative else np.maximum(won.sum(axis=1, keepdims=True), 1)
+        truncated = (states["status"][:, seats] == Status.TRUNCATED).any(axis=1)
+        return cls(states["returns"][:, seats].copy(), won / winners, truncated, states["turn"].copy())
+
+    @classmethod
+    def joined(cls, parts: list["Outcomes"]) -> "Outcomes":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def oddities(self) -> dict[str, int]:
+        """How many games had no single winner, by cause."""
+        best = self.shares.max(axis=1)
+        return {
+            "no_winner": int(((best == 0) & ~self.truncated).sum()),
+            "shared_wins": int(((best > 0) & (best < 1)).sum()),
+            "truncated": int(self.truncated.sum()),
+        }
+
+
+def provenance(kind: str, ruleset: Ruleset, seed: int) -> Data:
+    """What every result names, so that it can be repeated."""
+    return heading(kind, ruleset.version) | {
+        "huerta": package_version(),
+        "options": ruleset.written_options(),
+        "components_hash": ruleset.components_hash(),
+        "seed": seed,
+    }

@@ -1,0 +1,85 @@
+"""Results as tables, for a terminal or a Markdown file. Users' text stays text in both."""
+
+import re
+from typing import NamedTuple
+
+import rich.console
+import rich.table
+from rich.text import Text
+
+from tabletop.errors import printable
+from tabletop.ruleset import Data
+
+
+class Table(NamedTuple):
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+    def show(self) -> None:
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False)
+        for column in self.columns:
+            table.add_column(Text(printable(column)), overflow="fold")
+        for row in self.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        print(f"\n{printable(self.title)}\n")
+        console = rich.console.Console()
+        if not console.is_terminal:
+            console.width = 200
+        console.print(table)
+
+    def markdown(self) -> str:
+        rows = [self.columns, *self.rows]
+        lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in rows]
+        return "\n".join([lines[0], "|" + "---|" * len(self.columns), *lines[1:]])
+
+
+def escaped(text: str) -> str:
+    """For Markdown."""
+    text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
+
+
+def span(interval: list[float], digits: int = 3) -> str:
+    return f"{interval[0]:.{digits}f} to {interval[1]:.{digits}f}"
+
+
+def with_span(value: float, interval: list[float], digits: int = 3) -> str:
+    return f"{value:.{digits}f} ({span(interval, digits)})"
+
+
+def evaluation_table(results: list[Data]) -> Table:
+    """One row for each evaluation of the same bot."""
+    first = results[0]
+    title = (
+        f"{first['bot']} at {first['version']}, {first['options']['num_players']} players, "
+        f"{first['games']:,} games a row, with 95% intervals"
+    )
+    if "medals" in first:
+        columns = ["partners", "mean reward", "loss rate", *first["medals"], "truncated"]
+        return Table(title, columns, [_team_row(result) for result in results])
+    columns = ["against", "win rate", "95% interval", "fair share", "mean reward"]
+    columns += ["no winner", "truncated"]
+    return Table(title, columns, [_rivals_row(result) for result in results])
+
+
+def _rivals_row(result: Data) -> list[str]:
+    return [
+        result["against"],
+        f"{result['win_rate']:.3f}",
+        span(result["win_rate_ci"]),
+        f"{result['fair_share']:.3f}",
+        f"{result['mean_reward']:+.3f}",
+        str(result["no_winner"]),
+        str(result["truncated"]),
+    ]
+
+
+def _team_row(result: Data) -> list[str]:
+    return [
+        result["against"],
+        with_span(result["mean_reward"], result["mean_reward_ci"]),
+        with_span(result["loss_rate"], result["loss_rate_ci"]),
+        *(with_span(rate, result["medals_ci"][name]) for name, rate in result["medals"].items()),
+        str(result["truncated"]),
+    ]

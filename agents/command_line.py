@@ -1,0 +1,176 @@
+"""What all commands share: flags from one typed class, a config file, and one-line errors."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NoReturn, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from agents.games import GAMES, entry_for, ruleset_for
+from tabletop.errors import InputError, printable, unknown
+from tabletop.files import Document, read_document
+from tabletop.formats import without_heading
+from tabletop.rng import MAX_SEED
+from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import Schema, field_key, whole, with_field_keys
+
+USAGE_ERROR = 2
+INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, allow_abbrev=False, **keywords)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+    def parse_flags(self, arguments: Sequence[str] | None) -> Data:
+        flags, rest = self.parse_known_intermixed_args(arguments)
+        if rest:
+            choices = [flag for flag in self._option_string_actions if flag.startswith("--")]
+            raise InputError(unknown("argument", rest[0].partition("=")[0], choices))
+        return vars(flags)
+
+
+class Settings(Schema):
+    """The settings of a command that plays. Each field is a flag, and a key of `--config`."""
+
+    key_kind: ClassVar[str] = "setting"
+    positional: ClassVar[dict[str, str]] = {}
+    """The fields that are not flags, with argparse's `nargs` for each."""
+
+    env: Annotated[str, BeforeValidator(lambda name: entry_for(name).name)] = Field(
+        description=f"the game: {' or '.join(GAMES)}"
+    )
+    players: Annotated[int, whole(-(2**31), 2**31)] | None = Field(
+        None, description="the number of players"
+    )
+    options: Annotated[dict[str, Any], BeforeValidator(with_field_keys)] = {}  # noqa: RUF012
+    seed: Annotated[int, whole(0, MAX_SEED)] = Field(0, description="the seed of all chance")
+
+    def ruleset(self) -> Ruleset:
+        players = {} if self.players is None else {"num_players": self.players}
+        try:
+            return ruleset_for(self.env, self.options | players)
+        except InputError as error:
+            if players and error.place == ("num_players",):
+                raise InputError(error.problem, ("players",)) from None
+            raise error.within("options") from None
+
+    @model_validator(mode="after")
+    def _options_are_possible(self) -> Self:
+        if self.players is not None and "num_players" in self.options:
+            raise InputError("give this or the option num_players, not both", ("players",))
+        self.ruleset()
+        return self
+
+    @classmethod
+    def defaults_for(cls, env: str) -> Data:
+        """Defaults that differ by game."""
+        return {}
+
+    @classmethod
+    def add_flags(cls, parser: Parser) -> None:
+        for name, field in cls.model_fields.items():
+            default = "" if field.is_required() or not field.default else f" [{field.default}]"
+            about: Data = {"help": f"{field.description}{default}".replace("%", "%%")}
+            if name in cls.positional:
+                parser.add_argument(name, nargs=cls.positional[name], metavar="BOT", **about)
+            elif name != "options":
+                parser.add_argument(f"--{name.replace('_', '-')}", **about)
+        parser.add_argument(
+            "--option", action="append", metavar="KEY=VALUE", help="a game option; repeatable"
+        )
+        parser.add_argument("--config", metavar="FILE", help="settings in YAML; flags beat it")
+
+    @classmethod
+    def from_flags(cls, flags: Data) -> Self:
+        """Flags beat the config file, and the file beats the defaults."""
+        given = {key: flags[key] for key in cls.model_fields if flags.get(key) not in (None, [])}
+        options = _options_from(flags["option"] or [])
+        document = read_document(flags["config"]) if flags["config"] is not None else None
+        filed = _settings_in(document) if document else {}
+        filed_options = filed.pop("options", {})
+        if "players" in given:
+            filed_options.pop("num_players", None)
+        elif "num_players" in options:
+            filed.pop("players", None)
+        merged = filed | given | {"options": filed_options | options}
+        try:
+            if "env" not in merged:
+                raise InputError(f"choose a game with --env; the choices are: {', '.join(GAMES)}")
+            return cls.parse(cls.defaults_for(field_key(merged["env"])) | merged)
+        except InputError as error:
+            from_file = {(key,) for key in filed.keys() - given.keys()}
+            from_file |= {("options", key) for key in filed_options.keys() - options.keys()}
+            if document and tuple(map(field_key, error.place[:2])) in from_file:
+                with document.locating_errors():
+                    raise
+            raise _as_flag_error(error, cls.positional) from None
+
+
+def _as_flag_error(error: InputError, positional: Mapping[str, str]) -> InputError:
+    if not error.place or error.place[0] in positional:
+        return error
+    key, *rest = map(str, error.place)
+    flag = f"--option {'.'.join(rest)}" if key == "options" else f"--{key.replace('_', '-')}"
+    return InputError(f"{flag}: {error.problem}")
+
+
+def _options_from(pairs: list[str]) -> Data:
+    options = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--option takes KEY=VALUE, not {pair!r}")
+        options[field_key(key)] = value.strip()
+    return options
+
+
+def _settings_in(document: Document) -> Data:
+    with document.locating_errors():
+        settings = with_field_keys(without_heading(document.data, "config"))
+        try:
+            options = settings["options"] = with_field_keys(settings.get("options"))
+        except InputError as error:
+            raise error.within("options") from None
+    if isinstance(path := options.get("components"), str):  # it is relative to the file
+        options["components"] = str(Path(document.name).parent / os.path.expanduser(path))  # noqa: PTH111
+    return settings
+
+
+@contextlib.contextmanager
+def json_only(wanted: bool) -> Iterator[None]:
+    """Keep standard output for the JSON: whatever a bot prints goes to standard error."""
+    with contextlib.redirect_stdout(sys.stderr if wanted else sys.stdout):
+        yield
+
+
+def print_json(result: Data) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def exit_status(command: Callable[[], int | None]) -> int:
+    """Run a command. A user's mistake gets one line on standard error, and no traceback."""
+    if hasattr(sys.stdout, "reconfigure"):  # a name that the terminal cannot spell is no error
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return command() or 0
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return USAGE_ERROR
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(printable(f"error: {error}"), file=sys.stderr)
+        return USAGE_ERROR
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED

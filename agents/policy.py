@@ -1,0 +1,39 @@
+"""A trained network as a bot."""
+
+from pathlib import Path
+
+import torch
+
+from agents.bot import BuiltIn
+from agents.network import Network, load_network, sample
+from tabletop.errors import InputError, shown
+from tabletop.jit import Array
+from tabletop.view import Views
+
+
+class Policy(BuiltIn):
+    """It plays its likeliest action or, with `sample=true`, draws one as it did in training."""
+
+    def __init__(self, game: str, network: Network | Path, sample: bool = False) -> None:
+        super().__init__(game)
+        if not isinstance(sample, bool):
+            raise InputError(f"sample must be true or false, not {shown(sample)}")
+        self.network = load_network(network, game) if isinstance(network, Path) else network
+        self.samples = sample
+
+    @torch.inference_mode()
+    def _log_probabilities(self, views: Views) -> torch.Tensor:
+        self.check(views.ruleset)
+        device = self.network.value_net.weight.device
+        inputs = (torch.from_numpy(a).to(device) for a in (views.observations, views.action_masks))
+        return self.network(*inputs)[0].cpu()
+
+    def act_batch(self, views: Views) -> Array:
+        rated = self._log_probabilities(views)
+        return (sample(rated, self.rng) if self.samples else rated.argmax(1)).numpy()
+
+    def action_probabilities(self, views: Views) -> Array:
+        rated = self._log_probabilities(views).double()
+        if self.samples:
+            return rated.softmax(1).numpy()
+        return torch.zeros_like(rated).scatter_(1, rated.argmax(1, keepdim=True), 1.0).numpy()

@@ -1,0 +1,190 @@
+"""sb3-contrib's MaskablePPO, with quicker inner loops and a warm start by imitation.
+
+It keeps the stock policy, buffer and parameter names. What it replaces is the Python round the
+arithmetic: distribution objects, per-game infos, mask stacking and buffer reallocation.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import Tensor
+
+from agents.bot import Bot
+from agents.network import Network, Shape, make_body, sample
+from agents.sb3_env import SeatVecEnv
+from agents.seating import ask
+from tabletop.jit import Array
+from tabletop.rng import derive_seed
+from train.config import TrainConfig
+
+
+class Extractor(BaseFeaturesExtractor):
+    """A network's body, where the stock policy expects it."""
+
+    def __init__(self, observation_space: spaces.Box, game: str, kind: str, width: int) -> None:
+        body = make_body(game, Shape.parse({"kind": kind, "width": width}))
+        super().__init__(observation_space, body.features_dim)
+        self.body = body
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.body(observations)
+
+
+class Minibatch(NamedTuple):
+    observations: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+    advice: Tensor
+    """The teacher's actions."""
+
+
+class FastPPO(MaskablePPO):
+    def __init__(self, env: SeatVecEnv, config: TrainConfig, teacher: Bot | None) -> None:
+        # A run that is shorter than one rollout gets a shorter rollout.
+        n_steps = max(min(config.n_steps, config.total_timesteps // env.num_envs), 2)
+        shape = {"kind": config.network, "width": config.width}
+        super().__init__(
+            "MlpPolicy",
+            env,
+            learning_rate=config.learning_rate,
+            n_steps=n_steps,
+            batch_size=config.batch_size,
+            n_epochs=config.n_epochs,
+            gamma=config.gamma,
+            gae_lambda=config.gae_lambda,
+            clip_range=config.clip_range,
+            ent_coef=config.ent_coef,
+            vf_coef=config.vf_coef,
+            max_grad_norm=config.max_grad_norm,
+            policy_kwargs={
+                "net_arch": [],
+                "ortho_init": False,
+                "features_extractor_class": Extractor,
+                "features_extractor_kwargs": {"game": config.env, **shape},
+                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            },
+            device="cpu",
+        )
+        self.config, self.games, self.teacher = config, env.games, teacher
+        self.rng = np.random.default_rng(derive_seed(config.seed, "learner"))
+        self.network = self._start_network(Shape.parse(shape))
+        self._masks = np.zeros((n_steps, env.num_envs, env.games.ruleset.num_actions), np.bool_)
+        self._advice = np.zeros((n_steps, env.num_envs), np.int64)
+        if teacher is not None and teacher.reads_events:
+            self.games.pool.keep_events()
+
+    def _start_network(self, shape: Shape) -> Network:
+        """Our network and the stock policy are two ways to call the same layers."""
+        torch.manual_seed(derive_seed(self.config.seed, "weights"))
+        network = Network(self.config.env, shape)
+        layers: dict[str, Any] = {
+            "features_extractor": self.policy.features_extractor.body,
+            "action_net": self.policy.action_net,
+            "value_net": self.policy.value_net,
+        }
+        for name, layer in layers.items():
+            layer.load_state_dict(getattr(network, name).state_dict())
+            setattr(network, name, layer)
+        return network
+
+    @property
+    def progress(self) -> float:
+        return min(self.num_timesteps / self.config.total_timesteps, 1.0)
+
+    @property
+    def imitation(self) -> float:
+        """The weight of the teacher's advice: from 1 at the start, down to 0."""
+        if self.teacher is None:
+            return 0.0
+        return max(1 - self.progress / self.config.warm_start, 0.0) ** 2
+
+    def _forward(self, observations: Array, masks: Array) -> tuple[Tensor, Tensor]:
+        with torch.inference_mode():
+            inputs = (torch.from_numpy(array).to(self.device) for array in (observations, masks))
+            return self.network(*inputs)
+
+    def collect_rollouts(self, env: Any, callback: Any, *_: Any, **__: Any) -> bool:
+        games, buffer = self.games, self.rollout_buffer
+        pool, rows = games.pool, games.pool.all_rows
+        self._imitation, rewards = self.imitation, []
+        callback.on_rollout_start()
+        for step in range(self.n_steps):
+            pool.observe(rows, pool.states["seat"].copy(), out=buffer.observations[step])
+            self._masks[step] = pool.masks(rows)
+            rated, values = self._forward(buffer.observations[step], self._masks[step])
+            actions = sample(rated, self.rng)
+            if self.teacher is not None and self._imitation:
+                self._advice[step] = ask(self.teacher, pool, rows)
+            buffer.actions[step, :, 0] = chosen = actions.cpu().numpy().copy()
+            buffer.log_probs[step] = rated.gather(1, actions[:, None])[:, 0].cpu().numpy()
+            buffer.values[step] = values.cpu().numpy()
+            buffer.episode_starts[step] = self._last_episode_starts
+            # A cut-off pays 0 by the rules, so nothing is bootstrapped past the end of a game.
+            ended = games.step(chosen)
+            rewards.append(games.rewards(ended))
+            buffer.rewards[step] = 0.0
+            buffer.rewards[step, ended] = rewards[-1]
+            games.deal(ended)
+            self._last_episode_starts = dones = np.zeros(len(rows), np.bool_)
+            dones[ended] = True
+            self.num_timesteps += len(rows)
+            if not callback.on_step():
+                return False
+        _, values = self._forward(games.observe(rows), pool.masks(rows))
+        buffer.compute_returns_and_advantage(values.clone(), dones)
+        self.episode_rewards = np.concatenate(rewards)
+        callback.on_rollout_end()
+        return True
+
+    def _minibatches(self) -> Iterator[Minibatch]:
+        buffer = self.rollout_buffer
+        advantages = (buffer.advantages - buffer.advantages.mean()) / (buffer.advantages.std() + 1e-8)
+        arrays = (
+            *(buffer.observations, self._masks, buffer.actions.astype(np.int64), buffer.log_probs),
+            *(advantages, buffer.returns, self._advice[..., None]),
+        )
+        flat = [torch.from_numpy(array).flatten(0, 1).to(self.device) for array in arrays]
+        count = len(flat[0])
+        for _ in range(self.n_epochs):
+            order = torch.from_numpy(self.rng.permutation(count)).to(self.device)
+            # Even parts, so that no last minibatch is tiny.
+            for chosen in order.tensor_split(max(round(count / self.config.batch_size), 1)):
+                yield Minibatch(*(tensor.index_select(0, chosen) for tensor in flat))
+
+    def train(self) -> None:
+        config, optimizer = self.config, self.policy.optimizer
+        left = max(1 - self.progress, 0.02)
+        for group in optimizer.param_groups:
+            group["lr"] = config.learning_rate * left
+        parameters, totals, updates = list(self.network.parameters()), torch.zeros(5), 0
+        for batch in self._minibatches():
+            rated, values = self.network(batch.observations, batch.masks)
+            change = rated.gather(1, batch.actions)[:, 0] - batch.log_probs
+            ratio = change.exp()
+            clipped = ratio.clamp(1 - config.clip_range, 1 + config.clip_range)
+            policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean()
+            value_loss = (values - batch.returns).square().mean()
+            entropy = -(rated.softmax(1) * rated).sum() / len(rated)
+            loss = policy_loss + config.vf_coef * value_loss - config.ent_coef * left * entropy
+            imitation_loss = torch.zeros_like(loss)
+            if self._imitation:
+                imitation_loss = -rated.gather(1, batch.advice).mean()
+                loss = loss + self._imitation * imitation_loss
+            optimizer.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(parameters, config.max_grad_norm, foreach=True)
+            optimizer.step()
+            divergence = (ratio - 1 - change).mean()
+            losses = policy_loss, value_loss, entropy, imitation_loss, divergence
+            totals, updates = totals + torch.stack(losses).detach().cpu(), updates + 1
+        self._n_updates += self.n_epochs
+        names = "policy_loss", "value_loss", "entropy", "imitation_loss", "approx_kl"
+        self.losses = dict(zip(names, (totals / updates).tolist(), strict=True))

@@ -1,0 +1,5 @@
+# The defaults that differ by game. train/config.py has the rest, and says what each means.
+compost:
+  total_timesteps: 12_000_000
+farming:
+  total_timesteps: 8_000_000
