@@ -30,6 +30,9 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
+    def add_json_flag(self) -> None:
+        self.add_argument("--json", action="store_true", help="print one JSON object only")
+
     def parse_flags(self, arguments: Sequence[str] | None) -> Data:
         flags, rest = self.parse_known_intermixed_args(arguments)
         if rest:

@@ -50,7 +50,9 @@ class SeatEnv(gymnasium.Env[Array, Any]):
         if not self._in_play:
             raise gymnasium.error.ResetNeeded("call reset() to start a game")
         games = self._games
-        self._in_play = not len(games.step(np.array([max(min(as_action(action), 2**62), -(2**62))])))
+        self._in_play = not len(
+            games.step(np.array([max(min(as_action(action), 2**62), -(2**62))]))
+        )
         status = int(games.statuses(FIRST_ROW)[0])
         reward = 0.0 if self._in_play else float(games.rewards(FIRST_ROW)[0])
         ending = status == Status.TERMINATED, status == Status.TRUNCATED

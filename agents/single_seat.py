@@ -58,7 +58,9 @@ class SingleSeat:
             raise InputError("opponents must name at least one bot")
         if sources == [SELF]:
             if not self.ruleset.cooperative:
-                raise InputError(f"opponents={SELF!r} is for co-op and solo, where all are paid alike")
+                raise InputError(
+                    f"opponents={SELF!r} is for co-op and solo, where all are paid alike"
+                )
             self._choices = np.array([CALLER])
             return
         bots = [load(source, self.ruleset.name) for source in sources]  # type: ignore[arg-type]

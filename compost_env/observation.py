@@ -5,7 +5,7 @@ components. Every value is cut off at -1 and 1.
 """
 
 from compost_env import bin, resources, rules, scoring
-from compost_env.resources import hand_of, total
+from compost_env.resources import hand_of, minus, plus, total
 from compost_env.scoring import REFEREE, count_on_menu, known_menu
 from compost_env.state import (
     MENU_SIZE,
@@ -53,6 +53,7 @@ OBSERVATION_FIELDS = Fields(
     Field("card_lacks", (CARDS, RESOURCES), "what the observer lacks to pay for it, over 4"),
     Field("card_affordable", (CARDS,), "1 if the observer lacks nothing"),
     Field("card_shortfall", (CARDS, SEATS), "how many resources each seat lacks, over 6"),
+    Field("card_offer_gain", (CARDS, 2), "how much less the offer's two sides would lack, over 2"),
     Field("card_menu", (CARDS, SEATS), "1 for a seat whose menu the observer knows it to be on"),
     Field("card_evidence", (CARDS, SEATS), "each seat's composts that share its menu, over 2"),
     Field("drawn_event", (RESOURCES + 1,), "the event to anchor: cost over 4, points over P / 2"),
@@ -208,6 +209,10 @@ def observe_card(
         other = seat_after(setup, seat, place)
         theirs = bin.lacking(bin.cost_of(state, setup, other, organic), hand_of(state, other))
         out.card_shortfall[row, place] = scaled(total(theirs), 1 / 6)
+    if state.phase == Phase.BUILD_OFFER or state.phase == Phase.ANSWER_OFFER:
+        for side, trader in enumerate((state.active, state.partner)):
+            gain = offer_gain(state, setup, trader, organic)
+            out.card_offer_gain[row, side] = scaled(gain, 1 / 2)
     menu = setup.menu_of[organic]
     if setup.deals_menus and menu != NONE:
         for place in range(setup.players if scoring.sees_all_menus(state, setup, observer) else 1):
@@ -216,6 +221,15 @@ def observe_card(
             composter = wide(state.place[sibling]) - Place.COMPOSTED
             if composter >= 0:
                 out.card_evidence[row, steps_between(setup, seat, composter)] += 1 / 2
+
+
+@compiled
+def offer_gain(state: State, setup: Setup, trader: int, organic: int) -> int:
+    """How much nearer the open offer would bring one of its two sides to an organic."""
+    cost, hand = bin.cost_of(state, setup, trader, organic), hand_of(state, trader)
+    balance = resources.offer_balance(state)
+    after = plus(hand, balance) if trader == state.active else minus(hand, balance)
+    return total(bin.lacking(cost, hand)) - total(bin.lacking(cost, after))
 
 
 @compiled

@@ -22,6 +22,16 @@ def total(amounts: Amounts) -> int:
 
 
 @compiled
+def plus(hand: Amounts, change: Amounts) -> Amounts:
+    return hand[0] + change[0], hand[1] + change[1], hand[2] + change[2]
+
+
+@compiled
+def minus(hand: Amounts, change: Amounts) -> Amounts:
+    return hand[0] - change[0], hand[1] - change[1], hand[2] - change[2]
+
+
+@compiled
 def hand_of(state: State, seat: int) -> Amounts:
     return as_amounts(state.hands[seat])
 
@@ -151,8 +161,7 @@ def can_send_offer(state: State) -> bool:
 @compiled
 def offer_balance(state: State) -> Amounts:
     """What the open offer would add to its maker's hand."""
-    give, get = as_amounts(state.give), as_amounts(state.get)
-    return get[0] - give[0], get[1] - give[1], get[2] - give[2]
+    return minus(as_amounts(state.get), as_amounts(state.give))
 
 
 @compiled

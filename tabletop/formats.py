@@ -6,7 +6,9 @@ from typing import Any
 from tabletop.errors import InputError, shown
 from tabletop.schema import as_whole, field_key, folded
 
-VERSIONS = dict.fromkeys(("position", "record", "components", "config", "agent", "evaluation", "run"), 1)
+VERSIONS = dict.fromkeys(
+    ("position", "record", "components", "config", "agent", "evaluation", "run"), 1
+)
 """The newest version of each format. Every older one must stay readable."""
 
 

@@ -215,6 +215,10 @@ class Game:
     def final_info(self, seat: int) -> Data:
         return self.ruleset.final_info(self._states[0], seat)
 
+    @property
+    def num_events(self) -> int:
+        return int(self._logs["count"][0])
+
     def events(self, start: int = 0) -> list[Data]:
         """What has happened in public from event number `start` on; at most the latest 512."""
         return [self.ruleset.event(numbers) for numbers in events_since(self._logs, 0, start)]

@@ -145,9 +145,7 @@ may_be_empty = BeforeValidator(lambda items: [] if items is None else items)
 class Schema(pydantic.BaseModel):
     """A set of fields. Keys match in any letter case, and an unknown one is refused by name."""
 
-    model_config = pydantic.ConfigDict(
-        frozen=True, defer_build=True
-    )
+    model_config = pydantic.ConfigDict(frozen=True, defer_build=True)
     key_kind: ClassVar[str] = "field"
 
     @classmethod

@@ -78,6 +78,7 @@ class FastPPO(MaskablePPO):
         self.network = self._start_network(Shape.parse(shape))
         self._masks = np.zeros((n_steps, env.num_envs, env.games.ruleset.num_actions), np.bool_)
         self._advice = np.zeros((n_steps, env.num_envs), np.int64)
+        self.losses: dict[str, float] = {}
         if teacher is not None and teacher.reads_events:
             self.games.pool.keep_events()
 
@@ -146,7 +147,9 @@ class FastPPO(MaskablePPO):
 
     def _minibatches(self) -> Iterator[Minibatch]:
         buffer = self.rollout_buffer
-        advantages = (buffer.advantages - buffer.advantages.mean()) / (buffer.advantages.std() + 1e-8)
+        advantages = (buffer.advantages - buffer.advantages.mean()) / (
+            buffer.advantages.std() + 1e-8
+        )
         arrays = (
             *(buffer.observations, self._masks, buffer.actions.astype(np.int64), buffer.log_probs),
             *(advantages, buffer.returns, self._advice[..., None]),

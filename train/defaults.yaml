@@ -2,4 +2,4 @@
 compost:
   total_timesteps: 12_000_000
 farming:
-  total_timesteps: 8_000_000
+  total_timesteps: 6_000_000

@@ -44,7 +44,9 @@ def evaluate_under(
     bots = [load(source, ruleset.name) for source in (bot, against)]
     seats, agents = np.arange(games) % players, np.array(ruleset.agent_of_seat)
     outcomes = play_games(ruleset, bots, (agents[seats, None] != agents).astype(np.int8), seed)
-    shares, rewards = (each[np.arange(games), seats] for each in (outcomes.shares, outcomes.rewards))
+    shares, rewards = (
+        each[np.arange(games), seats] for each in (outcomes.shares, outcomes.rewards)
+    )
     result = provenance("evaluation", ruleset, seed) | {
         "bot": label_of(bots[0]),
         "against": label_of(bots[1]),

@@ -27,7 +27,9 @@ class Outcomes(NamedTuple):
         won = states["won"][:, seats].astype(np.float64)
         winners = 1 if ruleset.cooperative else np.maximum(won.sum(axis=1, keepdims=True), 1)
         truncated = (states["status"][:, seats] == Status.TRUNCATED).any(axis=1)
-        return cls(states["returns"][:, seats].copy(), won / winners, truncated, states["turn"].copy())
+        return cls(
+            states["returns"][:, seats].copy(), won / winners, truncated, states["turn"].copy()
+        )
 
     @classmethod
     def joined(cls, parts: list["Outcomes"]) -> "Outcomes":

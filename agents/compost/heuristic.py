@@ -10,16 +10,15 @@ from agents.compost.outlook import (
     appraise_bin,
     appraise_for_coming_turn,
     hand_worth,
-    minus,
     new_desk,
-    plus,
     prospects,
 )
-from agents.compost.wants import LAST_PLACE, size_up
+from agents.compost.wants import LAST_PLACE, find_leads, size_up
 from agents.compost.weights import WEIGHTS
 from agents.rule_bot import Rule, TunedBot, prefer
 from compost_env import actions, bin, resources
-from compost_env.resources import face_amounts, hand_of
+from compost_env.resources import face_amounts, hand_of, minus, plus
+from compost_env.scoring import value_of
 from compost_env.state import NONE, SPACES, Amounts, Phase, Setup, State
 from tabletop.jit import Array, Record, compiled, wide
 from tabletop.ruleset import Ruleset
@@ -93,6 +92,15 @@ def judge_rest(state: State, setup: Setup, weights: Record, desk: Record, hand: 
 
 
 @compiled
+def count_compost(state: State, setup: Setup, desk: Record, points: int, sign: int) -> None:
+    """Among rivals, whether a fifth organic would win depends on the fourth. -1 takes it back."""
+    if not setup.coop:
+        state.num_composted[state.active] += sign
+        desk.score[state.active] += sign * points
+        find_leads(setup, desk)
+
+
+@compiled
 def rate_composts(state: State, setup: Setup, weights: Record, desk: Record) -> None:
     me, hand = state.active, hand_of(state, state.active)
     desk.ratings[0] = judge_rest(state, setup, weights, desk, hand)
@@ -111,7 +119,10 @@ def rate_composts(state: State, setup: Setup, weights: Record, desk: Record) -> 
             state.under[top] = state.under[organic]
         else:
             state.top[space] = below_top
+        points = value_of(state, setup, me, organic, me)
+        count_compost(state, setup, desk, points, 1)
         desk.ratings[index] += judge_rest(state, setup, weights, desk, left)
+        count_compost(state, setup, desk, points, -1)
         state.top[space], state.under[top] = top, below_top
 
 

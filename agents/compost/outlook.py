@@ -56,16 +56,6 @@ def new_desk(setup: Setup) -> Array:
 
 
 @compiled
-def plus(hand: Amounts, change: Amounts) -> Amounts:
-    return hand[0] + change[0], hand[1] + change[1], hand[2] + change[2]
-
-
-@compiled
-def minus(hand: Amounts, change: Amounts) -> Amounts:
-    return hand[0] - change[0], hand[1] - change[1], hand[2] - change[2]
-
-
-@compiled
 def only(resource: int, count: int) -> Amounts:
     return count * (resource == 0), count * (resource == 1), count * (resource == 2)
 
@@ -91,7 +81,9 @@ def appraise_bin(
             if max(cost[0], cost[1], cost[2]) <= resources.cap(state, setup):
                 price = weights.dry * cost[0] + weights.wet * cost[1] + weights.oxygen * cost[2]
                 appeal = desk.want[seat, slot] - weights.price * desk.thrift[seat] * price
-                desk.appeal[seat, slot] = max(appeal, 0.0) * (weights.eaten if slot == doomed else 1)
+                desk.appeal[seat, slot] = max(appeal, 0.0) * (
+                    weights.eaten if slot == doomed else 1
+                )
 
 
 @compiled
@@ -123,7 +115,9 @@ def prospects(weights: Record, desk: Record, seat: int, hand: Amounts, rolling: 
             cost = desk.cost[seat, slot, 0], desk.cost[seat, slot, 1], desk.cost[seat, slot, 2]
             dry, wet, oxygen = bin.lacking(cost, hand)
             now = 0.0
-            if not desk.blocked[seat, slot] and max(dry, wet, oxygen) < (ROLL_REACH if rolling else 1):
+            if not desk.blocked[seat, slot] and max(dry, wet, oxygen) < (
+                ROLL_REACH if rolling else 1
+            ):
                 now = desk.roll_covers[dry, wet, oxygen]
             gap = weights.dry_gap * dry + weights.wet_gap * wet + weights.oxygen_gap * oxygen
             spare = resources.total(bin.lacking(hand, cost))

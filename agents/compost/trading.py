@@ -1,8 +1,8 @@
 """How the compost heuristic trades: with the supply, by offers, and in answer to them."""
 
-from agents.compost.outlook import appraise_for_coming_turn, minus, only, outlook, plus
+from agents.compost.outlook import appraise_for_coming_turn, only, outlook
 from compost_env import actions, resources
-from compost_env.resources import hand_of
+from compost_env.resources import hand_of, minus, plus
 from compost_env.state import RESOURCES, Amounts, Setup, State
 from tabletop.jit import Record, compiled, wide
 from tabletop.state import is_legal, seat_after

@@ -51,16 +51,24 @@ def want(
 
 
 @compiled
-def size_up_rivals(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+def find_leads(setup: Setup, desk: Record) -> None:
     for seat in range(setup.players):
-        rival, furthest = -1, 0
+        rival = -1
+        for other in range(setup.players):
+            if other != seat and (rival < 0 or desk.score[other] > desk.score[rival]):
+                rival = other
+        desk.rival[seat] = rival
+        desk.lead[seat] = desk.score[seat] - desk.score[rival]
+
+
+@compiled
+def size_up_rivals(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+    find_leads(setup, desk)
+    for seat in range(setup.players):
+        furthest = 0
         for other in range(setup.players):
             if other != seat:
                 furthest = max(furthest, wide(state.num_composted[other]))
-                if rival < 0 or desk.score[other] > desk.score[rival]:
-                    rival = other
-        desk.rival[seat] = rival
-        desk.lead[seat] = desk.score[seat] - desk.score[rival]
         desk.closing[seat] = (furthest / LAST_PLACE) ** 2
         desk.bar[seat] = weights.bar_lead * min(max(desk.lead[seat], -12), 12)
         desk.bar[seat] += weights.bar_players * (setup.players - 3)

@@ -1,0 +1,7 @@
+# One network plays all three bugs of a team.
+format_version: 1
+env: compost
+players: 3
+options:
+  mode: coop
+  predator: random

@@ -1,0 +1,35 @@
+"""The `huerta` command: it finds the subcommand, and imports only that."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from agents.command_line import exit_status
+from tabletop import package_version
+from tabletop.errors import InputError, unknown
+
+COMMANDS = {
+    "train": ("train.ppo", "train an agent with masked PPO"),
+    "eval": ("huerta.evaluate", "measure one bot among copies of another"),
+    "bots": ("huerta.bots", "list the bots"),
+}
+"""Each module has a `command(arguments, name)`."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments)))
+
+
+def _dispatch(arguments: list[str]) -> int | None:
+    name, *rest = arguments or ["--help"]
+    if name == "--version":
+        print(f"huerta {package_version()}")
+    elif name in ("-h", "--help"):
+        print("usage: huerta COMMAND [--help]\n")
+        for command, (_, summary) in COMMANDS.items():
+            print(f"  {command:<9}{summary}")
+    elif name in COMMANDS:
+        return importlib.import_module(COMMANDS[name][0]).command(rest, f"huerta {name}")
+    else:
+        raise InputError(unknown("command", name, COMMANDS))
+    return None

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from huerta.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+class Huerta:
+    """The `huerta` command, in this process."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def run(self, *arguments):
+        self._capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return status, *self._capsys.readouterr()
+
+    def prints(self, *arguments):
+        status, out, err = self.run(*arguments)
+        assert status == 0, err
+        return out
+
+    def json(self, *arguments):
+        return json.loads(self.prints(*arguments, "--json"))
+
+    def refuses(self, *arguments):
+        """Return the one line of the error."""
+        status, out, err = self.run(*arguments)
+        lines = [line for line in err.splitlines() if "compiling" not in line]
+        assert (status, out, len(lines)) == (2, "", 1), err
+        return lines[0]
+
+
+@pytest.fixture
+def huerta(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Huerta(capsys)

@@ -1,0 +1,78 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import compost_env
+import farming_env
+
+ROOT = Path(__file__).parent.parent
+GAMES = {"farming": farming_env, "compost": compost_env}
+DEFAULT_BOX = yaml.safe_load((ROOT / "compost_env/components.yaml").read_text())
+ALL_VARIANTS = {"secret_menu": "hard", "bug_powers": True, "predator": "random", "last_round": True}
+TABLES = [
+    ("farming", {"num_players": 2}),
+    ("farming", {"num_players": 5, "ending": "last_standing"}),
+    ("compost", {}),
+    ("compost", {"num_players": 5, **ALL_VARIANTS}),
+    ("compost", {"mode": "coop", "predator": "hen"}),
+    ("compost", {"mode": "solo", "bug_powers": True}),
+]
+
+
+def table_id(table):
+    return "-".join([table[0], *map(str, table[1].values())])
+
+
+every_game = pytest.mark.parametrize("name", GAMES)
+every_table = pytest.mark.parametrize(("name", "options"), TABLES, ids=map(table_id, TABLES))
+
+
+def play_randomly(game, seed=0, moves=10**9):
+    """Yield the game before each of its moves."""
+    rng = np.random.default_rng(seed)
+    for _ in range(moves):
+        if game.done:
+            return
+        yield game
+        game.step(rng.choice(game.legal_actions()))
+
+
+def played(game, seed=0, moves=10**9):
+    for _ in play_randomly(game, seed, moves):
+        pass
+    return game
+
+
+def play_env(env, seed=0, moves=10**9):
+    """Play on at random. Return all that each agent was shown."""
+    rng, seen = np.random.default_rng(seed), []
+    for agent in env.agent_iter(moves):
+        observation, reward, terminated, truncated, info = env.last()
+        arrays = [array.tobytes() for array in observation.values()]
+        seen.append((agent, arrays, reward, terminated, truncated, info))
+        legal = np.flatnonzero(observation["action_mask"])
+        env.step(None if terminated or truncated else rng.choice(legal))
+    return seen
+
+
+def random_actions(masks, rng):
+    return (rng.random(masks.shape, np.float32) + masks).argmax(axis=1)
+
+
+def python(*arguments, cwd=ROOT, **environment):
+    """Run Python in a new process, and return what it printed."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr
+    return done

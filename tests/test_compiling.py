@@ -1,0 +1,89 @@
+"""The disk cache, plain-Python mode, and what importing costs."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.helpers import ROOT, every_game, python
+
+ONE_MOVE = """
+import farming_env
+game = farming_env.Game(0, num_players=3)
+print(game.position()["piles"][0])
+"""
+WHOLE_GAMES = """
+import hashlib, numpy as np, agents
+from tests.helpers import GAMES, TABLES, random_actions
+extreme = {"cap": 99, "supply": 9999, "recyclable": {"points": -999},
+           "bugs": {name: {"start": {"dry": 99, "wet": 99}, "points_per_organic": 999} for name in "abc"}}
+for name, options in [*TABLES, ("compost", {"components": extreme, "bug_powers": True})]:
+    digest, game = hashlib.sha256(), GAMES[name].Game(2**64 - 1, **options)
+    bots = [agents.load(bot, name, 0) for bot in ("heuristic", "random", "greedy")]
+    while not game.done and len(game.record()["actions"]) < 150:
+        digest.update(game.observe().tobytes() + game.state().tobytes())
+        game.step(bots[game.seat % 3].act(game.view()))
+    games, rng = GAMES[name].batch(2, 0, **options), np.random.default_rng(0)
+    out = games.reset()
+    for _ in range(40):
+        out = games.step(random_actions(out.action_mask, rng))
+        digest.update(b"".join(array.tobytes() for array in out))
+    print(digest.hexdigest(), game.position(), game.returns, game.view().imagine(1).position())
+"""
+
+
+@pytest.fixture
+def copy_of_farming(tmp_path):
+    for package in ("tabletop", "farming_env"):
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / package, tmp_path / "site" / package, ignore=ignore)
+    return tmp_path / "site"
+
+
+def run_in(folder, **environment):
+    return python("-B", "-c", ONE_MOVE, cwd=folder, PYTHONPATH=str(folder), **environment)
+
+
+def test_warm_cache_compiles_nothing_until_a_rule_or_constant_in_another_file_changes(
+    copy_of_farming,
+):
+    def edit(file, old, new):
+        path = copy_of_farming / "farming_env" / file
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    assert "compiling" in run_in(copy_of_farming).stderr
+    second = run_in(copy_of_farming)
+    assert (second.stdout, second.stderr) == ("{'apple': 4}\n", "")
+    edit("rules.py", "[farmer, farmer] = TOKENS", "[farmer, farmer] = TOKENS - 1")
+    assert run_in(copy_of_farming).stdout == "{'apple': 3}\n"
+    edit("state.py", "TOKENS = 4", "TOKENS = 6")
+    assert run_in(copy_of_farming).stdout == "{'apple': 5}\n"
+
+
+def test_it_plays_where_no_cache_can_be_written(copy_of_farming):
+    """Files stand where the folders would go, which stops even root from writing."""
+    for package in copy_of_farming.iterdir():
+        (package / "__pycache__").touch()
+    done = run_in(copy_of_farming, HOME=os.devnull, XDG_CACHE_HOME=os.devnull, NUMBA_CACHE_DIR="")
+    assert done.stdout == "{'apple': 4}\n"
+    assert not list(copy_of_farming.rglob("*.nbi"))
+
+
+def test_plain_python_plays_the_same_games_and_a_second_process_compiles_nothing():
+    compiled = python("-c", WHOLE_GAMES).stdout
+    assert (
+        python("-W", "error::RuntimeWarning", "-c", WHOLE_GAMES, NUMBA_DISABLE_JIT="1").stdout
+        == compiled
+    )
+    assert python("-c", WHOLE_GAMES).stderr == ""
+
+
+@every_game
+def test_playing_imports_neither_torch_nor_anything_that_draws(name):
+    script = f"""
+import sys, agents, {name}_env
+agents.load("heuristic", "{name}").act({name}_env.Game(0).view())
+print({{"torch", "stable_baselines3", "matplotlib", "PIL", "pygame"}} & set(sys.modules))
+"""
+    assert python("-c", script).stdout == "set()\n"
