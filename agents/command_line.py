@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, NoReturn, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from agents.games import GAMES, entry_for, ruleset_for
-from tabletop.errors import InputError, printable, unknown
+from tabletop.errors import InputError, Place, printable, unknown
 from tabletop.files import Document, read_document
 from tabletop.formats import without_heading
 from tabletop.rng import MAX_SEED
@@ -24,8 +24,8 @@ INTERRUPTED = 130
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, allow_abbrev=False, **keywords)
+    def __init__(self, name: str | None, description: str | None) -> None:
+        super().__init__(name, description=description, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
@@ -84,7 +84,7 @@ class Settings(Schema):
             default = "" if field.is_required() or not field.default else f" [{field.default}]"
             about: Data = {"help": f"{field.description}{default}".replace("%", "%%")}
             if name in cls.positional:
-                parser.add_argument(name, nargs=cls.positional[name], metavar="BOT", **about)
+                parser.add_argument(name, nargs=cls.positional[name], metavar=name.upper(), **about)
             elif name != "options":
                 parser.add_argument(f"--{name.replace('_', '-')}", **about)
         parser.add_argument(
@@ -93,10 +93,10 @@ class Settings(Schema):
         parser.add_argument("--config", metavar="FILE", help="settings in YAML; flags beat it")
 
     @classmethod
-    def from_flags(cls, flags: Data) -> Self:
+    def from_flags(cls, flags: Data, **fixed_options: Any) -> Self:
         """Flags beat the config file, and the file beats the defaults."""
         given = {key: flags[key] for key in cls.model_fields if flags.get(key) not in (None, [])}
-        options = _options_from(flags["option"] or [])
+        options = _options_from(flags["option"] or []) | fixed_options
         document = read_document(flags["config"]) if flags["config"] is not None else None
         filed = _settings_in(document) if document else {}
         filed_options = filed.pop("options", {})
@@ -110,7 +110,7 @@ class Settings(Schema):
                 raise InputError(f"choose a game with --env; the choices are: {', '.join(GAMES)}")
             return cls.parse(cls.defaults_for(field_key(merged["env"])) | merged)
         except InputError as error:
-            from_file = {(key,) for key in filed.keys() - given.keys()}
+            from_file: set[Place] = {(key,) for key in filed.keys() - given.keys()}
             from_file |= {("options", key) for key in filed_options.keys() - options.keys()}
             if document and tuple(map(field_key, error.place[:2])) in from_file:
                 with document.locating_errors():

@@ -50,7 +50,7 @@ def write_position(state: State, catalog: Catalog) -> Data:
 
 
 def table(state: State, catalog: Catalog, observer: int) -> Data:
-    """`state` is concealed already. Costs and points are those for the observer, if it is seated."""
+    """`state` is concealed already. Costs and points are the observer's, if it is seated."""
     setup, names = catalog.setup, catalog.cards
 
     def card(organic: int, seat: int) -> Data:

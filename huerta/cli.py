@@ -12,6 +12,7 @@ COMMANDS = {
     "train": ("train.ppo", "train an agent with masked PPO"),
     "eval": ("huerta.evaluate", "measure one bot among copies of another"),
     "bots": ("huerta.bots", "list the bots"),
+    "check": ("huerta.check", "check a components file, and report its balance"),
 }
 """Each module has a `command(arguments, name)`."""
 

@@ -144,12 +144,12 @@ class _Builder:
                 if isinstance(event, yaml.DocumentStartEvent)
             ]
         except yaml.MarkedYAMLError as error:
-            mark = error.problem_mark or error.context_mark
-            began = (
-                error.context_mark and f" ({error.context} from line {error.context_mark.line + 1})"
-            )
-            problem = f"this is not valid YAML or JSON: {error.problem}{began or ''}"
-            raise self._fault(mark.line + 1 if mark else 1, problem) from None
+            problem = f"this is not valid YAML or JSON: {error.problem}"
+            if error.context_mark:
+                problem += f" ({error.context} from line {error.context_mark.line + 1})"
+            raise self._fault(
+                error.problem_mark.line + 1 if error.problem_mark else 1, problem
+            ) from None
         except yaml.YAMLError:
             raise InputError(f"{self._name} is not a text file: it holds control codes") from None
         documents = [document for document in documents if document is not None]
@@ -163,11 +163,7 @@ class _Builder:
         """A tab counts as four spaces, unless its width would change what the file says."""
         if not re.search(r"^ *\t", self._text, re.MULTILINE):
             return
-        shapes = set()
-        for width in (2, 4, 8):
-            with contextlib.suppress(yaml.YAMLError):
-                events = yaml.parse(self._text.replace("\t", " " * width), Loader=_LOADER)
-                shapes.add(tuple(type(event) for event, _ in zip(events, range(MAX_VALUES))))  # noqa: B905
+        shapes = {_outline(self._text.replace("\t", " " * width)) for width in (2, 4, 8)} - {None}
         if len(shapes) > 1:
             line = next(n for n, text in enumerate(self._text.split("\n"), 1) if "\t" in text)
             raise self._fault(line, "tabs and spaces are mixed in the indentation; use only one")
@@ -236,3 +232,18 @@ def _depth(value: Any) -> int:
         items = value.values() if isinstance(value, dict) else value
         return 1 + max(map(_depth, items), default=0)
     return 0
+
+
+def _outline(text: str) -> tuple[type, ...] | None:
+    """The kinds of YAML's events, as far as the limits allow, or None if the text is not YAML."""
+    kinds, depth = [], 0
+    try:
+        for event in yaml.parse(text, Loader=_LOADER):
+            kinds.append(type(event))
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH or len(kinds) > MAX_VALUES:
+                break
+    except yaml.YAMLError:
+        return None
+    return tuple(kinds)

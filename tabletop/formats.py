@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tabletop.errors import InputError, shown
-from tabletop.schema import as_whole, field_key, folded
+from tabletop.schema import as_whole, field_key, folded, with_field_keys
 
 VERSIONS = dict.fromkeys(
-    ("position", "record", "components", "config", "agent", "evaluation", "run"), 1
+    ("position", "record", "components", "config", "agent", "evaluation", "run", "balance"), 1
 )
 """The newest version of each format. Every older one must stay readable."""
 
@@ -26,6 +26,7 @@ def without_heading(data: Any, kind: str, game_version: str | None = None) -> di
         raise InputError(f"a {kind} must be a mapping of fields, not {shown(data)}")
     expected = heading(kind, game_version)
     rest = {}
+    with_field_keys(data)  # refuses a key that stands twice
     for written, value in data.items():
         key = field_key(written)
         if key not in expected:

@@ -14,7 +14,7 @@ from tabletop.kernels import mask_rows
 from tabletop.log import LOG, NOBODY, events_since, new_logs
 from tabletop.rng import MAX_SEED, checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset
-from tabletop.schema import Schema, whole
+from tabletop.schema import Schema, whole, with_field_keys
 from tabletop.state import COMMON
 from tabletop.view import View
 
@@ -66,6 +66,8 @@ class Game:
         """Replay a record, given as a mapping or a file: all of it, or its first `moves`."""
         with opened(record) as data:
             read = _Record.parse(without_heading(data, "record", cls.ruleset_type.version))
+            if "version" not in with_field_keys(data):
+                raise InputError("is missing, so the game's rules are unknown", ("version",))
             try:
                 ruleset = cls.ruleset_type.from_written(read.options)
             except InputError as error:
@@ -76,10 +78,18 @@ class Game:
                 raise error.within("position") from None
             for number, action in enumerate(read.actions[:moves]):
                 try:
-                    game.forfeit() if action == FORFEITED else game.step(action)
+                    game._replay(action)
                 except InputError as error:
                     raise error.within("actions", number) from None
         return game
+
+    def _replay(self, action: int) -> None:
+        if action == FORFEITED:
+            self.forfeit()
+        elif action in self.legal_actions():
+            self.step(action)
+        else:
+            raise self.ruleset.illegal(self._states[0], action)
 
     def _start(self, ruleset: Ruleset, seed: int, position: Any) -> None:
         logs = new_logs(1, on=True)

@@ -16,7 +16,7 @@ WHOLE_GAMES = """
 import hashlib, numpy as np, agents
 from tests.helpers import GAMES, TABLES, random_actions
 extreme = {"cap": 99, "supply": 9999, "recyclable": {"points": -999},
-           "bugs": {name: {"start": {"dry": 99, "wet": 99}, "points_per_organic": 999} for name in "abc"}}
+           "bugs": dict.fromkeys("abc", {"start": {"dry": 99}, "points_per_organic": 999})}
 for name, options in [*TABLES, ("compost", {"components": extreme, "bug_powers": True})]:
     digest, game = hashlib.sha256(), GAMES[name].Game(2**64 - 1, **options)
     bots = [agents.load(bot, name, 0) for bot in ("heuristic", "random", "greedy")]

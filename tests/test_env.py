@@ -122,7 +122,7 @@ def test_farmers_who_go_out_together_each_step_once_and_then_the_right_survivor_
             env.step(0)
         env.step(None)
     assert env.agents == ["player_0", "player_3"]
-    assert [event["seat"] for event in env.view().events if event["kind"] == "roll"][0] == 3
+    assert next(event["seat"] for event in env.view().events if event["kind"] == "roll") == 3
 
 
 @every_game

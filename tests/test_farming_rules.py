@@ -1,4 +1,3 @@
-import itertools
 from collections import Counter
 
 import numpy as np
@@ -141,7 +140,7 @@ def test_truncation_pays_nothing_to_those_still_in():
 def test_long_simulation_of_two_random_players_gives_the_exact_odds():
     games, rng = farming_env.batch(4096, seed=1, num_players=2), np.random.default_rng(1)
     out, finished, wins = games.reset(), np.zeros(4096, int), np.zeros(2)
-    for _ in itertools.takewhile(lambda _: finished.min() < 16, itertools.count()):
+    while finished.min() < 16:
         out = games.step(random_actions(out.action_mask, rng))
         wins += (out.rewards[finished < 16] > 0).sum(axis=0)  # as many games from every row
         finished += out.terminated

@@ -82,7 +82,7 @@ def test_team_run_reports_losses_and_medals(huerta, mode):
 
 @pytest.mark.parametrize("warm_start", [0, 1])
 def test_short_run_learns_with_and_without_a_teacher(huerta, tmp_path, warm_start):
-    """Against random players, taking tokens is the whole game, and any working PPO finds it."""
+    """Against random players, any working PPO soon learns to take tokens."""
     huerta.prints(
         *("train", "--env", "farming", "--players", 2, "--opponents", "random", "--out", "run"),
         *("--total-timesteps", 40_000, "--num-envs", 256, "--n-steps", 8, "--batch-size", 256),

@@ -121,7 +121,7 @@ class FastPPO(MaskablePPO):
             pool.observe(rows, pool.states["seat"].copy(), out=buffer.observations[step])
             self._masks[step] = pool.masks(rows)
             rated, values = self._forward(buffer.observations[step], self._masks[step])
-            actions = sample(rated, self.rng)
+            actions: Tensor = sample(rated, self.rng)
             if self.teacher is not None and self._imitation:
                 self._advice[step] = ask(self.teacher, pool, rows)
             buffer.actions[step, :, 0] = chosen = actions.cpu().numpy().copy()

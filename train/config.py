@@ -36,15 +36,15 @@ class TrainConfig(Settings):
 
     teacher: str = Field("heuristic", description="the bot that the warm start imitates")
     warm_start: Fraction = Field(
-        0.2, description="the share of the run over which imitation fades out; 0 for none"
+        0.25, description="the share of the run over which imitation fades out; 0 for none"
     )
 
-    num_envs: Annotated[int, whole(1, 65_536)] = Field(1024, description="games at once")
+    num_envs: Annotated[int, whole(1, 65_536)] = Field(2048, description="games at once")
     n_steps: Annotated[int, whole(1, 4096)] = Field(16, description="steps of each in a rollout")
-    batch_size: Annotated[int, whole(2, 2**24)] = Field(1024, description="steps in a minibatch")
+    batch_size: Annotated[int, whole(2, 2**24)] = Field(2048, description="steps in a minibatch")
     n_epochs: Annotated[int, whole(1, 100)] = Field(1, description="passes over a rollout")
     learning_rate: Annotated[float, real(1e-9, 1)] = Field(
-        0.002, description="Adam's, at the start; it falls in a straight line"
+        0.004, description="Adam's, at the start; it falls in a straight line"
     )
     gamma: Fraction = Field(1.0, description="the discount")
     gae_lambda: Fraction = Field(0.7, description="the advantage estimate's lambda")

@@ -22,7 +22,7 @@ YARDSTICKS = ("random", "greedy", "heuristic")
 
 
 def train(config: TrainConfig) -> bool:
-    """Tell whether the run went to its end. If it was stopped, its weights are saved all the same."""
+    """Tell whether the run went to its end. A stopped run saves its weights too."""
     ruleset = config.ruleset()
     opponents = config.opponents or (SELF if ruleset.cooperative else "heuristic")
     threads = config.threads or default_threads()

@@ -1,5 +1,6 @@
 """One bot among copies of another, in every seat equally often."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,9 @@ def evaluate_under(
     games = -(-checked_whole(games, 1, MAX_GAMES, "games") // players) * players
     bots = [load(source, ruleset.name) for source in (bot, against)]
     seats, agents = np.arange(games) % players, np.array(ruleset.agent_of_seat)
-    outcomes = play_games(ruleset, bots, (agents[seats, None] != agents).astype(np.int8), seed)
+    bot_at = (agents[seats, None] != agents).astype(np.int8)
+    chunks = play_games(ruleset, bots, bot_at, seed)
+    outcomes = Outcomes.joined([Outcomes.of(ruleset, states) for states in chunks])
     shares, rewards = (
         each[np.arange(games), seats] for each in (outcomes.shares, outcomes.rewards)
     )
@@ -63,20 +66,21 @@ def evaluate_under(
     return result | {"fair_share": 1 / players, "win_rate_by_seat": by_seat}
 
 
-def play_games(ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int) -> Outcomes:
-    """One game for each row of `bot_at`, each on its own held-out seed."""
+def play_games(ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int) -> Iterator[Array]:
+    """Play a game for each row of `bot_at`, each on its own held-out seed.
+
+    The final states come a chunk at a time, and the next chunk overwrites them.
+    """
     seating = Seating(ruleset, min(len(bot_at), CHUNK))
     for number, bot in enumerate(bots):
         bot.reseed(derive_seed(seed, "bot", number))
         seating.add(bot)
-    parts = []
     for start in range(0, len(bot_at), CHUNK):
         chunk = bot_at[start : start + CHUNK]
         rows = np.arange(len(chunk))
         seating.deal(rows, held_out_seeds(seed, start, start + len(rows)), chunk)
         seating.advance(rows)
-        parts.append(Outcomes.of(ruleset, seating.pool.states[: len(rows)]))
-    return Outcomes.joined(parts)
+        yield seating.pool.states[: len(rows)]
 
 
 def team_rates(ruleset: Ruleset, rewards: Array, won: Array) -> Data:

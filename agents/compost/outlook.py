@@ -7,6 +7,7 @@ import numpy as np
 from agents.compost.wants import NEVER, want
 from agents.rule_bot import RATINGS
 from compost_env import bin, resources
+from compost_env.resources import plus
 from compost_env.state import NONE, RESOURCES, SEATS, SPACES, Amounts, Setup, State
 from tabletop.jit import Array, Record, compiled, record_dtype
 from tabletop.state import steps_between
@@ -49,7 +50,7 @@ def new_desk(setup: Setup) -> Array:
         [resources.face_amounts(face) for face in faces[:count]]
         for faces, count in zip(setup.faces, setup.num_faces, strict=True)
     ]
-    rolls = np.array([np.add(*faces) for faces in itertools.product(*dice)])
+    rolls = np.array([plus(first, second) for first, second in itertools.product(*dice)])
     for lacks in np.ndindex(*(ROLL_REACH,) * RESOURCES):
         desks["roll_covers"][0][lacks] = (rolls >= lacks).all(axis=1).mean()
     return desks

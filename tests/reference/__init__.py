@@ -1,1 +1,1 @@
-"""The rules a second time, in plain Python, written for reading. They share no code with the engine."""
+"""The rules a second time, in plain Python and for reading. They share no engine code."""

@@ -26,7 +26,7 @@ class Reference:
             self.decision, self.legal = "over", []
 
     def decide(self, seat, decision, choices):
-        """`choices` maps each legal action to its meaning. A lone one is played, but for the first."""
+        """`choices` maps each legal action to its meaning. Only the opening waits on a lone one."""
         assert choices, f"no legal action for {decision}"
         opening, self._opening = self._opening, False
         if len(choices) == 1 and not opening:

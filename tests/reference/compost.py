@@ -18,7 +18,7 @@ class Organic:
 
 
 class Compost(Reference):
-    """`box` is a components file's data. The deck (top first), bugs, menus and predator are dealt."""
+    """`box` holds the components. The deck (top first), bugs, menus and predator come dealt."""
 
     def __init__(self, box, deck, bugs, menus, predator, options):
         super().__init__(len(bugs))

@@ -1,0 +1,93 @@
+"""Sums up a set of components, and measures its balance in games between heuristics."""
+
+from typing import Any
+
+import numpy as np
+
+from agents.arena.evaluation import evaluate_under, play_games
+from agents.arena.intervals import rate_interval
+from agents.arena.outcomes import Outcomes, provenance
+from agents.loading import load
+from compost_env.components import Components
+from compost_env.options import PLAYER_RANGES
+from compost_env.ruleset import Compost
+from compost_env.state import RESOURCE_NAMES
+from tabletop.jit import Array
+from tabletop.ruleset import Data
+
+BOT = "heuristic"
+
+
+def report(ruleset: Compost, games: int, seed: int) -> Data:
+    """`bugs` and `coop` are None if the set has too few bugs or menus for this many players."""
+    box, players = ruleset.options.box, ruleset.num_players
+    outcomes, deck_ran_out, _ = _play(ruleset, games, seed)
+    result = provenance("balance", ruleset, seed) | {
+        "bot": load(BOT, ruleset.name).label,
+        "games": games,
+        "summary": _summary(box),
+        "warnings": _warnings(box),
+        "turns": {
+            "mean": float(outcomes.turns.mean()),
+            "central_90": np.percentile(outcomes.turns, [5, 95]).tolist(),
+        },
+        "deck_runs_out": _rate(deck_ran_out),
+        **outcomes.oddities(),
+        "seats": [_rate(shares) for shares in outcomes.shares.T],
+        "bugs": None,
+        "coop": None,
+    }
+    if len(box.bugs) >= players:
+        with_bugs = _changed(ruleset, bug_powers=ruleset.options.bug_powers or True)
+        outcomes, _, bugs = _play(with_bugs, games, seed)
+        names = with_bugs.catalog.bugs
+        result["bugs"] = {names[n]: _rate(outcomes.shares[bugs == n]) for n in np.unique(bugs)}
+    if players <= min(len(box.menus), PLAYER_RANGES["coop"][1]):
+        team = _changed(ruleset, mode="coop", secret_menu=False)
+        result["coop"] = evaluate_under(team, BOT, None, games, seed)
+        del result["coop"]["options"]["components"]  # they stand above already
+    return result
+
+
+def _changed(ruleset: Compost, **options: Any) -> Compost:
+    return Compost.create(**ruleset.written_options() | options)
+
+
+def _play(ruleset: Compost, games: int, seed: int) -> tuple[Outcomes, Array, Array]:
+    bot_at = np.zeros((games, ruleset.num_players), np.int8)
+    outcomes, empty, bugs = [], [], []
+    for states in play_games(ruleset, [load(BOT, ruleset.name)], bot_at, seed):
+        outcomes.append(Outcomes.of(ruleset, states))
+        empty.append(states["deck_size"] == 0)
+        bugs.append(states["bug"][:, : ruleset.num_players].copy())
+    return Outcomes.joined(outcomes), np.concatenate(empty), np.concatenate(bugs)
+
+
+def _rate(shares: Array) -> Data:
+    return {"rate": float(shares.mean()), "ci": rate_interval(shares), "games": len(shares)}
+
+
+def _summary(box: Components) -> Data:
+    costs = np.mean([organic.amounts for organic in box.organics.values()], axis=0)
+    sections = ("organics", "events", "menus", "bugs", "predators")
+    return {
+        "counts": {section: len(getattr(box, section)) for section in sections},
+        "cap": box.cap,
+        "supply": box.supply,
+        "mean_cost": dict(zip(RESOURCE_NAMES, costs.tolist(), strict=True)),
+        "mean_points": float(np.mean([organic.points for organic in box.organics.values()])),
+    }
+
+
+def _warnings(box: Components) -> list[str]:
+    """What is allowed, but is probably a slip."""
+    most, warnings = min(box.cap, box.supply), []
+    for name, organic in box.organics.items():
+        if max(organic.amounts) > most:
+            warnings.append(f"{name} costs more of a resource than the {most} that a bug can hold")
+        if not any(organic.amounts):
+            warnings.append(f"{name} costs nothing")
+    faces = {*box.dice.plain, *box.dice.abundance}
+    if "all" not in faces:
+        warnings += [f"no die gives {name}" for name in RESOURCE_NAMES if name not in faces]
+    return warnings
