@@ -1,7 +1,10 @@
 """The base classes of bots."""
 
 import functools
+import hashlib
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -35,6 +38,19 @@ class Bot:
     def reset(self, slot: int) -> None:
         """Called before each game, for each seat that this bot has in it."""
 
+    def action_probabilities(self, views: Views) -> Array | None:
+        """(N, A): the chance of each action. None if it depends on memory, or is not known."""
+        return None
+
+    def fingerprint(self) -> str:
+        """It changes when the bot's code or weights do, so an arena does not resume with another."""
+        files = [
+            getattr(sys.modules.get(each.__module__), "__file__", None) for each in type(self).mro()
+        ]
+        sources = [Path(file) for file in files if file and file != __file__]
+        code = b"".join(source.read_bytes() for source in sources if source.is_file())
+        return hashlib.sha256(code).hexdigest()[:12]
+
     def check(self, ruleset: Ruleset) -> None:
         """Raise `ValueError` if this bot cannot play under these rules."""
 
@@ -59,13 +75,12 @@ class BuiltIn(Bot):
         self.game = game
         self.reseed(checked_seed(None))
 
+    def fingerprint(self) -> str:
+        return ""  # its version is in its label
+
     def check(self, ruleset: Ruleset) -> None:
         if ruleset.name != self.game:
             raise InputError(f"{label_of(self)} was loaded for {self.game}, not {ruleset.name}")
-
-    def action_probabilities(self, views: Views) -> Array | None:
-        """(N, A): the chance of each action, or None for a bot that cannot tell."""
-        return None
 
 
 def label_of(bot: Bot) -> str:

@@ -9,8 +9,10 @@ import farming_env
 from agents.bot import BuiltIn
 from agents.compost import greedy as compost_greedy
 from agents.compost import heuristic as compost_heuristic
+from agents.compost import mcts as compost_mcts
 from agents.farming import greedy as farming_greedy
 from agents.farming import heuristic as farming_heuristic
+from agents.farming.optimal import Optimal
 from agents.rule_bot import Random
 from agents.sharing import Items, compost_spaces, farming_seats
 from tabletop.game import Game
@@ -39,6 +41,7 @@ GAMES = {
                 "random_v0": Random,
                 "greedy_v0": compost_greedy.Greedy,
                 "heuristic_v0": compost_heuristic.Heuristic,
+                "mcts_v0": compost_mcts.Mcts,
             },
             compost_spaces,
         ),
@@ -48,6 +51,7 @@ GAMES = {
                 "random_v0": Random,
                 "greedy_v0": farming_greedy.Greedy,
                 "heuristic_v0": farming_heuristic.Heuristic,
+                "optimal_v0": Optimal,
             },
             farming_seats,
         ),

@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from agents.bot import Bot, label_of
 from agents.games import Entry, entry_for
 from tabletop.errors import InputError, shown, unknown
@@ -140,4 +142,5 @@ def _run_file(path: Path) -> ModuleType:
         except BaseException:
             del sys.modules[name]
             raise
+        cloudpickle.register_pickle_by_value(module)  # another process could not import it
     return sys.modules[name]

@@ -18,7 +18,7 @@ from tabletop.formats import heading, without_heading
 from tabletop.schema import Schema, one_of, whole
 
 WEIGHTS_FILE = "agent.safetensors"
-MASKED = -1e9
+MASKED = -1e30
 """The logit of an illegal action. It is finite, so that no sum over actions gives NaN."""
 INPUT_GAIN = 2.0
 """Most inputs are far smaller than 1, so the layers that read them start larger."""

@@ -1,5 +1,6 @@
 """A trained network as a bot."""
 
+import hashlib
 from pathlib import Path
 
 import torch
@@ -20,6 +21,10 @@ class Policy(BuiltIn):
             raise InputError(f"sample must be true or false, not {shown(sample)}")
         self.network = load_network(network, game) if isinstance(network, Path) else network
         self.samples = sample
+
+    def fingerprint(self) -> str:
+        weights = (each.detach().cpu().numpy().tobytes() for each in self.network.parameters())
+        return hashlib.sha256(b"".join(weights)).hexdigest()[:12]
 
     @torch.inference_mode()
     def _log_probabilities(self, views: Views) -> torch.Tensor:

@@ -24,13 +24,16 @@ from tabletop.view import Views
 
 ALL_VARIANTS = {"secret_menu": True, "bug_powers": True, "predator": "random", "last_round": True}
 TABLES: dict[tuple[str, str], list[tuple[str, dict[str, Any]]]] = {
-    ("farming", "two"): [("self", {"num_players": 2}), ("greedy", {"num_players": 2})],
-    ("farming", "more"): [
-        ("greedy", {}),
-        ("self", {}),
-        ("self", {"num_players": 3}),
-        ("greedy", {"num_players": 5, "ending": "last_standing"}),
-    ],
+    **{
+        ("farming", f"{name} {ending}"): [
+            (against, {"num_players": players, "ending": ending}) for against, players in tables
+        ]
+        for ending in ("last_with_tokens", "last_standing")
+        for name, tables in (
+            ("two", [("self", 2), ("greedy", 2)]),
+            ("more", [("greedy", 4), ("self", 4), ("self", 3), ("greedy", 5)]),
+        )
+    },
     ("compost", "rivals"): [
         ("greedy", {}),
         ("self", {}),

@@ -81,8 +81,7 @@ def apply(state: State, setup: Setup, action: int, log: Record) -> None:
         face = rules.next_face(state)
         crop, source, target = token_move(state, setup, action)
         rules.move_token(state, face, crop, source, target, log)
-    if rules.next_face(state) == Face.BLANK:
-        rules.end_turn(state, setup, log)
+    rules.end_turn_if_played(state, setup, log)
 
 
 @compiled

@@ -90,8 +90,14 @@ def dice_to_roll(state: State, setup: Setup) -> int:
 
 
 @compiled
+def face_on(side: int) -> int:
+    """The last two sides are both blank."""
+    return min(side, Face.BLANK.value)
+
+
+@compiled
 def roll_die(state: State, crop: int, log: Record) -> None:
-    face = min(draw(state.dice, state.seat, SIDES), Face.BLANK.value)
+    face = face_on(draw(state.dice, state.seat, SIDES))
     note(log, Event.ROLL.value, state.seat, crop, face)
     show_face(state, crop, face)
 
@@ -154,7 +160,9 @@ def move_token(state: State, face: int, crop: int, source: int, target: int, log
 
 
 @compiled
-def end_turn(state: State, setup: Setup, log: Record) -> None:
+def end_turn_if_played(state: State, setup: Setup, log: Record) -> None:
+    if next_face(state) != Face.BLANK:
+        return
     state.moved[:] = 0
     state.turn += 1
     while send_farmers_out(state, setup, log):  # one crop's leaving can empty another pile (F8)

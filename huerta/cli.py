@@ -11,6 +11,9 @@ from tabletop.errors import InputError, unknown
 COMMANDS = {
     "train": ("train.ppo", "train an agent with masked PPO"),
     "eval": ("huerta.evaluate", "measure one bot among copies of another"),
+    "arena": ("huerta.arena", "rate several bots against each other"),
+    "exploit": ("huerta.exploit", "how far a bot is from perfect play"),
+    "replay": ("huerta.replay", "tell a recorded game in words"),
     "bots": ("huerta.bots", "list the bots"),
     "check": ("huerta.check", "check a components file, and report its balance"),
 }

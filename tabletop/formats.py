@@ -7,7 +7,19 @@ from tabletop.errors import InputError, shown
 from tabletop.schema import as_whole, field_key, folded, with_field_keys
 
 VERSIONS = dict.fromkeys(
-    ("position", "record", "components", "config", "agent", "evaluation", "run", "balance"), 1
+    (
+        "position",
+        "record",
+        "components",
+        "config",
+        "agent",
+        "evaluation",
+        "run",
+        "balance",
+        "arena",
+        "exploit",
+    ),
+    1,
 )
 """The newest version of each format. Every older one must stay readable."""
 

@@ -12,9 +12,9 @@ def player(dry=0, wet=0, oxygen=0, **more):
     return {"resources": {"dry": dry, "wet": wet, "oxygen": oxygen}, **more}
 
 
-def game_at(players, options=None, dice=("dry", "wet"), box=None, **position):
+def game_at(players, options=None, faces=("dry", "wet"), box=None, **position):
     """Each die has one face, so that every roll is known."""
-    box = {"dice": {"plain": [dice[0]], "abundance": [dice[1]]}, **(box or {})}
+    box = {"dice": {"plain": [faces[0]], "abundance": [faces[1]]}, **(box or {})}
     options = {"num_players": len(players), "components": box, **(options or {})}
     return compost_env.Game(0, position | {"players": players}, **options)
 

@@ -22,7 +22,7 @@ from tests.compost_positions import (
     happened,
     player,
 )
-from tests.helpers import GAMES, every_game, every_table, play_randomly
+from tests.helpers import DEFAULT_BOX, GAMES, every_game, every_table, play_randomly
 
 TOMATO_MENU = ["tomato", "eggshell", "twigs"]
 LETTUCE_MENU = ["lettuce", "nutshells", "orange"]
@@ -178,10 +178,8 @@ def test_heuristic_covers_the_organic_that_the_web_keeps_from_it():
 @pytest.mark.parametrize(("partner_has", "expected"), [([], PASS), (["lettuce"], COMPOST)])
 def test_teammate_leaves_an_unserved_partners_organic_alone(partner_has, expected):
     players = [player(9, 9, 9, menu=TOMATO_MENU), player(menu=LETTUCE_MENU, composted=partner_has)]
-    bin = [[{"organic": "orange", "event": "worm favourite"}]]
-    assert choices(
-        "heuristic", game_at(players, {"mode": "coop"}, decision="compost", bin=bin)
-    ) == {expected}
+    position = {"decision": "compost", "bin": [["orange"]], "deck": list(DEFAULT_BOX["events"])}
+    assert choices("heuristic", game_at(players, {"mode": "coop"}, **position)) == {expected}
 
 
 @pytest.mark.parametrize(("first", "expected"), [("pumpkin", PASS), ("orange", COMPOST)])

@@ -102,7 +102,7 @@ def test_everyone_collects_in_turn_order_while_the_supply_lasts():
 
 
 def test_purple_face_gives_one_of_each_up_to_the_cap():
-    game = game_at([player(8, 9, 2), {}], dice=("dry", "all"), bin=[["tomato"]])
+    game = game_at([player(8, 9, 2), {}], faces=("dry", "all"), bin=[["tomato"]])
     game.step(ROLL)
     assert hands(game)[0] == (9, 9, 3)
 

@@ -103,7 +103,7 @@ def test_spider_webs_one_space_a_turn_against_digging_too():
 
 def test_centipede_steals_what_each_holds_most_of_after_a_purple_face_is_collected():
     players = [player(5, 6, 0), player(0, 2, 2), player(1, 0, 7)]
-    game = game_at(players, {"predator": 4}, dice=("dry", "all"), bin=[["tomato"]])
+    game = game_at(players, {"predator": 4}, faces=("dry", "all"), bin=[["tomato"]])
     game.step(ROLL)
     assert hands(game) == [(4, 7, 1), (0, 0, 2), (1, 0, 4)]
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 
 import compost_env
 import farming_env
+from tabletop.transcript import transcript
 from tests import strategies
 from tests.compost_positions import FOUR, player
 from tests.helpers import GAMES, ROOT, every_game, every_table, play_env, play_randomly, played
@@ -17,12 +18,18 @@ def through_json(data):
     return json.loads(json.dumps(data, sort_keys=True))
 
 
+def every_field(game):
+    state = game._states[0]
+    fields = {name: state[name].tolist() for name in state.dtype.names}
+    return fields | {"legal": game.legal_actions()}
+
+
 def check_round_trips(module, options, seed):
     for game in play_randomly(module.Game(seed, **options), seed, moves=60):
         loaded = module.Game(1, through_json(game.position()), **options)
-        assert loaded._bytes == game.clone(seed=1)._bytes
+        assert every_field(loaded) == every_field(game.clone(seed=1))
     replayed = module.Game.from_record(through_json(game.record()))
-    assert (replayed._bytes, replayed.events()) == (game._bytes, game.events())
+    assert (every_field(replayed), replayed.events()) == (every_field(game), game.events())
 
 
 @settings(max_examples=25)
@@ -177,15 +184,7 @@ def test_impossible_compost_position_is_refused_by_name(position, message):
 def test_transcript_is_unchanged(name):
     """If a rule has changed on purpose, raise the game's version and set HUERTA_REWRITE=1."""
     folder = ROOT / "tests/transcripts"
-    record = json.loads((folder / f"{name}.json").read_text())
-    game = GAMES[name].Game.from_record(record, moves=0)
-    lines = [event["text"] for event in game.events()]
-    for action in record["actions"]:
-        lines.append(f"> seat {game.seat}: {game.action_name(action)}")
-        told = game.num_events
-        game.step(action)
-        lines += [event["text"] for event in game.events(told)]
-    text = "\n".join([*lines, "", game.render(), f"Rewards: {game.returns.tolist()}", ""])
+    text = transcript(GAMES[name].Game.from_record(folder / f"{name}.json"))
     if os.environ.get("HUERTA_REWRITE"):
         (folder / f"{name}.txt").write_text(text)
     assert text == (folder / f"{name}.txt").read_text()

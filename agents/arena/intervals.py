@@ -7,12 +7,16 @@ from tabletop.jit import Array
 Z = 1.959964
 
 
-def rate_interval(shares: Array) -> list[float]:
-    """Wilson's interval, which stays honest near 0 and 1. Shared wins only make it too wide."""
-    count, rate = len(shares), float(shares.mean())
-    centre = (rate + Z**2 / (2 * count)) / (1 + Z**2 / count)
-    half = Z * math.sqrt(rate * (1 - rate) / count + Z**2 / (4 * count**2)) / (1 + Z**2 / count)
+def wilson(rate: float, games: float, z: float = Z) -> list[float]:
+    """Wilson's interval, which stays honest near 0 and 1."""
+    centre = (rate + z**2 / (2 * games)) / (1 + z**2 / games)
+    half = z * math.sqrt(rate * (1 - rate) / games + z**2 / (4 * games**2)) / (1 + z**2 / games)
     return [max(min(centre - half, rate), 0.0), min(max(centre + half, rate), 1.0)]
+
+
+def rate_interval(shares: Array) -> list[float]:
+    """Shared wins only make it a little too wide."""
+    return wilson(float(shares.mean()), len(shares))
 
 
 def mean_interval(rewards: Array) -> list[float]:

@@ -10,6 +10,8 @@ from tabletop.jit import Array
 from tabletop.ruleset import Data, Ruleset
 from tabletop.state import Status
 
+NO_FORFEIT = -1
+
 
 class Outcomes(NamedTuple):
     """One row a game."""
@@ -20,15 +22,20 @@ class Outcomes(NamedTuple):
     """(games, seats): 1/k for each of k winners, or 1 for each member of a team that won."""
     truncated: Array
     turns: Array
+    forfeited_by: Array
+    """A seat, or `NO_FORFEIT`."""
 
     @classmethod
-    def of(cls, ruleset: Ruleset, states: Array) -> "Outcomes":
+    def of(cls, ruleset: Ruleset, states: Array, forfeited_by: Array | None = None) -> "Outcomes":
         seats = slice(ruleset.num_players)
         won = states["won"][:, seats].astype(np.float64)
         winners = 1 if ruleset.cooperative else np.maximum(won.sum(axis=1, keepdims=True), 1)
-        truncated = (states["status"][:, seats] == Status.TRUNCATED).any(axis=1)
         return cls(
-            states["returns"][:, seats].copy(), won / winners, truncated, states["turn"].copy()
+            states["returns"][:, seats].copy(),
+            won / winners,
+            (states["status"][:, seats] == Status.TRUNCATED).any(axis=1),
+            states["turn"].astype(np.int32),
+            np.full(len(states), NO_FORFEIT, np.int8) if forfeited_by is None else forfeited_by,
         )
 
     @classmethod
@@ -37,11 +44,12 @@ class Outcomes(NamedTuple):
 
     def oddities(self) -> dict[str, int]:
         """How many games had no single winner, by cause."""
-        best = self.shares.max(axis=1)
+        best, forfeited = self.shares.max(axis=1), self.forfeited_by != NO_FORFEIT
         return {
-            "no_winner": int(((best == 0) & ~self.truncated).sum()),
+            "no_winner": int(((best == 0) & ~self.truncated & ~forfeited).sum()),
             "shared_wins": int(((best > 0) & (best < 1)).sum()),
             "truncated": int(self.truncated.sum()),
+            "forfeited": int(forfeited.sum()),
         }
 
 

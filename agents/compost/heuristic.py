@@ -150,10 +150,10 @@ def rate_rerolls(state: State, setup: Setup, weights: Record, desk: Record) -> N
 
 
 @compiled
-def rate_moves(state: State, setup: Setup, weights: Record, desk: Record, offers: bool) -> None:
+def rate(state: State, setup: Setup, weights: Record, desk: Record) -> None:
     size_up(state, setup, weights, desk)
     if state.phase == Phase.TRADE:
-        prefer(state, desk, trading.choose_trade(state, setup, weights, desk, offers))
+        prefer(state, desk, trading.choose_trade(state, setup, weights, desk))
     elif state.phase == Phase.BUILD_OFFER:
         prefer(state, desk, trading.build_offer(state, setup, weights, desk))
     elif state.phase == Phase.ANSWER_OFFER:
@@ -166,11 +166,6 @@ def rate_moves(state: State, setup: Setup, weights: Record, desk: Record, offers
         rate_anchors(state, setup, weights, desk)
     else:
         rate_rerolls(state, setup, weights, desk)
-
-
-@compiled
-def rate(state: State, setup: Setup, weights: Record, desk: Record) -> None:
-    rate_moves(state, setup, weights, desk, True)
 
 
 class Heuristic(TunedBot):

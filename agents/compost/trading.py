@@ -21,6 +21,21 @@ def gain_from(
 
 
 @compiled
+def supply_gain(state: State, setup: Setup, weights: Record, desk: Record, trade: int) -> float:
+    paid, taken = actions.SUPPLY_TRADES[trade]
+    change = minus(only(taken, 1), only(paid, resources.supply_rate(state, setup, state.active)))
+    return gain_from(state, setup, weights, desk, state.active, change)
+
+
+@compiled
+def can_swap(
+    state: State, setup: Setup, partner: int, given: int, give: int, got: int, get: int
+) -> bool:
+    gives = resources.can_pass(state, setup, state.active, partner, given, give)
+    return gives and resources.can_pass(state, setup, partner, state.active, got, get)
+
+
+@compiled
 def would_accept(weights: Record, own_gain: float, makers_gain: float) -> bool:
     return own_gain > max(weights.accept_margin, 0.0) + weights.accept_envy * max(makers_gain, 0.0)
 
@@ -38,10 +53,7 @@ def best_offer(
     best, balance = max(weights.offer_margin, 0.0), (0, 0, 0)
     for given, got in actions.SUPPLY_TRADES:
         for give, get in SWAPS:
-            if not (
-                resources.can_pass(state, setup, me, partner, given, give)
-                and resources.can_pass(state, setup, partner, me, got, get)
-            ):
+            if not can_swap(state, setup, partner, given, give, got, get):
                 continue
             change = minus(only(got, get), only(given, give))
             gain = outlook(state, setup, weights, desk, me, plus(mine, change)) - my_outlook
@@ -54,12 +66,12 @@ def best_offer(
 
 
 @compiled
-def choose_trade(state: State, setup: Setup, weights: Record, desk: Record, offers: bool) -> int:
+def choose_trade(state: State, setup: Setup, weights: Record, desk: Record) -> int:
     """Offers come before the supply, which is dearer. Nobody who declined is asked again."""
     me = state.active
     appraise_for_coming_turn(state, setup, weights, desk, me)
     choice, best = actions.ROLL, 0.0
-    for step in range(1, setup.players if offers else 0):
+    for step in range(1, setup.players):
         partner, action = seat_after(setup, me, step), actions.OPEN_OFFER + step - 1
         if is_legal(state, action) and not state.declined[partner]:
             gain, balance = best_offer(state, setup, weights, desk, partner)
@@ -68,11 +80,9 @@ def choose_trade(state: State, setup: Setup, weights: Record, desk: Record, offe
     if choice != actions.ROLL:
         return choice
     best = weights.trade_margin
-    rate = resources.supply_rate(state, setup, me)
-    for index, (paid, taken) in enumerate(actions.SUPPLY_TRADES):
+    for index in range(len(actions.SUPPLY_TRADES)):
         if is_legal(state, actions.SUPPLY_TRADE + index):
-            change = minus(only(taken, 1), only(paid, rate))
-            gain = gain_from(state, setup, weights, desk, me, change)
+            gain = supply_gain(state, setup, weights, desk, index)
             if gain > best:
                 choice, best = actions.SUPPLY_TRADE + index, gain
     return choice

@@ -152,7 +152,7 @@ class Heuristic(TunedBot):
     weights_dtype = WEIGHTS
 
     def weights_name(self, ruleset: Ruleset) -> str:
-        return "two" if ruleset.num_players == 2 else "more"
+        return f"{'two' if ruleset.num_players == 2 else 'more'} {ruleset.options.ending}"
 
     def desk_for(self, ruleset: Ruleset) -> Array:
         return np.zeros(1, DESK)

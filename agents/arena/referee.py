@@ -1,0 +1,203 @@
+"""Plays a chunk of an arena. A bot that fails forfeits that one game, and the rest go on."""
+
+import contextlib
+import random
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agents.arena.outcomes import NO_FORFEIT, Outcomes
+from agents.bot import Bot, overrides
+from agents.seating import Seating
+from tabletop.errors import InputError
+from tabletop.game import FORFEITED, as_action
+from tabletop.jit import Array
+from tabletop.pool import whole_numbers
+from tabletop.rng import derive_seed, held_out_seeds
+from tabletop.ruleset import Data, Ruleset
+from tabletop.view import View, Views
+
+
+class Overrun(BaseException):
+    """Raised inside a bot that is out of time. `except Exception` does not swallow it."""
+
+
+FAILURES = (Exception, SystemExit, Overrun)
+
+
+@dataclass
+class Chunk:
+    outcomes: Outcomes
+    actions: Array
+    """All games' actions, one game after another."""
+    lengths: Array
+    seconds: Array
+    """By bot, as is `moves`."""
+    moves: Array
+    failures: list[Data]
+    """The first of each bot's: `bot`, `game` and `traceback`."""
+
+
+class Referee(Seating):
+    def __init__(
+        self, ruleset: Ruleset, size: int, bots: list[Bot], move_time: float | None
+    ) -> None:
+        super().__init__(ruleset, size)
+        for bot in bots:
+            self.add(bot)
+        self.move_time = move_time
+        self.seconds, self.moves = np.zeros(len(bots)), np.zeros(len(bots), np.int64)
+        self.forfeited_by = np.full(size, NO_FORFEIT, np.int8)
+        self.failures: dict[int, tuple[int, str]] = {}
+        self.history: list[tuple[Array, Array]] = []
+        self._unready: set[int] = set()
+
+    def reset_bot(self, number: int, slot: int) -> None:
+        """A bot that cannot get ready forfeits at its first decision."""
+        try:
+            self._timed(number, 1, self.bots[number].reset, slot)
+        except FAILURES:
+            self._unready.add(slot)
+            self._blame(number, slot // self.pool.ruleset.num_players)
+
+    def play(self, number: int, rows: Array) -> None:
+        views, actions = self.pool.views(rows), None
+        if overrides(self.bots[number], "act_batch") and not self._unready:
+            actions = self._ask_all(number, rows, views)
+        if actions is None:
+            answers = zip(rows.tolist(), self.pool.views(rows), strict=True)
+            actions = np.array([self._ask_one(number, row, view) for row, view in answers])
+        self.moves[number] += len(rows)
+        failed = actions == FORFEITED
+        self.forfeited_by[rows[failed]] = views.seats[failed]
+        self.history.append((rows, actions))
+        self.pool.step(rows, actions)
+
+    def _ask_all(self, number: int, rows: Array, views: Views) -> Array | None:
+        """None if it is not known in which games the bot failed: it is then asked game by game."""
+        try:
+            answers = self._timed(number, len(rows), self.bots[number].act_batch, views)
+            actions = whole_numbers(answers, "actions", len(rows))
+        except FAILURES:
+            if len(rows) > 1:
+                return None
+            self._blame(number, int(rows[0]))
+            return np.array([FORFEITED])
+        try:
+            self.pool.check(rows, actions)
+        except InputError:
+            pairs = zip(rows.tolist(), actions.tolist(), strict=True)
+            return np.array([self._if_legal(number, row, action) for row, action in pairs])
+        return actions
+
+    def _ask_one(self, number: int, row: int, view: View) -> int:
+        if view.slot in self._unready:
+            return FORFEITED
+        try:
+            action = as_action(self._timed(number, 1, self.bots[number].act, view))
+        except FAILURES:
+            self._blame(number, row)
+            return FORFEITED
+        return self._if_legal(number, row, action)
+
+    def _if_legal(self, number: int, row: int, action: int) -> int:
+        state = self.pool.states[row]
+        if action in state["legal"][: state["num_legal"]].tolist():
+            return action
+        if number not in self.failures:
+            self.failures[number] = row, f"ValueError: {self.pool.ruleset.illegal(state, action)}\n"
+        return FORFEITED
+
+    def _blame(self, number: int, row: int) -> None:
+        if number not in self.failures:
+            self.failures[number] = row, traceback.format_exc(limit=-20)[-10_000:]
+
+    def _timed(self, number: int, moves: int, method: Callable[[Any], Any], argument: Any) -> Any:
+        start = time.perf_counter()
+        try:
+            if self.move_time is None:
+                return method(argument)
+            with _deadline(self.move_time * moves, self.move_time):
+                return method(argument)
+        finally:
+            self.seconds[number] += time.perf_counter() - start
+
+
+@contextlib.contextmanager
+def _deadline(seconds: float, move_time: float) -> Iterator[None]:
+    """Interrupt Python code that overruns, where the system can. Elsewhere judge it afterwards."""
+    armed, start = True, time.perf_counter()
+
+    def ring(*_: Any) -> None:
+        if armed:
+            raise Overrun(f"the move took more than {move_time:g} seconds")
+
+    alarm = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+    if alarm:
+        before = signal.signal(signal.SIGALRM, ring)
+    try:
+        if alarm:
+            signal.setitimer(signal.ITIMER_REAL, seconds, max(seconds, 0.05))
+        yield
+        if time.perf_counter() - start > seconds:
+            ring()
+    finally:
+        armed = False
+        if alarm:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
+
+
+@contextlib.contextmanager
+def _repeatable(seed: int) -> Iterator[None]:
+    """Users' bots often draw from the global generators. Seed those, and put them back after."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with contextlib.ExitStack() as undo:
+        undo.callback(random.setstate, python_state)
+        undo.callback(np.random.set_state, numpy_state)  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.default_generator.manual_seed(seed)
+            torch.set_num_threads(1)  # sums come out the same in every process
+        yield
+
+
+def play_chunk(
+    ruleset: Ruleset,
+    bots: list[Bot],
+    seatings: Array,
+    seeds: range,
+    seed: int,
+    move_time: float | None,
+) -> Chunk:
+    size = len(seeds) * len(seatings)
+    referee = Referee(ruleset, size, bots, move_time)
+    for number, bot in enumerate(bots):
+        bot.reseed(derive_seed(seed, "bot", number, seeds.start))
+    rows = referee.pool.all_rows
+    game_seeds = held_out_seeds(seed, seeds.start, seeds.stop).repeat(len(seatings))
+    with _repeatable(derive_seed(seed, "globals", seeds.start)):
+        referee.deal(rows, game_seeds, np.tile(seatings, (len(seeds), 1)))
+        referee.advance(rows)
+    played_in, actions = map(np.concatenate, zip(*referee.history, strict=True))
+    return Chunk(
+        Outcomes.of(ruleset, referee.pool.states, referee.forfeited_by),
+        actions[np.argsort(played_in.astype(np.uint16), kind="stable")].astype(np.int16),
+        np.bincount(played_in, minlength=size),
+        referee.seconds,
+        referee.moves,
+        [
+            {"bot": number, "game": seeds.start * len(seatings) + row, "traceback": text}
+            for number, (row, text) in referee.failures.items()
+        ],
+    )

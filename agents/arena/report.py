@@ -1,0 +1,146 @@
+"""An arena's summary for people: in a terminal, as Markdown, and as a plot."""
+
+import io
+import warnings
+
+from agents.arena.tables import Table, escaped, span, with_span
+from tabletop.errors import printable
+from tabletop.ruleset import Data
+
+FEW_SEEDS = 30
+
+
+def heading(summary: Data) -> str:
+    options = summary["options"]
+    return (
+        f"{summary['version']}, {options['num_players']} players: {summary['games']:,} games "
+        f"({summary['seeds']:,} seeds, {summary['seatings']:,} seatings), with 95% intervals"
+    )
+
+
+def tables(summary: Data) -> list[Table]:
+    if "cross_play" in summary:
+        title = "Cross-play: the mean reward of the row's bot with the column's as its partners"
+        return [_leaderboard(summary), _matrix(summary, title, "cross_play", "mean_reward")]
+    title = "Head to head: the row's share of the wins that went to either bot"
+    seats = [
+        [
+            str(seat["seat"]),
+            with_span(seat["win_rate"], seat["win_rate_ci"]),
+            f"{seat['edge']:+.3f}",
+        ]
+        for seat in summary["seats"]
+    ]
+    return [
+        _leaderboard(summary),
+        _matrix(summary, title, "head_to_head", "share"),
+        Table("Seats", ["seat", "win rate", "edge"], seats),
+    ]
+
+
+def _leaderboard(summary: Data) -> Table:
+    team = "cross_play" in summary
+    figures = {"mean_reward": 3, "loss_rate": 3} if team else {"rating": 0, "win_rate": 3}
+    rows = [
+        [
+            entry["bot"],
+            *(with_span(entry[key], entry[f"{key}_ci"], digits) for key, digits in figures.items()),
+            str(summary["forfeits"][entry["bot"]]["games"]),
+            _duration(summary["timing"]["seconds_per_move"][entry["bot"]]),
+        ]
+        for entry in summary["leaderboard"]
+    ]
+    columns = ["bot", *(key.replace("_", " ") for key in figures), "forfeits", "time per move"]
+    return Table("Leaderboard", columns, rows)
+
+
+def _matrix(summary: Data, title: str, key: str, figure: str) -> Table:
+    names = [entry["bot"] for entry in summary["leaderboard"]]
+
+    def cell(entry: Data | None) -> str:
+        return with_span(entry[figure], entry[f"{figure}_ci"]) if entry else "-"
+
+    return Table(
+        title, ["", *names], [[a, *(cell(summary[key][a].get(b)) for b in names)] for a in names]
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds * 1e6:.2f} us"
+
+
+def remarks(summary: Data) -> list[str]:
+    digits = 3 if "cross_play" in summary else 0
+    lines = [
+        f"{pair['ahead']} and {pair['behind']} cannot be told apart: the gap is "
+        f"{span(pair['gap_ci'], digits)}. If there is one, about {pair['games_to_settle']:,} "
+        "games in all would settle it."
+        for pair in summary["comparisons"]
+        if not pair["told_apart"]
+    ]
+    if summary["comparisons"] and not lines:
+        lines.append("Every two bots can be told apart.")
+    if summary["seeds"] < FEW_SEEDS:
+        lines.append(f"With only {summary['seeds']} seeds, the intervals are rough.")
+    nobody = "Losses" if "cross_play" in summary else "Bank wins"
+    counts = {nobody: "no_winner", "shared wins": "shared_wins", "truncated": "truncated"}
+    counts["forfeited"] = "forfeited"
+    return [*lines, "; ".join(f"{name}: {summary[key]:,}" for name, key in counts.items()) + "."]
+
+
+def _failures(summary: Data) -> list[tuple[str, list[str]]]:
+    return [
+        (
+            f"{name} forfeited {failed['games']:,} games. Game {failed['first_game']} was the first:",
+            [printable(line) for line in failed["first_traceback"].splitlines()],
+        )
+        for name, failed in summary["forfeits"].items()
+        if failed["first_traceback"]
+    ]
+
+
+def show(summary: Data) -> None:
+    print(heading(summary))
+    for table in tables(summary):
+        table.show()
+    print("", *map(printable, remarks(summary)), sep="\n")
+    for words, lines in _failures(summary):
+        print("", printable(words), *lines, sep="\n")
+
+
+def markdown(summary: Data) -> str:
+    facts = {key: value for key, value in summary["options"].items() if key != "components"}
+    facts |= {key: summary[key] for key in ("components_hash", "seed", "huerta")}
+    parts = [f"# {heading(summary)}", escaped(", ".join(f"{k}={v}" for k, v in facts.items()))]
+    for table in tables(summary):
+        parts += [f"## {table.title}", table.markdown()]
+    parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in remarks(summary))]
+    for words, lines in _failures(summary):
+        parts += [f"Bot {escaped(words)}", "\n".join(f"    {line}" for line in lines)]
+    return "\n\n".join(parts) + "\n"
+
+
+def plot(summary: Data) -> bytes:
+    """The leaderboard with its intervals, as a PNG."""
+    from matplotlib.figure import Figure
+
+    key, board = "mean_reward" if "cross_play" in summary else "rating", summary["leaderboard"]
+    figure = Figure(figsize=(8, 1.4 + 0.4 * len(board)), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    for place, entry in enumerate(board):
+        axes.plot(entry[f"{key}_ci"], [place] * 2, "|-", color="#2e7d32", markersize=9)
+        axes.plot(entry[key], place, "o", color="#1b5e20", markersize=4)
+    names = [printable(entry["bot"]) for entry in board]
+    labels = [name if len(name) <= 40 else f"...{name[-37:]}" for name in names]
+    axes.set_yticks(range(len(board)), labels, parse_math=False)
+    axes.set(ylim=(len(board) - 0.5, -0.5), xlabel=key.replace("_", " "))
+    figure.suptitle(heading(summary), fontsize=10)
+    axes.grid(axis="x", alpha=0.3)
+    picture = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(picture, format="png")
+    return picture.getvalue()

@@ -1,0 +1,48 @@
+"""95% intervals from resampling whole seeds, since games that share a seed are not independent."""
+
+import numpy as np
+
+from agents.arena.intervals import wilson
+from tabletop.jit import Array
+
+RESAMPLES = 500
+MAX_BLOCKS = 1000
+"""With more seeds than this, blocks of whole seeds are resampled."""
+
+
+class Resampler:
+    """A statistic is an array whose first entry is the real arena's, and the rest resamples'."""
+
+    def __init__(self, seeds: int, rng: np.random.Generator) -> None:
+        from scipy.special import stdtrit
+
+        self.seeds, blocks = seeds, min(seeds, MAX_BLOCKS)
+        self._starts = np.arange(blocks) * seeds // blocks
+        drawn = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
+        self._weights = np.vstack([np.ones(blocks), drawn])
+        self._weights *= seeds / (self._weights @ np.diff(self._starts, append=seeds))[:, None]
+        # The bootstrap's spread is too small in a small sample, and is itself uncertain.
+        self._inflation = blocks / (blocks - 1)
+        self.quantile = float(stdtrit(blocks - 1, 0.975))
+
+    def totals(self, by_seed: Array) -> Array:
+        """The sum over seeds, as a statistic."""
+        return np.tensordot(self._weights, np.add.reduceat(by_seed, self._starts, dtype=float), 1)
+
+    def error(self, statistic: Array) -> float:
+        return float(np.sqrt(statistic[1:].var(ddof=1) * self._inflation))
+
+    def interval(self, statistic: Array) -> list[float]:
+        half = self.quantile * self.error(statistic)
+        return [float(statistic[0] - half), float(statistic[0] + half)]
+
+    def rate_interval(self, rates: Array) -> list[float]:
+        """Wilson's, for as many independent games as would give the same spread."""
+        rate = float(np.clip(rates[0], 0, 1))
+        variance = self.error(rates) ** 2 + (0.25 / self.seeds) ** 2
+        # A seed is worth at least one game, also when every seed has come out the same.
+        return wilson(rate, max(rate * (1 - rate) / variance, self.seeds), self.quantile)
+
+    def reward_interval(self, rewards: Array) -> list[float]:
+        """For rewards from -1 to 1."""
+        return [2 * end - 1 for end in self.rate_interval((rewards + 1) / 2)]

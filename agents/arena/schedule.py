@@ -1,0 +1,82 @@
+"""Who sits where. Every line-up plays every seed, in every rotation of its seats."""
+
+import itertools
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabletop.jit import Array
+from tabletop.ruleset import Ruleset
+
+MAX_SEATINGS = 360
+"""With more possible seatings than this, a balanced sample of them is played."""
+MIN_SEEDS = 2
+MAX_CHUNK = 2048
+FEWEST_CHUNKS = 32
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Game number g is seed number g // len(seatings), played by seating g % len(seatings)."""
+
+    seatings: Array
+    """(seatings, seats): each seat's bot."""
+    seeds: int
+
+    @classmethod
+    def plan(cls, ruleset: Ruleset, bots: int, games: int) -> "Schedule":
+        """At least `games`, in whole seeds."""
+        players = ruleset.num_players
+        seatings = _teams(bots, ruleset) if ruleset.cooperative else _rivals(bots, players)
+        return cls(np.array(sorted(seatings)), max(-(-games // len(seatings)), MIN_SEEDS))
+
+    @property
+    def games(self) -> int:
+        return self.seeds * len(self.seatings)
+
+    @property
+    def chunks(self) -> list[range]:
+        """The seeds that are played and saved together. They do not depend on the workers."""
+        size = max(min(-(-self.seeds // FEWEST_CHUNKS), MAX_CHUNK // len(self.seatings)), 1)
+        return [range(at, min(at + size, self.seeds)) for at in range(0, self.seeds, size)]
+
+
+Seating = tuple[int, ...]
+
+
+def _rotations(lineup: Seating) -> set[Seating]:
+    return {lineup[at:] + lineup[:at] for at in range(len(lineup))}
+
+
+def _teams(bots: int, ruleset: Ruleset) -> set[Seating]:
+    """Each bot with copies of each as its partners. A solo player has none."""
+    partners = ruleset.num_players - 1
+    pairs = itertools.product(range(bots), repeat=2)
+    lineups = [(a, *[b] * partners) for a, b in pairs if a == b or ruleset.num_agents > 1]
+    return set().union(*map(_rotations, lineups))
+
+
+def _rivals(bots: int, players: int) -> set[Seating]:
+    """Every seating that shares the seats out as evenly as they can be."""
+    each, spare = divmod(players, bots)
+    orders = math.factorial(players) // math.factorial(each) ** bots // (each + 1) ** spare
+    if math.comb(bots, spare) * orders > MAX_SEATINGS:
+        return _sample_of_rivals(bots, players)
+    base = list(range(bots)) * each
+    extras = itertools.combinations(range(bots), spare)
+    return {order for extra in extras for order in itertools.permutations([*base, *extra])}
+
+
+def _sample_of_rivals(bots: int, players: int) -> set[Seating]:
+    """Each line-up comes with every shift of the bots' numbers, so all bots play equally often."""
+    rng, seatings = np.random.default_rng(0), set[Seating]()
+    met = Counter[tuple[int, ...]]()
+    while len(seatings) < MAX_SEATINGS // 2 or len(met) < math.comb(bots, 2):
+        lineup = rng.permutation(np.resize(rng.permutation(bots), players))
+        for shift in range(bots):
+            shifted = tuple(((lineup + shift) % bots).tolist())
+            seatings |= _rotations(shifted)
+            met.update(itertools.combinations(sorted(set(shifted)), 2))
+    return seatings

@@ -1,0 +1,117 @@
+"""Spreads an arena's chunks over processes. No chunk depends on where it is played."""
+
+import os
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+
+from agents.arena.referee import Chunk, play_chunk
+from agents.arena.schedule import Schedule
+from agents.bot import Bot, BuiltIn
+from agents.loading import BotSource, load
+from tabletop.errors import InputError
+from tabletop.ruleset import Ruleset
+
+WORTH_SPREADING = 4.0
+"""Seconds of work below which starting processes costs more than it saves."""
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Job:
+    ruleset: Ruleset
+    sources: list[BotSource]
+    schedule: Schedule
+    seed: int
+    move_time: float | None
+
+    def play(self, seeds: range) -> Chunk:
+        """A bot given by name starts afresh in each chunk."""
+        bots = [load(source, self.ruleset.name) for source in self.sources]
+        return play_chunk(
+            self.ruleset, bots, self.schedule.seatings, seeds, self.seed, self.move_time
+        )
+
+    def warm_up(self) -> None:
+        """Compile, or read the cache, before any bot's clock runs."""
+        game = self.ruleset.game_type.under(self.ruleset, 0)
+        view = game.view()
+        bots = [load(source, self.ruleset.name) for source in self.sources]
+        for bot in bots:
+            if isinstance(bot, BuiltIn):
+                bot.act(view)
+        if not all(isinstance(bot, BuiltIn) for bot in bots):
+            world = view.imagine(0).clone(seed=0)
+            world.step(world.legal_actions()[0])
+            _ = view.observation, world.observe(), world.action_mask(), world.state()
+
+
+def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tuple[range, Chunk]]:
+    """In any order. `workers=None` takes all cores, if the first chunk shows that this pays."""
+    import loky
+
+    if not todo:
+        return
+    count = min(workers or loky.cpu_count(), len(todo))
+    packed = _packed(job, insist=workers is not None) if count > 1 else None
+    job.warm_up()
+    left = todo.copy()
+    while left and (packed is None or workers is None):
+        seeds, start = left.pop(0), time.perf_counter()
+        chunk = job.play(seeds)
+        ahead = (time.perf_counter() - start) * len(left)
+        yield seeds, chunk
+        if packed is not None and ahead > WORTH_SPREADING:
+            break
+    if not left:
+        return
+    # An idle worker leaves after the timeout, so none outlives a killed arena for long.
+    pool = loky.ProcessPoolExecutor(
+        count, timeout=30, initializer=_start_worker, initargs=(packed,), env=ONE_THREAD
+    )
+    try:
+        running: dict[Any, range] = {}
+        while left or running:
+            while left and len(running) < 2 * count:
+                running[pool.submit(_play_in_worker, left[0])] = left.pop(0)
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+    except BrokenExecutor as error:
+        raise InputError("a worker process died: a bot crashed it, or memory ran out") from error
+    finally:
+        pool.shutdown(kill_workers=bool(left or running))
+
+
+def _packed(job: Job, insist: bool) -> bytes | None:
+    try:
+        return cloudpickle.dumps(job)
+    except Exception as error:
+        problem = f"a bot cannot be sent to other processes ({error}); give it by name"
+        if insist:
+            raise InputError(f"{problem}, or use workers=1") from error
+        warnings.warn(f"{problem} to use more than one core", stacklevel=2)
+        return None
+
+
+_job_of_worker = b""
+
+
+def _start_worker(packed: bytes) -> None:
+    global _job_of_worker
+    _job_of_worker = packed
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the arena to handle
+    os.dup2(2, 1)  # what a bot prints must not spoil the arena's output
+    sys.stdout = sys.stderr
+    cloudpickle.loads(packed).warm_up()
+
+
+def _play_in_worker(seeds: range) -> Chunk:
+    """A bot given as an instance starts each chunk as it was given."""
+    return cloudpickle.loads(_job_of_worker).play(seeds)

@@ -1,0 +1,75 @@
+"""The exact best response to a bot at two-player Farming Dice, and the bot's dearest mistakes."""
+
+import numpy as np
+
+from agents.bot import Bot, label_of
+from agents.farming.solver import PLAYERS, Solver, solver_for
+from tabletop.errors import InputError
+from tabletop.formats import heading
+from tabletop.jit import Array
+from tabletop.ruleset import Data
+from tabletop.view import Views
+
+WORST = 5
+
+
+def best_response(bot: Bot, ending: str) -> Data | None:
+    """None if the bot's action probabilities cannot be read."""
+    solver = solver_for(ending)
+    policy = _policy_of(bot, solver)
+    if policy is None:
+        return None
+    rates, visits = [], np.zeros(len(solver.states))
+    for seat in range(PLAYERS):
+        together = solver.improved(policy, [seat])
+        rates.append(float(solver.values(together)[solver.start, seat]))
+        visits += solver.visits(together) * (solver.states["seat"] != seat) / PLAYERS
+    perfect = solver.values(solver.optimal)
+    return {
+        "best_response_win_rate": float(np.mean(rates)),
+        "by_seat": rates,
+        "against_optimal": float(perfect[solver.start, :PLAYERS].mean()),
+        "worst_positions": _worst_positions(solver, policy, solver.choice_values(perfect), visits),
+    }
+
+
+def _policy_of(bot: Bot, solver: Solver) -> Array | None:
+    """The bot is asked only where it would be in play: where there is a choice, and at the start."""
+    nodes = np.union1d(np.flatnonzero(solver.states["num_legal"] > 1), [solver.start])
+    seats = solver.states["seat"][nodes]
+    seen = solver.ruleset.concealed(solver.states, nodes, seats)
+    odds = bot.action_probabilities(Views(solver.ruleset, seen, seats, seats, None))
+    if odds is None:
+        return None
+    table = solver.as_table(solver.uniform(np.ones(len(solver.node_of))))
+    if np.shape(odds) != table[nodes].shape:
+        raise InputError(f"bot {label_of(bot)}: its probabilities have the shape {np.shape(odds)}")
+    table[nodes] = odds
+    policy = table[solver.node_of, solver.action_of]
+    totals = solver.by_node(np.add, policy)
+    if policy.min() < 0 or not np.allclose(totals, 1, atol=1e-4):
+        raise InputError(f"bot {label_of(bot)}: its legal actions' probabilities do not sum to 1")
+    return policy / totals[solver.node_of]
+
+
+def _worst_positions(solver: Solver, policy: Array, worth: Array, visits: Array) -> list[Data]:
+    """By how often the best response brings each about, times what the bot gives away there."""
+    ruleset = solver.ruleset
+    regret = solver.by_node(np.maximum, worth) - solver.by_node(np.add, policy * worth)
+    worst = []
+    for node in np.argsort(-visits * regret, kind="stable")[:WORST]:
+        if visits[node] * regret[node] < 1e-8:
+            break
+        state, choices = solver.states[node], np.flatnonzero(solver.node_of == node)
+        names = [ruleset.action_name(int(action), state) for action in solver.action_of[choices]]
+        worst.append(
+            {
+                "position": heading("position", ruleset.version) | ruleset.write_position(state),
+                "plays": {n: float(p) for n, p in zip(names, policy[choices], strict=True) if p},
+                "best": names[worth[choices].argmax()],
+                "regret": float(regret[node]),
+                "visits_per_game": float(visits[node]),
+                "loss": float(visits[node] * regret[node]),
+            }
+        )
+    return worst

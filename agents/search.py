@@ -1,0 +1,186 @@
+"""Monte Carlo search over a seat's information set, in compiled code.
+
+Each simulation deals the hidden cards and the dice afresh, tries a plan, and plays the game out.
+All plans meet the same deals, so luck cancels out of their differences. The heuristic's opinion
+is the prior, and a plan leaves the race once it is unlikely to be the best.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from agents.bot import BuiltIn
+from agents.rule_bot import TunedBot, count_best
+from tabletop.jit import Array, Record, compiled, kernel, record_dtype, wide
+from tabletop.kernels import Kernels
+from tabletop.log import new_logs
+from tabletop.rng import branch
+from tabletop.ruleset import Ruleset
+from tabletop.schema import checked_whole
+from tabletop.view import Views
+
+MAX_PLANS = 48
+MAX_STEPS = 8
+ROUND = 16
+"""Simulations of each plan between two looks at the race."""
+MAX_SIMULATIONS = 10**8
+
+RACE = record_dtype(
+    [
+        ("count", np.int64),
+        ("spread", np.float64),  # how far a plan's true worth may be from its prior
+        ("noise", np.float64),  # a guess at one simulation's variance, until there is data
+        # By plan. Plan 0 is the heuristic's choice, and the others are measured against it.
+        ("length", np.int64, (MAX_PLANS,)),
+        ("steps", np.int64, (MAX_PLANS, MAX_STEPS)),  # actions with no chance between them
+        ("prior", np.float64, (MAX_PLANS,)),
+        ("running", np.int64, (MAX_PLANS,)),
+        ("sum", np.float64, (MAX_PLANS,)),
+        ("squares", np.float64, (MAX_PLANS,)),
+        ("worth", np.float64, (MAX_PLANS,)),
+        ("doubt", np.float64, (MAX_PLANS,)),
+    ]
+)
+
+
+@compiled
+def add_plan(race: Record, action: int, prior: float) -> None:
+    plan = race.count
+    race.count += 1
+    race.length[plan], race.steps[plan, 0], race.prior[plan] = 1, action, prior
+
+
+@compiled
+def extend_plan(race: Record, action: int) -> None:
+    plan = race.count - 1
+    race.steps[plan, race.length[plan]] = action
+    race.length[plan] += 1
+
+
+@compiled
+def add_rated_plans(
+    state: Record, desk: Record, race: Record, chosen: int, scale: float, floor: float
+) -> None:
+    """The chosen action, and then each other whose rating is near enough to its."""
+    add_plan(race, chosen, 0.0)
+    best, _ = count_best(state, desk)
+    for index in range(state.num_legal):
+        prior = scale * (desk.ratings[index] - best)
+        if state.legal[index] != chosen and prior > floor:
+            add_plan(race, wide(state.legal[index]), prior)
+
+
+@compiled
+def judge_race(race: Record, deals: int) -> int:
+    """Weigh each plan's results against its prior, and stop the stragglers. Return the leader."""
+    leader = 0
+    for plan in range(1, race.count):
+        if race.running[plan]:
+            mean = race.sum[plan] / deals
+            variance = (race.squares[plan] - deals * mean * mean + 2 * race.noise) / (deals + 1)
+            trust, faith = deals / variance, 1 / race.spread**2
+            race.worth[plan] = (trust * mean + faith * race.prior[plan]) / (trust + faith)
+            race.doubt[plan] = (trust + faith) ** -0.5
+            if race.worth[plan] > race.worth[leader]:
+                leader = plan
+    for plan in range(1, race.count):
+        hope = race.worth[plan] + 1.5 * race.doubt[plan]
+        if plan != leader and hope < race.worth[leader] + 0.1 * race.spread:
+            race.running[plan] = False
+    return leader
+
+
+class Search:
+    """The entry point for one game, which supplies:
+
+    - `list_plans(state, setup, weights, desk, race, luck)`: add the plans that are worth trying.
+    - `play_out(state, setup, weights, desk, seat, log)`: go on, and return the seat's reward.
+    """
+
+    def __init__(
+        self, kernels: Kernels, list_plans: Callable[..., None], play_out: Callable[..., float]
+    ) -> None:
+        play, imagine = kernels.play, kernels.imagine
+
+        @kernel
+        def search_rows(
+            seen: Array,
+            setups: Array,
+            weights: Array,
+            desks: Array,
+            races: Array,
+            worlds: Array,
+            logs: Array,
+            simulations: int,
+            seed: Any,
+            out: Array,
+        ) -> None:
+            """`setups` holds the real one and one for playouts; `worlds` two states of scratch."""
+            race, desk, log = races[0], desks[0], logs[0]
+            for row in range(len(seen)):
+                seat, luck = seen[row].seat, branch(seed, row)
+                race.count = 0
+                list_plans(seen[row], setups[0], weights[0], desk, race, luck)
+                for plan in range(race.count):
+                    race.running[plan] = True
+                    race.sum[plan] = race.squares[plan] = race.worth[plan] = 0.0
+                leader, deals, left, running = 0, 0, simulations, race.count
+                while 1 < running <= left:
+                    for _ in range(min(ROUND, left // running)):
+                        worlds[0] = seen[row]
+                        imagine(worlds[0], setups[0], branch(luck, deals))
+                        deals, left, baseline = deals + 1, left - running, 0.0
+                        for plan in range(race.count):
+                            if race.running[plan]:
+                                worlds[1] = worlds[0]
+                                for step in range(race.length[plan]):
+                                    play(worlds[1], setups[1], race.steps[plan, step], log)
+                                reward = play_out(worlds[1], setups[1], weights[0], desk, seat, log)
+                                baseline = reward if plan == 0 else baseline
+                                race.sum[plan] += reward - baseline
+                                race.squares[plan] += (reward - baseline) ** 2
+                    leader = judge_race(race, deals)
+                    running = race.running[: race.count].sum()
+                out[row] = race.steps[leader, 0]
+
+        self.search_rows = search_rows
+
+
+class SearchBot(BuiltIn):
+    summary = "searches over deals and dice that fit what it sees; `mcts:simulations=N`"
+    search: ClassVar[Search]
+    guide: ClassVar[type[TunedBot]]
+    """The heuristic that gives the priors."""
+    default_simulations: ClassVar[int]
+    _ruleset: Ruleset | None = None
+
+    def __init__(self, game: str, simulations: int | None = None) -> None:
+        super().__init__(game)
+        given = self.default_simulations if simulations is None else simulations
+        self.simulations = checked_whole(given, 1, MAX_SIMULATIONS, "simulations")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_ruleset": None}  # so that a copy makes its own arrays
+
+    def simplify(self, setup: Record) -> None:
+        """Change the rules that playouts use, to make them quicker."""
+
+    def desk_for(self, ruleset: Ruleset) -> Array:
+        return self.guide(self.game).desk_for(ruleset)
+
+    def act_batch(self, views: Views) -> Array:
+        ruleset = views.ruleset
+        if ruleset is not self._ruleset:
+            self.check(ruleset)
+            setups = ruleset.setups.repeat(2)
+            self.simplify(setups[1])
+            self._tools = (
+                *(setups, self.guide(self.game).weights_for(ruleset), self.desk_for(ruleset)),
+                *(np.zeros(1, RACE), np.zeros(2, ruleset.state_dtype), new_logs(1, on=False)),
+            )
+            self._ruleset = ruleset
+        actions = np.empty(len(views), np.int64)
+        seed = np.uint64(self.rng.bit_generator.random_raw())
+        self.search.search_rows(views.seen, *self._tools, self.simulations, seed, actions)
+        return actions
