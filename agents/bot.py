@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tabletop.errors import InputError
+from tabletop.game import as_action
 from tabletop.jit import Array
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
@@ -29,7 +30,7 @@ class Bot:
             raise NotImplementedError(f"{type(self).__name__} must define act(self, view)")
         if not view.legal_actions:
             raise InputError(f"seat {view.seat} has no decision to make")
-        return int(self.act_batch(view.stacked())[0])
+        return as_action(self.act_batch(view.stacked())[0])
 
     def act_batch(self, views: Views) -> Sequence[int] | Array:
         """Choose an action in each of many games."""
@@ -43,7 +44,7 @@ class Bot:
         return None
 
     def fingerprint(self) -> str:
-        """It changes when the bot's code or weights do, so an arena does not resume with another."""
+        """It changes with the bot's code or weights, so no arena resumes with another bot."""
         files = [
             getattr(sys.modules.get(each.__module__), "__file__", None) for each in type(self).mro()
         ]

@@ -12,6 +12,7 @@ from agents.compost import heuristic as compost_heuristic
 from agents.compost import mcts as compost_mcts
 from agents.farming import greedy as farming_greedy
 from agents.farming import heuristic as farming_heuristic
+from agents.farming import mcts as farming_mcts
 from agents.farming.optimal import Optimal
 from agents.rule_bot import Random
 from agents.sharing import Items, compost_spaces, farming_seats
@@ -51,6 +52,7 @@ GAMES = {
                 "random_v0": Random,
                 "greedy_v0": farming_greedy.Greedy,
                 "heuristic_v0": farming_heuristic.Heuristic,
+                "mcts_v0": farming_mcts.Mcts,
                 "optimal_v0": Optimal,
             },
             farming_seats,

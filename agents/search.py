@@ -31,7 +31,7 @@ RACE = record_dtype(
         ("count", np.int64),
         ("spread", np.float64),  # how far a plan's true worth may be from its prior
         ("noise", np.float64),  # a guess at one simulation's variance, until there is data
-        # By plan. Plan 0 is the heuristic's choice, and the others are measured against it.
+        # By plan. The others' priors and results are measured against plan 0.
         ("length", np.int64, (MAX_PLANS,)),
         ("steps", np.int64, (MAX_PLANS, MAX_STEPS)),  # actions with no chance between them
         ("prior", np.float64, (MAX_PLANS,)),
@@ -45,10 +45,9 @@ RACE = record_dtype(
 
 
 @compiled
-def add_plan(race: Record, action: int, prior: float) -> None:
-    plan = race.count
+def begin_plan(race: Record, prior: float) -> None:
+    race.length[race.count], race.prior[race.count] = 0, prior
     race.count += 1
-    race.length[plan], race.steps[plan, 0], race.prior[plan] = 1, action, prior
 
 
 @compiled
@@ -56,6 +55,12 @@ def extend_plan(race: Record, action: int) -> None:
     plan = race.count - 1
     race.steps[plan, race.length[plan]] = action
     race.length[plan] += 1
+
+
+@compiled
+def add_plan(race: Record, action: int, prior: float) -> None:
+    begin_plan(race, prior)
+    extend_plan(race, action)
 
 
 @compiled
@@ -69,6 +74,16 @@ def add_rated_plans(
         prior = scale * (desk.ratings[index] - best)
         if state.legal[index] != chosen and prior > floor:
             add_plan(race, wide(state.legal[index]), prior)
+
+
+@compiled
+def favourite(race: Record) -> int:
+    """The plan with the best prior, which is played if nothing can be simulated."""
+    best = 0
+    for plan in range(race.count):
+        if race.prior[plan] > race.prior[best] + 1e-6:
+            best = plan
+    return best
 
 
 @compiled
@@ -96,12 +111,13 @@ class Search:
 
     - `list_plans(state, setup, weights, desk, race, luck)`: add the plans that are worth trying.
     - `play_out(state, setup, weights, desk, seat, log)`: go on, and return the seat's reward.
+      The state may wait at a forced move.
     """
 
     def __init__(
         self, kernels: Kernels, list_plans: Callable[..., None], play_out: Callable[..., float]
     ) -> None:
-        play, imagine = kernels.play, kernels.imagine
+        play, imagine = kernels.play_once, kernels.imagine
 
         @kernel
         def search_rows(
@@ -125,7 +141,7 @@ class Search:
                 for plan in range(race.count):
                     race.running[plan] = True
                     race.sum[plan] = race.squares[plan] = race.worth[plan] = 0.0
-                leader, deals, left, running = 0, 0, simulations, race.count
+                leader, deals, left, running = favourite(race), 0, simulations, race.count
                 while 1 < running <= left:
                     for _ in range(min(ROUND, left // running)):
                         worlds[0] = seen[row]

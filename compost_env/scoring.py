@@ -74,6 +74,11 @@ def standing(state: State, setup: Setup, seat: int) -> tuple[int, int]:
 
 
 @compiled
+def rival_reward(players: int, share: float) -> float:
+    return (players * share - 1) / (players - 1)
+
+
+@compiled
 def pay_rivals(state: State, setup: Setup) -> None:
     best = standing(state, setup, 0)
     for seat in range(1, setup.players):
@@ -85,7 +90,7 @@ def pay_rivals(state: State, setup: Setup) -> None:
         winners += wide(state.won[seat])
     for seat in range(setup.players):
         share = 1 / winners if state.won[seat] else 0.0
-        pay(state, seat, (setup.players * share - 1) / (setup.players - 1))
+        pay(state, seat, rival_reward(setup.players, share))
 
 
 # Co-op and solo

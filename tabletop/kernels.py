@@ -104,13 +104,17 @@ class Kernels:
                 list_actions(state, setup)
 
         @compiled
+        def play_once(state: Record, setup: Record, action: int, log: Record) -> None:
+            apply(state, setup, action, log)
+            relist(state, setup)
+
+        @compiled
         def play(state: Record, setup: Record, action: int, log: Record) -> None:
             """Play a legal action, and then every decision that has only one."""
             if log.on:
                 log.decided_at[state.seat] = log.count
             while True:
-                apply(state, setup, action, log)
-                relist(state, setup)
+                play_once(state, setup, action, log)
                 if state.num_legal != 1:
                     return
                 action = wide(state.legal[0])
@@ -142,8 +146,7 @@ class Kernels:
             vector[:] = 0.0
             observe(state, setup, seat, vector.view(observation_dtype)[0])
 
-        self.play, self.imagine, self.relist = play, imagine, relist
-        self.conceal, self.write_observation = conceal, write_observation
+        self.play_once, self.imagine, self.relist = play_once, imagine, relist
 
         # One game.
 

@@ -3,6 +3,7 @@
 import json
 import os
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
@@ -21,6 +22,10 @@ def through_json(data):
 def every_field(game):
     state = game._states[0]
     fields = {name: state[name].tolist() for name in state.dtype.names}
+    if "deck" in fields:  # the copies of the recyclable are all alike
+        first = game.ruleset.setup.first_recyclable
+        fields["place"][first:] = sorted(fields["place"][first:])
+        fields |= {key: np.minimum(fields[key], first).tolist() for key in ("deck", "event_on", "drawn")}
     return fields | {"legal": game.legal_actions()}
 
 

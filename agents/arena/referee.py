@@ -161,7 +161,7 @@ def _repeatable(seed: int) -> Iterator[None]:
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     with contextlib.ExitStack() as undo:
         undo.callback(random.setstate, python_state)
-        undo.callback(np.random.set_state, numpy_state)  # noqa: NPY002
+        undo.callback(np.random.set_state, numpy_state)
         random.seed(seed)
         np.random.seed(seed % 2**32)  # noqa: NPY002
         if torch := sys.modules.get("torch"):

@@ -94,7 +94,7 @@ def remarks(summary: Data) -> list[str]:
 def _failures(summary: Data) -> list[tuple[str, list[str]]]:
     return [
         (
-            f"{name} forfeited {failed['games']:,} games. Game {failed['first_game']} was the first:",
+            f"{name} forfeited {failed['games']:,} games, first game {failed['first_game']}:",
             [printable(line) for line in failed["first_traceback"].splitlines()],
         )
         for name, failed in summary["forfeits"].items()

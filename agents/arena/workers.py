@@ -14,7 +14,7 @@ import cloudpickle
 
 from agents.arena.referee import Chunk, play_chunk
 from agents.arena.schedule import Schedule
-from agents.bot import Bot, BuiltIn
+from agents.bot import BuiltIn
 from agents.loading import BotSource, load
 from tabletop.errors import InputError
 from tabletop.ruleset import Ruleset
@@ -80,7 +80,8 @@ def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tu
         running: dict[Any, range] = {}
         while left or running:
             while left and len(running) < 2 * count:
-                running[pool.submit(_play_in_worker, left[0])] = left.pop(0)
+                seeds = left.pop(0)
+                running[pool.submit(_play_in_worker, seeds)] = seeds
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
     except BrokenExecutor as error:

@@ -5,6 +5,7 @@ from typing import Any
 from agents.compost import heuristic, trading
 from agents.compost.outlook import appraise_for_coming_turn, only
 from agents.compost.playout import play_out
+from agents.compost.wants import size_up
 from agents.rule_bot import best_rated
 from agents.search import (
     MAX_PLANS,
@@ -12,6 +13,7 @@ from agents.search import (
     SearchBot,
     add_plan,
     add_rated_plans,
+    begin_plan,
     extend_plan,
 )
 from compost_env import actions
@@ -49,8 +51,7 @@ def add_offers(
                 state, setup, weights, desk, partner, minus((0, 0, 0), change)
             )
             if gain > -0.5 and trading.would_accept(weights, theirs, gain):
-                add_plan(race, 0, PER_POINT * (gain - weights.offer_envy * theirs))
-                race.length[race.count - 1] = 0
+                begin_plan(race, PER_POINT * (gain - weights.offer_envy * theirs))
                 if state.phase == Phase.TRADE:
                     extend_plan(race, actions.OPEN_OFFER + step - 1)
                 for _ in range(to_give):
@@ -84,18 +85,18 @@ def list_plans(
     state: State, setup: Setup, weights: Record, desk: Record, race: Record, luck: Any
 ) -> None:
     race.spread, race.noise = (0.02, 0.02) if setup.coop else (0.06, 0.2)
-    heuristic.rate(state, setup, weights, desk)
-    chosen = best_rated(state, desk, luck)
     if state.phase == Phase.TRADE or state.phase == Phase.BUILD_OFFER:
+        size_up(state, setup, weights, desk)
         add_trades(state, setup, weights, desk, race)
     else:
-        add_rated_plans(state, desk, race, chosen, PER_POINT, HOPELESS)
+        heuristic.rate(state, setup, weights, desk)
+        add_rated_plans(state, desk, race, best_rated(state, desk, luck), PER_POINT, HOPELESS)
 
 
 class Mcts(SearchBot):
     search = Search(Compost.kernels, list_plans, play_out)
     guide = heuristic.Heuristic
-    default_simulations = 2000
+    default_simulations = 1000
 
     def simplify(self, setup: Record) -> None:
         setup.max_offers = 0

@@ -13,7 +13,7 @@ from compost_env.state import NONE, Amounts, Phase, Setup, State
 from tabletop.jit import Record, compiled, wide
 from tabletop.rng import branch
 
-play = Compost.kernels.play
+play = Compost.kernels.play_once
 
 
 @compiled
@@ -100,7 +100,9 @@ def play_out(
 ) -> float:
     """Quick moves would lose every co-op game, so a team's are the heuristic's."""
     while state.playing:
-        if setup.coop:
+        if state.num_legal == 1:
+            action = wide(state.legal[0])
+        elif setup.coop:
             heuristic.rate(state, setup, weights, desk)
             action = best_rated(state, desk, branch(state.dice[seat], 0))
         else:

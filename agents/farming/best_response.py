@@ -16,7 +16,7 @@ WORST = 5
 def best_response(bot: Bot, ending: str) -> Data | None:
     """None if the bot's action probabilities cannot be read."""
     solver = solver_for(ending)
-    policy = _policy_of(bot, solver)
+    policy = policy_of(bot, solver)
     if policy is None:
         return None
     rates, visits = [], np.zeros(len(solver.states))
@@ -33,8 +33,8 @@ def best_response(bot: Bot, ending: str) -> Data | None:
     }
 
 
-def _policy_of(bot: Bot, solver: Solver) -> Array | None:
-    """The bot is asked only where it would be in play: where there is a choice, and at the start."""
+def policy_of(bot: Bot, solver: Solver) -> Array | None:
+    """The bot is asked only where play would ask it: at the start, and at real choices."""
     nodes = np.union1d(np.flatnonzero(solver.states["num_legal"] > 1), [solver.start])
     seats = solver.states["seat"][nodes]
     seen = solver.ruleset.concealed(solver.states, nodes, seats)

@@ -36,7 +36,8 @@ WEIGHTS = weights_dtype(
     "own_crop_of_mine",
     "cornered_mine",
 )
-DESK = record_dtype([RATINGS, ("die_worth", np.float64, (CROPS,))])
+DESK_FIELDS = [RATINGS, ("die_worth", np.float64, (CROPS,))]
+DESK = record_dtype(DESK_FIELDS)
 
 
 @compiled

@@ -1,0 +1,5 @@
+# The manual's leaderboard at Compostate Bien.
+format_version: 1
+env: compost
+bots: [random, greedy, heuristic, mcts]
+games: 2400

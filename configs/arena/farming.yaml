@@ -1,0 +1,6 @@
+# The manual's leaderboard at Farming Dice. Two players, so that `optimal` can take part.
+format_version: 1
+env: farming
+players: 2
+bots: [random, greedy, heuristic, mcts, optimal]
+games: 100_000

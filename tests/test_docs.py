@@ -1,0 +1,34 @@
+import re
+import runpy
+
+import pytest
+
+from compost_env.components import load_components
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def test_generated_tables_match_the_code():
+    for page, text in runpy.run_path(ROOT / "docs/generate.py")["pages"]().items():
+        assert page.read_text("utf-8") == text, "run python docs/generate.py"
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_examples_run(page):
+    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+def test_components_example_is_valid(tmp_path):
+    (tmp_path / "mine.yaml").write_text(blocks(ROOT / "docs/components.md", "yaml")[0], "utf-8")
+    assert list(load_components(tmp_path / "mine.yaml").organics) == ["tomate", "limón", "yerba"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#:]+)\)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
