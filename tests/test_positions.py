@@ -25,7 +25,9 @@ def every_field(game):
     if "deck" in fields:  # the copies of the recyclable are all alike
         first = game.ruleset.setup.first_recyclable
         fields["place"][first:] = sorted(fields["place"][first:])
-        fields |= {key: np.minimum(fields[key], first).tolist() for key in ("deck", "event_on", "drawn")}
+        fields |= {
+            key: np.minimum(fields[key], first).tolist() for key in ("deck", "event_on", "drawn")
+        }
     return fields | {"legal": game.legal_actions()}
 
 

@@ -120,7 +120,8 @@ def test_preset_trains(huerta, preset):
 def test_flags_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
     file = tmp_path / "my.yaml"
     file.write_text(
-        "Env: compost\nN-Steps: '7'\nseed: 3\noptions: {num_players: 2, predator: hen, last_round: yes}"
+        "Env: compost\nN-Steps: '7'\nseed: 3\n"
+        "options: {num_players: 2, predator: hen, last_round: yes}"
     )
     flags = {"config": file, "seed": "5", "players": "4", "option": ["Predator=toad"]}
     config = TrainConfig.from_flags(flags)
