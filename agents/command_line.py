@@ -81,7 +81,8 @@ class Settings(Schema):
     @classmethod
     def add_flags(cls, parser: Parser) -> None:
         for name, field in cls.model_fields.items():
-            default = "" if field.is_required() or not field.default else f" [{field.default}]"
+            plain = not field.is_required() and field.default_factory is None and field.default
+            default = f" [{field.default}]" if plain else ""
             about: Data = {"help": f"{field.description}{default}".replace("%", "%%")}
             if name in cls.positional:
                 parser.add_argument(name, nargs=cls.positional[name], metavar=name.upper(), **about)
@@ -93,26 +94,31 @@ class Settings(Schema):
         parser.add_argument("--config", metavar="FILE", help="settings in YAML; flags beat it")
 
     @classmethod
-    def from_flags(cls, flags: Data, **fixed_options: Any) -> Self:
-        """Flags beat the config file, and the file beats the defaults."""
+    def from_flags(cls, flags: Data, under: Path | None = None, **fixed_options: Any) -> Self:
+        """Flags beat the config file, which beats the file `under` it, which beats the defaults."""
+        documents = [
+            read_document(file) for file in (under, flags.get("config")) if file is not None
+        ]
         given = {key: flags[key] for key in cls.model_fields if flags.get(key) not in (None, [])}
-        options = _options_from(flags["option"] or []) | fixed_options
-        document = read_document(flags["config"]) if flags["config"] is not None else None
-        filed = _settings_in(document) if document else {}
-        filed_options = filed.pop("options", {})
-        if "players" in given:
-            filed_options.pop("num_players", None)
-        elif "num_players" in options:
-            filed.pop("players", None)
-        merged = filed | given | {"options": filed_options | options}
+        given["options"] = _options_from(flags.get("option") or []) | fixed_options
+        layers = [*((_settings_in(document), document) for document in documents), (given, None)]
+        merged: Data = {"options": {}}
+        source: dict[Place, Document | None] = {}
+        for layer, document in layers:
+            if layer.get("players") is not None:  # the two ways to say it replace each other
+                merged["options"].pop("num_players", None)
+            elif "num_players" in layer["options"]:
+                merged.pop("players", None)
+            merged |= layer | {"options": merged["options"] | layer["options"]}
+            source |= {(key,): document for key in layer}
+            source |= {("options", key): document for key in layer["options"]}
         try:
             if "env" not in merged:
                 raise InputError(f"choose a game with --env; the choices are: {', '.join(GAMES)}")
             return cls.parse(cls.defaults_for(field_key(merged["env"])) | merged)
         except InputError as error:
-            from_file: set[Place] = {(key,) for key in filed.keys() - given.keys()}
-            from_file |= {("options", key) for key in filed_options.keys() - options.keys()}
-            if document and tuple(map(field_key, error.place[:2])) in from_file:
+            place = tuple(map(field_key, error.place))
+            if document := source.get(place[:2], source.get(place[:1])):
                 with document.locating_errors():
                     raise
             raise _as_flag_error(error, cls.positional) from None

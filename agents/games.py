@@ -1,6 +1,6 @@
 """The table of games and their bots. A new game is one more entry."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +10,18 @@ from agents.bot import BuiltIn
 from agents.compost import greedy as compost_greedy
 from agents.compost import heuristic as compost_heuristic
 from agents.compost import mcts as compost_mcts
+from agents.compost.habits import habits as compost_habits
 from agents.farming import greedy as farming_greedy
 from agents.farming import heuristic as farming_heuristic
 from agents.farming import mcts as farming_mcts
+from agents.farming.habits import habits as farming_habits
 from agents.farming.optimal import Optimal
 from agents.rule_bot import Random
 from agents.sharing import Items, compost_spaces, farming_seats
 from tabletop.game import Game
 from tabletop.ruleset import Ruleset
 from tabletop.schema import find
+from tabletop.view import View
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Entry:
     bots: dict[str, type[BuiltIn]]
     """By versioned name, oldest first. A released version never changes."""
     items: Callable[[], Items]
+    habits: Callable[[View, int, Container[int]], Iterator[tuple[str, float]]]
 
     @property
     def name(self) -> str:
@@ -45,6 +49,7 @@ GAMES = {
                 "mcts_v0": compost_mcts.Mcts,
             },
             compost_spaces,
+            compost_habits,
         ),
         Entry(
             farming_env.Game,
@@ -56,6 +61,7 @@ GAMES = {
                 "optimal_v0": Optimal,
             },
             farming_seats,
+            farming_habits,
         ),
     )
 }

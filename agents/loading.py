@@ -23,6 +23,8 @@ from tabletop.schema import folded
 
 BotSource = str | os.PathLike[str] | Bot
 OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class")
+WEIGHTS_FILE = "agent.safetensors"
+"""The agent in a run folder."""
 
 _PARAMETERS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
 

@@ -11,13 +11,14 @@ import torch
 from torch import Tensor, nn
 
 from agents.games import entry_for
+from agents.loading import WEIGHTS_FILE
 from tabletop import package_version
 from tabletop.errors import InputError
 from tabletop.files import write_atomically
 from tabletop.formats import heading, without_heading
+from tabletop.ruleset import Data
 from tabletop.schema import Schema, one_of, whole
 
-WEIGHTS_FILE = "agent.safetensors"
 MASKED = -1e30
 """The logit of an illegal action. It is finite, so that no sum over actions gives NaN."""
 INPUT_GAIN = 2.0
@@ -136,18 +137,24 @@ def save_network(network: Network, path: Path, **facts: Any) -> None:
     write_atomically(path, safetensors.torch.save(tensors, {"huerta": json.dumps(about)}))
 
 
-def load_network(path: Path, game: str) -> Network:
-    """Read a weights file, or the one in a run folder. Nothing in it can run as code."""
+def read_tensors(file: Path) -> tuple[dict[str, Tensor], Data]:
+    """A safetensors file of ours, and its JSON. Nothing in it can run as code."""
+    try:
+        with safetensors.safe_open(file, "pt") as opened:
+            about = dict(json.loads((opened.metadata() or {})["huerta"]))
+            return {name: opened.get_tensor(name) for name in opened.keys()}, about  # noqa: SIM118
+    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{file} is damaged, or is not Huerta's: {error}") from None
+
+
+def load_network(path: Path, game: str | None = None) -> Network:
+    """Read a weights file, or the one in a run folder. With `game`, refuse another game's."""
     file = path / WEIGHTS_FILE if path.is_dir() else path
     if not file.is_file():
         raise InputError(f"there are no weights at {file}")
-    try:
-        with safetensors.safe_open(file, "pt") as opened:
-            about = json.loads((opened.metadata() or {})["huerta"])
-            tensors = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, OSError, KeyError, ValueError) as error:
-        raise InputError(f"{file} is damaged, or is no agent of Huerta's: {error}") from None
-    about = without_heading(about, "agent", entry_for(game).game.ruleset_type.version)
+    tensors, about = read_tensors(file)
+    entry = entry_for(game or about.get("game"))
+    game, about = entry.name, without_heading(about, "agent", entry.game.ruleset_type.version)
     with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
         network = Network(game, Shape.parse(about.get("network")))
     try:

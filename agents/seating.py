@@ -48,9 +48,12 @@ class Seating:
     def deal(self, rows: Array, seeds: Array, bot_at: Array) -> None:
         self.pool.deal(rows, seeds)
         self.bot_at[rows] = bot_at
+        self.reset_bots(rows)
+
+    def reset_bots(self, rows: Array) -> None:
         for number, bot in enumerate(self.bots):
             if overrides(bot, "reset"):
-                games, seats = np.nonzero(bot_at == number)
+                games, seats = np.nonzero(self.bot_at[rows] == number)
                 for slot in self.pool.slots(rows[games], seats).tolist():
                     self.reset_bot(number, slot)
 

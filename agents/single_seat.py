@@ -33,6 +33,8 @@ class SingleSeat:
         self.seats = np.zeros(size, np.int64)
         """The learner's seat in each game."""
         self.game_seeds = np.zeros(size, np.uint64)
+        self.odds: Array | None = None
+        """If set, one opponent has all other seats of a game, drawn with these probabilities."""
         self._fixed_seat = None if seat is None else ruleset.checked_seat(seat)
         self._episodes = np.zeros(size, np.int64)
         self._choices = np.zeros(0, np.int64)
@@ -42,7 +44,7 @@ class SingleSeat:
     def reseed(self, seed: int) -> None:
         self._seed = seed
         self._episodes[:] = 0
-        self._rng = np.random.default_rng(derive_seed(seed, "seating"))
+        self.rng = np.random.default_rng(derive_seed(seed, "seating"))
         self._bots_seeded = 0
         for number in np.unique(self._choices[self._choices != CALLER]):
             self._seed_bot(self._seating.bots[number])
@@ -96,9 +98,11 @@ class SingleSeat:
 
     def _draw_seats(self, rows: Array) -> Array:
         players, agents = self.ruleset.num_players, np.array(self.ruleset.agent_of_seat)
-        drawn = self._rng.integers(players, size=len(rows))
+        drawn = self.rng.integers(players, size=len(rows))
         self.seats[rows] = drawn if self._fixed_seat is None else self._fixed_seat
-        bot_at = self._choices[self._rng.integers(len(self._choices), size=(len(rows), players))]
+        bot_at = self._choices[self.rng.integers(len(self._choices), size=(len(rows), players))]
+        if self.odds is not None:
+            bot_at[:] = self.rng.choice(self._choices, len(rows), p=self.odds)[:, None]
         bot_at[agents[self.seats[rows], None] == agents] = CALLER
         return bot_at
 
@@ -110,6 +114,30 @@ class SingleSeat:
         self.pool.step(rows, actions)
         self._seating.advance(rows)
         return np.flatnonzero(self.statuses(rows) != Status.PLAYING)
+
+    @property
+    def opponents(self) -> list[Bot]:
+        return self._seating.bots
+
+    def opponent_in(self, rows: Array) -> Array:
+        """For each game, the number in `opponents` of one that sits in it."""
+        return self._seating.bot_at[rows].max(axis=1)
+
+    def arrays(self) -> dict[str, Array]:
+        """The games in play, as live arrays. With the generators, they are all the state."""
+        return {
+            "states": self.pool.states.view(np.uint8),
+            "seats": self.seats,
+            "seeds": self.game_seeds.view(np.int64),
+            "episodes": self._episodes,
+            "bot_at": self._seating.bot_at,
+        }
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        """An opponent's memory is not saved, so it starts the games in play afresh."""
+        for name, array in self.arrays().items():
+            array[:] = arrays[name]
+        self._seating.reset_bots(self.pool.all_rows)
 
     def statuses(self, rows: Array) -> Array:
         return self.pool.states["status"][rows, self.seats[rows]]

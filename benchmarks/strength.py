@@ -24,9 +24,9 @@ def win_rate(bot: str, game: str, against: str, games: int, **options: Any) -> s
 
 def heuristic() -> Table:
     tables: list[tuple[str, str, int, dict[str, Any]]] = [
-        *(("farming", "default", players, {}) for players in (2, 4, 6)),
+        *(("farming", "default", players, {}) for players in (2, 3, 4, 5, 6)),
         ("farming", "last standing", 4, {"ending": "last_standing"}),
-        *(("compost", "default", players, {}) for players in (2, 3, 5)),
+        *(("compost", "default", players, {}) for players in (2, 3, 4, 5)),
         ("compost", "all variants", 3, ALL_VARIANTS),
     ]
     rows = [

@@ -1,6 +1,6 @@
 """Tune one set of a heuristic's weights by an evolution strategy, and write it back.
 
-    python benchmarks/tune.py compost rivals
+    python benchmarks/tune.py compost "table of 3"
 
 Each pair of games has one seed and opposite changes to the weights, so the dice cancel out.
 Tuning deals training seeds only. A released bot never changes: copy it to a new version first.
@@ -34,17 +34,18 @@ TABLES: dict[tuple[str, str], list[tuple[str, dict[str, Any]]]] = {
             ("more", [("greedy", 4), ("self", 4), ("self", 3), ("greedy", 5)]),
         )
     },
-    ("compost", "rivals"): [
-        ("greedy", {}),
-        ("self", {}),
-        ("self", {"num_players": 2, "secret_menu": "hard"}),
-        ("self", {}),
-        ("self", {"num_players": 4, **ALL_VARIANTS}),
-    ],
+    **{
+        ("compost", f"table of {players}"): [
+            ("greedy", {"num_players": players}),
+            ("self", {"num_players": players}),
+            ("greedy", {"num_players": players, **ALL_VARIANTS}),
+        ]
+        for players in (2, 3, 4, 5)
+    },
     **{
         ("compost", f"team of {bugs}"): [
             ("self", {"mode": "coop", "num_players": bugs, "predator": predator})
-            for predator in (None, None, "random")
+            for predator in (None, "hen", "centipede")
         ]
         for bugs in (2, 3, 4)
     },
@@ -113,7 +114,7 @@ def tune(game: str, name: str, rounds: int, pairs: int, rate: float, seed: int) 
     write_json(bot.weights_file, saved)
 
 
-POINTS = {"bar", "bar_closing", "bar_fourth", "bar_players", "overtake", "reserve", "finish_margin"}
+POINTS = {"bar", "bar_closing", "bar_fourth", "bar_meals", "overtake", "reserve", "finish_margin"}
 """Weights that are whole points, which need larger changes than fractions do."""
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from tabletop.errors import InputError, unknown
 
 COMMANDS = {
     "train": ("train.ppo", "train an agent with masked PPO"),
+    "export": ("huerta.export", "write an agent for stock MaskablePPO"),
     "eval": ("huerta.evaluate", "measure one bot among copies of another"),
     "arena": ("huerta.arena", "rate several bots against each other"),
     "exploit": ("huerta.exploit", "how far a bot is from perfect play"),

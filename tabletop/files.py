@@ -153,8 +153,8 @@ class _Builder:
             ]
         except yaml.MarkedYAMLError as error:
             problem = f"this is not valid YAML or JSON: {error.problem}"
-            if error.context_mark:
-                problem += f" ({error.context} from line {error.context_mark.line + 1})"
+            if (began := error.context_mark) is not None:
+                problem += f" ({error.context} from line {began.line + 1})"
             raise self._fault(
                 error.problem_mark.line + 1 if error.problem_mark else 1, problem
             ) from None
@@ -180,7 +180,7 @@ class _Builder:
         return InputError(f"{self._name}, line {line}: {problem}")
 
     def _value(self, event: Any, place: Place) -> Any:
-        line, before = event.start_mark.line + 1, self._values
+        line, before = _line(event), self._values
         self.lines.setdefault(place, line)
         if len(place) > MAX_DEPTH:
             raise self._fault(line, f"the nesting passes the limit of {MAX_DEPTH} levels")
@@ -210,7 +210,7 @@ class _Builder:
     def _mapping(self, place: Place) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
-            line = key.start_mark.line + 1
+            line = _line(key)
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._fault(line, "a key must be a plain name")
             here = (*place, key.value)
@@ -255,3 +255,7 @@ def _outline(text: str) -> tuple[type, ...] | None:
     except yaml.YAMLError:
         return None
     return tuple(kinds)
+
+
+def _line(event: Any) -> int:
+    return event.start_mark.line + 1

@@ -18,6 +18,7 @@ VERSIONS = dict.fromkeys(
         "balance",
         "arena",
         "exploit",
+        "checkpoint",
     ),
     1,
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import yaml
 
 import compost_env
@@ -22,6 +23,8 @@ TABLES = [
     ("compost", {"mode": "coop", "predator": "hen"}),
     ("compost", {"mode": "solo", "bug_powers": True}),
 ]
+TINY = ["--total-timesteps", 512, "--num-envs", 32, "--n-steps", 8, "--eval-games", 12]
+TINY += ["--threads", 1, "--width", 16]
 
 
 def table_id(table):
@@ -76,3 +79,9 @@ def python(*arguments, cwd=ROOT, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done
+
+
+def weights(folder, file="agent"):
+    tensors = safetensors.numpy.load_file(f"{folder}/{file}.safetensors")
+    tensors.pop("games/states", None)  # the padding in their bytes is arbitrary
+    return {name: tensor.tolist() for name, tensor in tensors.items()}

@@ -97,7 +97,7 @@ def test_mistake_gets_one_line_and_status_2(huerta, command, message):
 
 
 @pytest.mark.parametrize(
-    "command", ["", "train", "eval", "arena", "exploit", "replay", "bots", "check"]
+    "command", ["", "train", "export", "eval", "arena", "exploit", "replay", "bots", "check"]
 )
 def test_help(command):
     assert f"usage: huerta {command}" in python("-m", "huerta", *command.split(), "--help").stdout

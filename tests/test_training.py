@@ -8,33 +8,13 @@ import time
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 import yaml
 
 import agents
 from agents.network import Network, Shape, load_network, sample, save_network
-from tests.helpers import GAMES, ROOT, every_game, play_randomly
+from tests.helpers import GAMES, ROOT, TINY, every_game, play_randomly, weights
 from train.config import TrainConfig
-
-TINY = [
-    "--total-timesteps",
-    512,
-    "--num-envs",
-    32,
-    "--n-steps",
-    8,
-    "--eval-games",
-    12,
-    "--threads",
-    1,
-]
-
-
-def weights(folder):
-    return {
-        k: v.tolist() for k, v in safetensors.torch.load_file(f"{folder}/agent.safetensors").items()
-    }
 
 
 @every_game

@@ -9,30 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor
 
 from agents.bot import Bot
-from agents.network import Network, Shape, make_body, sample
+from agents.network import Network, Shape, sample
 from agents.sb3_env import SeatVecEnv
 from agents.seating import ask
 from tabletop.jit import Array
 from tabletop.rng import derive_seed
 from train.config import TrainConfig
-
-
-class Extractor(BaseFeaturesExtractor):
-    """A network's body, where the stock policy expects it."""
-
-    def __init__(self, observation_space: spaces.Box, game: str, kind: str, width: int) -> None:
-        body = make_body(game, Shape.parse({"kind": kind, "width": width}))
-        super().__init__(observation_space, body.features_dim)
-        self.body = body
-
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.body(observations)
+from train.league import LEAGUE, League
+from train.stock import policy_arguments, share_layers
 
 
 class Minibatch(NamedTuple):
@@ -47,10 +36,12 @@ class Minibatch(NamedTuple):
 
 
 class FastPPO(MaskablePPO):
-    def __init__(self, env: SeatVecEnv, config: TrainConfig, teacher: Bot | None) -> None:
+    def __init__(
+        self, env: SeatVecEnv, config: TrainConfig, teacher: Bot | None, device: torch.device
+    ) -> None:
         # A run that is shorter than one rollout gets a shorter rollout.
         n_steps = max(min(config.n_steps, config.total_timesteps // env.num_envs), 2)
-        shape = {"kind": config.network, "width": config.width}
+        shape = Shape.parse({"kind": config.network, "width": config.width})
         super().__init__(
             "MlpPolicy",
             env,
@@ -64,37 +55,30 @@ class FastPPO(MaskablePPO):
             ent_coef=config.ent_coef,
             vf_coef=config.vf_coef,
             max_grad_norm=config.max_grad_norm,
-            policy_kwargs={
-                "net_arch": [],
-                "ortho_init": False,
-                "features_extractor_class": Extractor,
-                "features_extractor_kwargs": {"game": config.env, **shape},
-                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
-            },
-            device="cpu",
+            policy_kwargs=policy_arguments(config.env, shape)
+            | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+            device=device,
         )
         self.config, self.games, self.teacher = config, env.games, teacher
         self.rng = np.random.default_rng(derive_seed(config.seed, "learner"))
-        self.network = self._start_network(Shape.parse(shape))
+        torch.manual_seed(derive_seed(config.seed, "weights"))
+        self.network = Network(config.env, shape)
+        share_layers(self.network, self.policy)
+        in_league = config.opponents == LEAGUE and not env.games.ruleset.cooperative
+        self.league = League(self.games, self.network) if in_league else None
         self._masks = np.zeros((n_steps, env.num_envs, env.games.ruleset.num_actions), np.bool_)
         self._advice = np.zeros((n_steps, env.num_envs), np.int64)
         self.losses: dict[str, float] = {}
         if teacher is not None and teacher.reads_events:
             self.games.pool.keep_events()
 
-    def _start_network(self, shape: Shape) -> Network:
-        """Our network and the stock policy are two ways to call the same layers."""
-        torch.manual_seed(derive_seed(self.config.seed, "weights"))
-        network = Network(self.config.env, shape)
-        layers: dict[str, Any] = {
-            "features_extractor": self.policy.features_extractor.body,
-            "action_net": self.policy.action_net,
-            "value_net": self.policy.value_net,
-        }
-        for name, layer in layers.items():
-            layer.load_state_dict(getattr(network, name).state_dict())
-            setattr(network, name, layer)
-        return network
+    def run(self, callback: BaseCallback) -> None:
+        """Learn up to the configured steps: from the start, or from a checkpoint's games."""
+        if self.num_timesteps:
+            self._last_obs = self.games.observe(self.games.pool.all_rows)
+            self._last_episode_starts = np.zeros(self.n_envs, np.bool_)
+        left = self.config.total_timesteps - self.num_timesteps
+        self.learn(left, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
     @property
     def progress(self) -> float:
@@ -115,34 +99,35 @@ class FastPPO(MaskablePPO):
     def collect_rollouts(self, env: Any, callback: Any, *_: Any, **__: Any) -> bool:
         games, buffer = self.games, self.rollout_buffer
         pool, rows = games.pool, games.pool.all_rows
-        self._imitation, rewards = self.imitation, []
-        callback.on_rollout_start()
+        self._imitation, rewards, opponents = self.imitation, [], []
+        if not callback.on_step():  # once a rollout, where a checkpoint can be made
+            return False
         for step in range(self.n_steps):
             pool.observe(rows, pool.states["seat"].copy(), out=buffer.observations[step])
             self._masks[step] = pool.masks(rows)
             rated, values = self._forward(buffer.observations[step], self._masks[step])
-            actions: Tensor = sample(rated, self.rng)
+            drawn = sample(rated, self.rng)
             if self.teacher is not None and self._imitation:
                 self._advice[step] = ask(self.teacher, pool, rows)
-            buffer.actions[step, :, 0] = chosen = actions.cpu().numpy().copy()
-            buffer.log_probs[step] = rated.gather(1, actions[:, None])[:, 0].cpu().numpy()
+            buffer.actions[step, :, 0] = chosen = drawn.cpu().numpy().copy()
+            buffer.log_probs[step] = rated.gather(1, drawn[:, None])[:, 0].cpu().numpy()
             buffer.values[step] = values.cpu().numpy()
             buffer.episode_starts[step] = self._last_episode_starts
             # A cut-off pays 0 by the rules, so nothing is bootstrapped past the end of a game.
             ended = games.step(chosen)
             rewards.append(games.rewards(ended))
+            opponents.append(games.opponent_in(ended))
             buffer.rewards[step] = 0.0
             buffer.rewards[step, ended] = rewards[-1]
             games.deal(ended)
             self._last_episode_starts = dones = np.zeros(len(rows), np.bool_)
             dones[ended] = True
             self.num_timesteps += len(rows)
-            if not callback.on_step():
-                return False
-        _, values = self._forward(games.observe(rows), pool.masks(rows))
+        values = self._forward(games.observe(rows), pool.masks(rows))[1]
         buffer.compute_returns_and_advantage(values.clone(), dones)
         self.episode_rewards = np.concatenate(rewards)
-        callback.on_rollout_end()
+        if self.league:
+            self.league.learn_from(np.concatenate(opponents), self.episode_rewards, self.progress)
         return True
 
     def _minibatches(self) -> Iterator[Minibatch]:

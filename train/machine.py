@@ -1,20 +1,26 @@
-"""Settings of the process that make training on a CPU quicker."""
+"""The device, and settings of the process that make training on a CPU quicker."""
 
 import contextlib
 import ctypes
-import os
 import sys
 
 import torch
+
+from tabletop.errors import InputError, unknown
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MEGABYTE = 2**20
 
 
-def default_threads() -> int:
-    """A small network gains nothing from more than a few."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, 4)
+def device_for(name: str) -> torch.device:
+    """`auto` is a GPU if there is one."""
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    choices = ["cpu", "auto"]
+    if gpu is not None:
+        choices += [gpu.type, *(f"{gpu.type}:{n}" for n in range(torch.accelerator.device_count()))]
+    if name not in choices:
+        raise InputError(f"--device: {unknown('or absent device', name, choices)}")
+    return (gpu or torch.device("cpu")) if name == "auto" else torch.device(name)
 
 
 def tune_process(threads: int) -> None:

@@ -5,16 +5,22 @@ from collections.abc import Sequence
 
 from agents.command_line import INTERRUPTED, Parser, exit_status
 from train.config import TrainConfig
+from train.run_folder import resumed_config
 
 
 def command(arguments: Sequence[str] | None = None, name: str | None = None) -> int:
     parser = Parser(name, description=__doc__)
     TrainConfig.add_flags(parser)
-    config = TrainConfig.from_flags(parser.parse_flags(arguments))
+    parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    flags = parser.parse_flags(arguments)
+    config = resumed_config(flags) if flags["resume"] else TrainConfig.from_flags(flags)
 
-    from train.run import train  # torch takes seconds to import, so mistakes are caught first
+    # Torch takes seconds to import, so mistakes are caught first.
+    from train.run import train
+    from train.seeds import train_seeds
 
-    return 0 if train(config) else INTERRUPTED
+    results = (train_seeds if config.seeds > 1 else train)(config, flags["resume"])
+    return INTERRUPTED if results is None else 0
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """One training run, from its settings to its table of results."""
 
-import sys
-
 from stable_baselines3.common.logger import Logger
 
 from agents.arena.evaluation import evaluate_under
@@ -12,58 +10,69 @@ from agents.single_seat import SELF
 from tabletop.errors import printable
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data
+from train import report
 from train.algorithm import FastPPO
 from train.config import TrainConfig
-from train.machine import default_threads, tune_process
+from train.league import LEAGUE
+from train.machine import device_for, tune_process
 from train.monitor import Monitor
 from train.run_folder import RunFolder
+from train.validation import ITSELF, company
 
-YARDSTICKS = ("random", "greedy", "heuristic")
 
-
-def train(config: TrainConfig) -> bool:
-    """Tell whether the run went to its end. A stopped run saves its weights too."""
-    ruleset = config.ruleset()
-    opponents = config.opponents or (SELF if ruleset.cooperative else "heuristic")
-    threads = config.threads or default_threads()
-    config = config.model_copy(update={"opponents": opponents, "threads": threads})
-    tune_process(threads)
-
-    # Everything that a user can get wrong comes before the folder is made.
-    seed = derive_seed(config.seed, "training")
-    env = SeatVecEnv(ruleset, config.num_envs, opponents, None, seed)
+def build(config: TrainConfig) -> FastPPO:
+    """Everything that a user can get wrong shows here, before any folder is made."""
+    tune_process(config.threads)
+    ruleset, opponents = config.ruleset(), config.opponents
+    if opponents == LEAGUE:  # it takes the seats over once there is a network
+        opponents = SELF if ruleset.cooperative else "random"
+    env = SeatVecEnv(
+        ruleset, config.num_envs, opponents, None, derive_seed(config.seed, "training")
+    )
     teacher = None
     if config.warm_start:
         teacher = load(config.teacher, config.env, derive_seed(config.seed, "teacher"))
         teacher.check(ruleset)
-    model = FastPPO(env, config, teacher)
+    model = FastPPO(env, config, teacher, device_for(config.device))
     model.set_logger(Logger(None, []))
-    folder = RunFolder.create(config)
-    print(printable(f"Training at {ruleset.title} against {opponents}, in {folder.path}"))
-    sys.stdout.flush()
+    return model
 
-    monitor = Monitor(folder, config.total_timesteps)
-    monitor.init_callback(model)
-    with monitor.watching():
-        model.learn(config.total_timesteps, monitor, log_interval=None)  # type: ignore[arg-type]
-    if monitor.interrupted:
-        print(printable(f"Stopped after {model.num_timesteps:,} steps. Saved {folder.weights}"))
-        return False
 
-    results: Data = {"steps": model.num_timesteps, "seconds": round(monitor.seconds, 1)}
-    results["evaluations"] = evaluate_run(folder, config)
-    folder.write_results(results)
+def train(config: TrainConfig, resume: bool) -> Data | None:
+    """Return the results, or None if the run was stopped. A stopped run can be resumed."""
+    model = build(config)
+    with RunFolder.open(config, resume) as folder:
+        monitor = Monitor(folder, model)
+        verb = f"Resuming from step {model.num_timesteps:,}" if model.num_timesteps else "Training"
+        title = model.games.ruleset.title
+        print(
+            printable(f"{verb} at {title} against {config.opponents}, in {folder.path}"), flush=True
+        )
+        with monitor.watching():
+            model.run(monitor)
+        if monitor.interrupted:
+            print(printable(f"Stopped after {model.num_timesteps:,} steps. Saved {folder.weights}"))
+            print(printable(f"To go on, add: --out {folder.path} --resume"))
+            return None
+        results = monitor.results() | _measure(folder, config)
+        report.write_report(folder, results)
+        folder.write_results(results)
     evaluation_table(results["evaluations"]).show()
-    return True
+    return results
 
 
-def evaluate_run(folder: RunFolder, config: TrainConfig) -> list[Data]:
-    """The saved weights against each yardstick or, in a team, with each and with themselves."""
-    ruleset, agent = config.ruleset(), str(folder.path.absolute())
-    others = [agent] * ruleset.cooperative + [*YARDSTICKS] * (ruleset.num_agents > 1)
-    bots = {name: load(name, config.env) for name in {agent, *others}}
-    bots[agent].label = str(folder.path)
-    return [
-        evaluate_under(ruleset, bots[agent], bots[other], config.eval_games, config.seed)
-        for other in others
-    ]
+def _measure(folder: RunFolder, config: TrainConfig) -> Data:
+    ruleset, agent = config.ruleset(), load(folder.path.absolute(), config.env)
+    agent.label = str(folder.path)
+    others = [agent if name == ITSELF else load(name, config.env) for name in company(ruleset)]
+    players = {"agent": agent, "heuristic": load("heuristic", config.env, config.seed)}
+    games = min(config.eval_games, report.HABIT_GAMES)
+    return {
+        "evaluations": [
+            evaluate_under(ruleset, agent, other, config.eval_games, config.seed)
+            for other in others
+        ],
+        "habits": {
+            name: report.habits(ruleset, bot, games, config.seed) for name, bot in players.items()
+        },
+    }

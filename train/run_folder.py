@@ -1,14 +1,17 @@
-"""The folder that a run leaves: its configuration, weights, metrics and results."""
+"""The folder that a run leaves: its configuration, weights, checkpoint, metrics and results."""
 
+import contextlib
 import itertools
 import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
 import yaml
 
-from agents.network import WEIGHTS_FILE
-from tabletop.errors import InputError
+from agents.loading import WEIGHTS_FILE
+from tabletop.errors import InputError, shown
 from tabletop.files import write_atomically, write_json
 from tabletop.formats import VERSIONS, heading
 from tabletop.ruleset import Data
@@ -22,23 +25,33 @@ class RunFolder:
         self.path = path
         self.config = path / "config.yaml"
         self.weights = path / WEIGHTS_FILE
+        self.checkpoint = path / "checkpoint.safetensors"
         self.metrics = path / "metrics.jsonl"
         self.results = path / "results.json"
+        self.report = path / "report.md"
+        self.plot = path / "report.png"
         self.tensorboard = path / "tensorboard"
 
     @classmethod
-    def create(cls, config: TrainConfig) -> "RunFolder":
-        """Claim a folder that holds nothing yet, and write the configuration into it."""
+    @contextlib.contextmanager
+    def open(cls, config: TrainConfig, resume: bool) -> Iterator["RunFolder"]:
+        """Hold a new folder or, to resume, the run's own, against other processes."""
         if config.out is not None:
             folder = cls(Path(config.out).expanduser())
-            if not folder._claim():
-                raise InputError(f"{folder.path} is not empty; choose another --out")
+            if not resume and not folder._claim():
+                raise InputError(f"{folder.path} is not empty; choose another --out, or --resume")
         else:
             stem = f"{config.env}-{time.strftime('%Y%m%d-%H%M%S')}"
             names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
             folder = next(each for name in names if (each := cls(RUNS / name))._claim())
-        folder._write_config(config)
-        return folder
+        try:
+            lock = filelock.FileLock(folder.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"another process is training in {folder.path}") from None
+        with lock:
+            if not resume or config.written() != _stored(folder).written():
+                folder._write_config(config)
+            yield folder
 
     def _claim(self) -> bool:
         """Of two runs that start together, only one can create the configuration file."""
@@ -55,16 +68,42 @@ class RunFolder:
         return True
 
     def _write_config(self, config: TrainConfig) -> None:
-        """`--config` reads it back, wherever it is: any custom components are written out in it."""
-        options = config.ruleset().written_options()
-        settings = config.model_dump(exclude={"out"})
-        settings |= {"players": options.pop("num_players"), "options": options}
-        text = yaml.safe_dump(heading("config") | settings, sort_keys=False, allow_unicode=True)
-        write_atomically(self.config, text)
+        settings = heading("config") | config.written()
+        write_atomically(self.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
 
     def add_metrics(self, metrics: Data) -> None:
         with self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"format_version": VERSIONS["run"], **metrics}) + "\n")
 
+    def drop_metrics_after(self, steps: int) -> None:
+        """A killed run has logged steps that its checkpoint lacks, and perhaps half a line."""
+        if self.metrics.exists():
+            kept = []
+            for line in self.metrics.read_bytes().splitlines():
+                with contextlib.suppress(ValueError, KeyError, TypeError):
+                    kept += [line + b"\n"] * (json.loads(line)["steps"] <= steps)
+            write_atomically(self.metrics, b"".join(kept))
+
     def write_results(self, results: Data) -> None:
         write_json(self.results, heading("run") | results)
+
+
+def _stored(folder: RunFolder) -> TrainConfig:
+    return TrainConfig.from_flags({"config": folder.config})
+
+
+def resumed_config(flags: Data) -> TrainConfig:
+    """The settings of the run in `--out`. Flags may repeat them, but change only a few."""
+    out = flags["out"] or (flags["config"] and TrainConfig.from_flags(flags).out)
+    if not out:
+        raise InputError("--resume needs --out, the folder of the run")
+    folder = RunFolder(Path(out).expanduser())
+    if not folder.config.is_file():
+        raise InputError(f"there is no run to resume in {folder.path}")
+    config = TrainConfig.from_flags(flags, under=folder.config)
+    stored, wanted = _stored(folder).fixed_settings(), config.fixed_settings()
+    for key, value in stored.items():
+        if wanted.get(key) != value:
+            problem = f"the run in {folder.path} has {key} {shown(value)}"
+            raise InputError(f"{problem}, and cannot resume with {shown(wanted.get(key))}")
+    return config

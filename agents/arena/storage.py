@@ -58,7 +58,9 @@ class ArenaFolder:
         return self.path / "chunks" / f"{seeds.start:09}-{seeds.stop:09}.npz"
 
     def save(self, seeds: range, chunk: Chunk) -> None:
-        arrays = {key: value for key, value in vars(chunk).items() if isinstance(value, np.ndarray)}
+        arrays: Data = {
+            key: value for key, value in vars(chunk).items() if isinstance(value, np.ndarray)
+        }
         arrays |= chunk.outcomes._asdict() | {"format_version": VERSIONS["arena"]}
         content = io.BytesIO()
         np.savez_compressed(content, failures=json.dumps(chunk.failures), **arrays)

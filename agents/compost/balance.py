@@ -22,7 +22,7 @@ def report(ruleset: Compost, games: int, seed: int) -> Data:
     """`bugs` and `coop` are None if the set has too few bugs or menus for this many players."""
     box, players = ruleset.options.box, ruleset.num_players
     outcomes, deck_ran_out, _ = _play(ruleset, games, seed)
-    result = provenance("balance", ruleset, seed) | {
+    result: Data = provenance("balance", ruleset, seed) | {
         "bot": load(BOT, ruleset.name).label,
         "games": games,
         "summary": _summary(box),

@@ -175,7 +175,7 @@ class Heuristic(TunedBot):
     weights_dtype = WEIGHTS
 
     def weights_name(self, ruleset: Ruleset) -> str:
-        return f"team of {ruleset.num_players}" if ruleset.cooperative else "rivals"
+        return f"{'team' if ruleset.cooperative else 'table'} of {ruleset.num_players}"
 
     def desk_for(self, ruleset: Ruleset) -> Array:
         return new_desk(ruleset.setup)

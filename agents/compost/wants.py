@@ -29,6 +29,8 @@ def size_up(state: State, setup: Setup, weights: Record, desk: Record) -> None:
         desk.bar[seat] += weights.bar + weights.bar_per_organic * count
         desk.bar[seat] += weights.bar_fourth * (count == LAST_PLACE - 1)
         desk.bar[seat] -= weights.bar_closing * desk.closing[seat]
+        desk.bar[seat] -= weights.bar_theft * min(setup.steals[state.predator], 4)
+        desk.bar[seat] -= weights.bar_meals * (setup.eats_every[state.predator] > 0)
         thrift = 1.0 - weights.spent * count - weights.closing * desk.closing[seat]
         thrift /= 1.0 + abs(weights.theft) * setup.steals[state.predator]
         desk.thrift[seat] = max(thrift, 0.02)
@@ -71,7 +73,6 @@ def size_up_rivals(state: State, setup: Setup, weights: Record, desk: Record) ->
                 furthest = max(furthest, wide(state.num_composted[other]))
         desk.closing[seat] = (furthest / LAST_PLACE) ** 2
         desk.bar[seat] = weights.bar_lead * min(max(desk.lead[seat], -12), 12)
-        desk.bar[seat] += weights.bar_players * (setup.players - 3)
 
 
 @compiled
@@ -109,7 +110,8 @@ def size_up_team(state: State, setup: Setup, weights: Record, desk: Record) -> N
         desk.unserved += 1 - desk.served[seat]
     draws = state.deck_size - (setup.players if setup.last_round else 0)
     turns = min(draws, setup.max_turns - state.turn)
-    desk.last_call = turns <= weights.last_call * setup.players
+    rounds = weights.last_call + weights.last_call_theft * min(setup.steals[state.predator], 4)
+    desk.last_call = turns <= rounds * setup.players
     needed = (setup.medals[scoring.GOLD] - desk.team_score) / places
     closing = min(max(1.0 - turns / (abs(weights.pace) * (places + 1) + 1.0), 0.0), 1.0)
     short_of_end = (ORGANICS_TO_END - furthest) * setup.players / max(turns, 1.0)

@@ -27,7 +27,8 @@ WEIGHTS = weights_dtype(
     "bar_closing",
     "bar_lead",
     "bar_fourth",
-    "bar_players",
+    "bar_theft",  # how much lower under a predator that steals, or eats
+    "bar_meals",
     # The fifth organic
     "finish",
     "finish_margin",  # the lead that it takes when scores are not certain
@@ -53,6 +54,7 @@ WEIGHTS = weights_dtype(
     "rescue",  # a compost that digs towards an unserved bug's organic
     "courtesy",  # leaving a served partner the point for its own menu
     "last_call",  # rounds before the deck's end at which any medal will do
+    "last_call_theft",
     "pace",  # the deck's cards for each empty place, below which the bar drops
     "hurry",  # the most advanced bug's push to be able to end the game
 )

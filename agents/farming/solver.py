@@ -39,7 +39,7 @@ def _shapes() -> Iterator[Array]:
     for dice in itertools.product([*Face, "moved"], repeat=PLAYERS):
         states = table.ravel().copy()
         for crop, die in enumerate(dice):
-            if die == "moved":
+            if isinstance(die, str):
                 states["moved"][:, crop] = 1
             elif die != Face.BLANK:
                 states["faces"][:, die] += 1
