@@ -126,6 +126,11 @@ def _decoded(content: bytes, name: str) -> str:
 
 def _tidied(text: str) -> str:
     text = re.sub(r"\r+\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a\0")).replace("\xa0", " ")
+    if fenced := re.fullmatch(r"(\s*)```\w*(\n.*\n)```\s*", text, re.DOTALL):  # pasted from a page
+        text = fenced[1] + fenced[2]
+    text = re.sub(
+        r"^[ \t]*//.*", "", text, flags=re.MULTILINE
+    )  # a comment, as editors allow in JSON
     if text.lstrip().startswith(("{", "[")):
         # JSON spells an emoji as two escapes, which YAML does not join.
         text = _ESCAPES.sub(lambda m: m[0] if len(m[0]) == 2 else json.loads(f'"{m[0]}"'), text)
@@ -143,8 +148,7 @@ class _Builder:
         self._anchors: dict[str, tuple[Any, int]] = {}
 
     def build(self) -> Any:
-        self._refuse_mixed_indentation()
-        self._events = yaml.parse(self._text.replace("\t", "    "), Loader=_LOADER)
+        self._events = yaml.parse(self._without_tabs(), Loader=_LOADER)
         try:
             documents = [
                 self._value(next(self._events), ())
@@ -167,14 +171,17 @@ class _Builder:
             )
         return documents[0]
 
-    def _refuse_mixed_indentation(self) -> None:
-        """A tab counts as four spaces, unless its width would change what the file says."""
-        if not re.search(r"^ *\t", self._text, re.MULTILINE):
-            return
-        shapes = {_outline(self._text.replace("\t", " " * width)) for width in (2, 4, 8)} - {None}
-        if len(shapes) > 1:
-            line = next(n for n, text in enumerate(self._text.split("\n"), 1) if "\t" in text)
+    def _without_tabs(self) -> str:
+        """A tab is as wide as makes sense of the file, if only one reading does."""
+        texts = [self._text.replace("\t", " " * width) for width in (4, 2, 8)]
+        indented = re.search(r"^ *\t", self._text, re.MULTILINE)
+        if not indented:
+            return texts[0]
+        readings = {outline: text for text in texts if (outline := _outline(text))}
+        if len(readings) > 1:
+            line = self._text.count("\n", 0, indented.start()) + 1
             raise self._fault(line, "tabs and spaces are mixed in the indentation; use only one")
+        return next(iter(readings.values()), texts[0])
 
     def _fault(self, line: int, problem: str) -> InputError:
         return InputError(f"{self._name}, line {line}: {problem}")
