@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from tabletop.errors import InputError
-from tabletop.game import as_action
 from tabletop.jit import Array
 from tabletop.rng import checked_seed
-from tabletop.ruleset import Ruleset
+from tabletop.ruleset import Ruleset, as_action
 from tabletop.view import View, Views
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from agents.single_seat import Opponents, SingleSeat
 from tabletop.aec import RENDER_MODES, checked_render_mode, unit_box
 from tabletop.errors import InputError
-from tabletop.game import as_action
 from tabletop.jit import Array
 from tabletop.rng import checked_seed
-from tabletop.ruleset import FIRST_ROW, Data, Ruleset
+from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.state import Status
 
 

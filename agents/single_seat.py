@@ -144,10 +144,10 @@ class SingleSeat:
 
     def rewards(self, rows: Array) -> Array:
         """The learner's rewards in games that have ended for it."""
-        returns = self.pool.states["returns"][rows]
+        returns = self.pool.states["returns"][rows, : self.ruleset.num_players]
         played = self._seating.bot_at[rows] == CALLER
         # All the learner's seats are paid alike, but for the -1 of a forfeit.
-        return np.where(played, returns[:, : played.shape[1]], np.inf).min(axis=1)
+        return np.where(played, returns, np.inf).min(axis=1)
 
     def observe(self, rows: Array) -> Array:
         """From the seat that is to decide or, in a game that has ended, from the learner's own."""

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from pettingzoo.classic import connect_four_v3
+from variants import ALL_VARIANTS
 
 import compost_env
 import farming_env
@@ -23,7 +24,6 @@ from agents.arena.tables import Table
 from tabletop.jit import Array, kernel
 
 YARDSTICK = "PettingZoo connect_four_v3.env()"
-ALL_VARIANTS = {"secret_menu": "hard", "bug_powers": True, "predator": "random", "last_round": True}
 
 Play = Iterator[int]
 """It plays for ever, and yields how many decisions it has made since it last yielded."""

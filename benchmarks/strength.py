@@ -7,6 +7,7 @@ import argparse
 from typing import Any
 
 import numpy as np
+from variants import ALL_VARIANTS
 
 from agents.arena import evaluate, exploit
 from agents.arena.tables import Table, with_span
@@ -14,7 +15,6 @@ from agents.farming.solver import solver_for
 from compost_env.components import default_components
 
 SEED = 2026
-ALL_VARIANTS = {"secret_menu": "hard", "bug_powers": True, "predator": "random", "last_round": True}
 
 
 def win_rate(bot: str, game: str, against: str, games: int, **options: Any) -> str:
@@ -55,7 +55,8 @@ def coop() -> Table:
 
 
 def mcts() -> Table:
-    ladder = [("compost", 60, 3000), ("compost", 250, 3000), ("compost", None, 3000)]
+    ladder = [("compost", 60, 3000), ("compost", 250, 3000), ("compost", 1000, 3000)]
+    ladder += [("compost", None, 3000)]
     ladder += [("farming", 8, 30_000), ("farming", 50, 30_000), ("farming", None, 30_000)]
     rows = []
     for game, simulations, games in ladder:

@@ -11,6 +11,7 @@ import json
 from typing import Any
 
 import numpy as np
+from variants import ALL_VARIANTS
 
 import agents
 from agents.bot import Bot
@@ -22,7 +23,6 @@ from tabletop.jit import Array
 from tabletop.rng import HELD_OUT
 from tabletop.view import Views
 
-ALL_VARIANTS = {"secret_menu": True, "bug_powers": True, "predator": "random", "last_round": True}
 TABLES: dict[tuple[str, str], list[tuple[str, dict[str, Any]]]] = {
     **{
         ("farming", f"{name} {ending}"): [

@@ -1,19 +1,18 @@
 """One bare game, for search and for everything that is built on top."""
 
-import operator
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from tabletop import package_version
-from tabletop.errors import InputError, shown
+from tabletop.errors import InputError
 from tabletop.files import opened
 from tabletop.formats import heading, without_heading
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
 from tabletop.log import LOG, NOBODY, events_since, new_logs
 from tabletop.rng import MAX_SEED, checked_seed
-from tabletop.ruleset import FIRST_ROW, Data, Ruleset
+from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.schema import Schema, whole, with_field_keys
 from tabletop.state import COMMON
 from tabletop.view import View
@@ -212,11 +211,7 @@ class Game:
         return twin
 
     def action_name(self, action: Any) -> str:
-        number = as_action(action)
-        if not 0 <= number < self.ruleset.num_actions:
-            limit = self.ruleset.num_actions - 1
-            raise InputError(f"an action is from 0 to {limit}, not {shown(number)}")
-        return self.ruleset.action_name(number, self._states[0])
+        return self.ruleset.checked_action_name(action, self._states[0])
 
     def status(self, seat: int) -> int:
         """A seat's `Status`."""
@@ -260,13 +255,3 @@ class Game:
 
     def _seat_or_actor(self, seat: int | None) -> int:
         return self._words[_SEAT] if seat is None else self.ruleset.checked_seat(seat)
-
-
-def as_action(action: Any) -> int:
-    """An int from an int, a NumPy integer or a 0-d array."""
-    if not isinstance(action, bool | np.bool_):
-        try:
-            return operator.index(action)
-        except TypeError:
-            pass
-    raise InputError(f"an action must be a whole number, not {shown(action)}")

@@ -227,7 +227,7 @@ class Kernels:
             episodes: Array,
             ended: Array,
             out: Any,
-        ) -> int:
+        ) -> None:
             setup, count = setups[0], 0
             for row in range(len(states)):
                 state, log = states[row], log_of(logs, row)
@@ -245,7 +245,6 @@ class Kernels:
                 out.seat[row] = state.seat
                 write_observation(state, setup, state.seat, out.observation[row])
                 write_mask(state, state.seat, out.action_mask[row])
-            return count
 
         self.step_batch = step_batch
 

@@ -1,6 +1,7 @@
 """The contract that a game fulfils."""
 
 import abc
+import operator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -32,6 +33,16 @@ OnIllegal = Annotated[
     one_of("raise", "forfeit"),
     Field(description='`"raise"` a `ValueError`, or `"forfeit"` the game with a reward of -1'),
 ]
+
+
+def as_action(action: Any) -> int:
+    """An int from an int, a NumPy integer or a 0-d array."""
+    if not isinstance(action, bool | np.bool_):
+        try:
+            return operator.index(action)
+        except TypeError:
+            pass
+    raise InputError(f"an action must be a whole number, not {shown(action)}")
 
 
 class Options(Schema):
@@ -111,6 +122,12 @@ class Ruleset(abc.ABC):
         if not isinstance(seat, int | np.integer) or not 0 <= seat < self.num_players:
             raise InputError(f"seat must be from 0 to {self.num_players - 1}, not {shown(seat)}")
         return int(seat)
+
+    def checked_action_name(self, action: Any, state: Record) -> str:
+        number = as_action(action)
+        if not 0 <= number < self.num_actions:
+            raise InputError(f"an action is from 0 to {self.num_actions - 1}, not {shown(number)}")
+        return self.action_name(number, state)
 
     def illegal(self, state: Record, action: Any) -> InputError:
         """The error for an action that cannot be played."""

@@ -59,7 +59,7 @@ class View:
         return [self.ruleset.event(numbers) for numbers in self._events]
 
     def action_name(self, action: int) -> str:
-        return self.imagine(0).action_name(action)
+        return self.ruleset.checked_action_name(action, self._seen[0])
 
     def render(self) -> str:
         """The table as this seat sees it."""

@@ -6,6 +6,8 @@ ROLL, SEND, WITHDRAW, ACCEPT, DECLINE, KEEP, PASS = 12, 29, 30, 31, 32, 33, 36
 COVER, ANCHOR, SUPPLY, OFFER, GIVE, GET, COMPOST, DIG = 0, 6, 13, 19, 23, 26, 37, 43
 DRY, WET, OXYGEN = range(3)
 FOUR = ["lettuce", "carrot peel", "pear core", "paper napkin"]  # 14 points
+TOMATO_MENU = ["tomato", "eggshell", "twigs"]
+LETTUCE_MENU = ["lettuce", "nutshells", "orange"]
 
 
 def player(dry=0, wet=0, oxygen=0, **more):

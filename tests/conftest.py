@@ -1,9 +1,12 @@
 import json
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from huerta.cli import main
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in a process for each core
 
 settings.register_profile(
     "seeded",

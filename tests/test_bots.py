@@ -15,17 +15,17 @@ from tests.compost_positions import (
     DECLINE,
     FOUR,
     KEEP,
+    LETTUCE_MENU,
     PASS,
     ROLL,
     SUPPLY,
+    TOMATO_MENU,
     game_at,
     happened,
     player,
 )
 from tests.helpers import DEFAULT_BOX, GAMES, every_game, every_table, play_randomly
 
-TOMATO_MENU = ["tomato", "eggshell", "twigs"]
-LETTUCE_MENU = ["lettuce", "nutshells", "orange"]
 FAIR_DICE = {"dice": {"plain": ["dry", "wet", "oxygen"], "abundance": ["dry", "wet", "all"]}}
 MY_BOT = """
 import agents

@@ -6,9 +6,11 @@ from tests.compost_positions import (
     DIG,
     FOUR,
     KEEP,
+    LETTUCE_MENU,
     PASS,
     ROLL,
     SUPPLY,
+    TOMATO_MENU,
     game_at,
     hands,
     happened,
@@ -16,8 +18,6 @@ from tests.compost_positions import (
     scores,
 )
 
-TOMATO_MENU = ["tomato", "eggshell", "twigs"]
-LETTUCE_MENU = ["lettuce", "nutshells", "orange"]
 POWERS, COOP = {"bug_powers": True}, {"mode": "coop"}
 
 

@@ -17,12 +17,12 @@ from agents.arena.outcomes import NO_FORFEIT, Outcomes
 from agents.bot import Bot, overrides
 from agents.seating import Seating
 from tabletop.errors import InputError
-from tabletop.game import FORFEITED, as_action
+from tabletop.game import FORFEITED
 from tabletop.jit import Array
 from tabletop.pool import whole_numbers
 from tabletop.rng import derive_seed, held_out_seeds
-from tabletop.ruleset import Data, Ruleset
-from tabletop.view import View, Views
+from tabletop.ruleset import Data, Ruleset, as_action
+from tabletop.view import View
 
 
 class Overrun(BaseException):
@@ -68,20 +68,21 @@ class Referee(Seating):
             self._blame(number, slot // self.pool.ruleset.num_players)
 
     def play(self, number: int, rows: Array) -> None:
-        views, actions = self.pool.views(rows), None
+        actions = None
         if overrides(self.bots[number], "act_batch") and not self._unready:
-            actions = self._ask_all(number, rows, views)
+            actions = self._ask_all(number, rows)
         if actions is None:
             answers = zip(rows.tolist(), self.pool.views(rows), strict=True)
             actions = np.array([self._ask_one(number, row, view) for row, view in answers])
         self.moves[number] += len(rows)
         failed = actions == FORFEITED
-        self.forfeited_by[rows[failed]] = views.seats[failed]
+        self.forfeited_by[rows[failed]] = self.pool.states["seat"][rows[failed]]
         self.history.append((rows, actions))
         self.pool.step(rows, actions)
 
-    def _ask_all(self, number: int, rows: Array, views: Views) -> Array | None:
+    def _ask_all(self, number: int, rows: Array) -> Array | None:
         """None if it is not known in which games the bot failed: it is then asked game by game."""
+        views = self.pool.views(rows)
         try:
             answers = self._timed(number, len(rows), self.bots[number].act_batch, views)
             actions = whole_numbers(answers, "actions", len(rows))

@@ -3,4 +3,4 @@ format_version: 1
 env: farming
 players: 2
 bots: [random, greedy, heuristic, mcts, optimal]
-games: 100_000
+games: 60_000
