@@ -55,8 +55,7 @@ def coop() -> Table:
 
 
 def mcts() -> Table:
-    ladder = [("compost", 60, 3000), ("compost", 250, 3000), ("compost", 1000, 3000)]
-    ladder += [("compost", None, 3000)]
+    ladder = [("compost", 60, 3000), ("compost", 250, 3000), ("compost", None, 3000)]
     ladder += [("farming", 8, 30_000), ("farming", 50, 30_000), ("farming", None, 30_000)]
     rows = []
     for game, simulations, games in ladder:

@@ -38,7 +38,7 @@ OBSERVATION_FIELDS = Fields(
     Field("score", (SEATS,), "the score as the observer knows it (C14), over 5 P"),
     Field("lead", (SEATS,), "that score less the best other, over 2 P"),
     Field("powers", (SEATS, 8), "discounts, supply rate, digs, rerolls, bonus dice, points"),
-    Field("menu_progress", (SEATS, 3), "a known menu's organics in deck, bin and hand, over 3"),
+    Field("menu_progress", (SEATS, 3), "a known menu's cards in deck, in bin, composted; over 3"),
     Field("partner", (SEATS,), "one-hot: who the open offer is to"),
     Field("declined", (SEATS,), "offers that each seat declined this turn, over 3"),
     Field("offer_give", (RESOURCES,), "what the offer's maker gives, over 4"),

@@ -132,9 +132,8 @@ class FastPPO(MaskablePPO):
 
     def _minibatches(self) -> Iterator[Minibatch]:
         buffer = self.rollout_buffer
-        advantages = (buffer.advantages - buffer.advantages.mean()) / (
-            buffer.advantages.std() + 1e-8
-        )
+        advantages = buffer.advantages - buffer.advantages.mean()
+        advantages /= buffer.advantages.std() + 1e-8
         arrays = (
             *(buffer.observations, self._masks, buffer.actions.astype(np.int64), buffer.log_probs),
             *(advantages, buffer.returns, self._advice[..., None]),

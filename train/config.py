@@ -27,7 +27,7 @@ def default_threads() -> int:
 class TrainConfig(Settings):
     opponents: str = Field("", description="a bot, or league [heuristic; in co-op and solo, self]")
     total_timesteps: Annotated[int, whole(1, 10**12)] = Field(
-        description="the learner's decisions in all [by game]"
+        description="the learner's decisions in all, rounded up to whole rollouts [by game]"
     )
     out: str | None = Field(None, description="the run's folder [a new one in runs/]")
     eval_games: Annotated[int, whole(1, 10**7)] = Field(

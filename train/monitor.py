@@ -1,4 +1,4 @@
-"""Watches a run: the progress bar, the metrics, checkpoints, and Ctrl-C."""
+"""What happens between two rollouts: validation, checkpoints, and stopping at Ctrl-C."""
 
 import contextlib
 import signal
@@ -7,21 +7,16 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from rich import progress
-from rich.console import Console
 from stable_baselines3.common.callbacks import BaseCallback
-from torch.utils.tensorboard import SummaryWriter
 
 from agents.network import save_network
 from tabletop.ruleset import Data
 from train.algorithm import FastPPO
 from train.checkpoint import load_checkpoint, save_checkpoint
 from train.league import LEAGUE
+from train.progress import Progress
 from train.run_folder import RunFolder
 from train.validation import TIMES_A_RUN, validate
-
-LINES = 20
-"""How many lines of progress a log file gets, in place of the bar."""
 
 
 class Monitor(BaseCallback):
@@ -39,18 +34,7 @@ class Monitor(BaseCallback):
         }
         if folder.checkpoint.exists():
             self._notes = load_checkpoint(folder.checkpoint, model)
-        folder.drop_metrics_after(model.num_timesteps)
-        self._bar = progress.Progress(
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TimeRemainingColumn(),
-            progress.TextColumn("left  {task.description}"),
-            console=Console(stderr=True),
-            speed_estimate_period=120,
-        )
-        total = model.config.total_timesteps
-        self._task = self._bar.add_task("", total=total, completed=model.num_timesteps)
-        self._lines = 0
+        self._progress = Progress(folder, model)
         self._saved = time.monotonic()
         self._started = self._saved - self._notes["seconds"]
 
@@ -68,8 +52,7 @@ class Monitor(BaseCallback):
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        curves = SummaryWriter(self.folder.tensorboard, purge_step=self.model.num_timesteps + 1)
-        with curves as self._curves, self._stopping_gently(), self._bar:
+        with self._progress.showing(), self._stopping_gently():
             try:
                 yield
             except BaseException:  # in the middle of a rollout, only the weights are whole
@@ -97,7 +80,7 @@ class Monitor(BaseCallback):
     def _on_step(self) -> bool:
         """Between two rollouts."""
         if self.model.losses:
-            self._report()
+            self._progress.tell_update(self.seconds)
             self._validate()
             due = time.monotonic() - self._saved >= self.model.config.checkpoint_seconds
             if due and not self.interrupted:
@@ -108,7 +91,7 @@ class Monitor(BaseCallback):
         if self.model.progress == 1:
             self.interrupted = False
             if self.model.losses:
-                self._report()
+                self._progress.tell_update(self.seconds)
             self._validate()
         self._save()
 
@@ -120,8 +103,7 @@ class Monitor(BaseCallback):
             done.append(
                 validate(model.network, model.games.ruleset, model.config, model.num_timesteps)
             )
-            for name, (value, *_) in done[-1]["against"].items():
-                self._curves.add_scalar(f"validation/{name}", value, model.num_timesteps)
+            self._progress.tell_validation(done[-1])
             if model.config.opponents == LEAGUE:
                 self._save()
 
@@ -131,28 +113,6 @@ class Monitor(BaseCallback):
         if self.model.config.opponents == LEAGUE and done:
             return max(done, key=lambda each: (each["score"], each["steps"]))["steps"]
         return self.model.num_timesteps
-
-    def _report(self) -> None:
-        """Tell of the rollout and the update that have just ended."""
-        model, steps = self.model, self.model.num_timesteps
-        curves: Data = {f"train/{name}": value for name, value in model.losses.items()}
-        curves["time/steps_per_second"] = steps / self.seconds
-        words = f"{steps:,} steps, {steps / self.seconds:,.0f} a second"
-        if len(model.episode_rewards):
-            curves["rollout/mean_reward"] = float(model.episode_rewards.mean())
-            curves["rollout/games"] = len(model.episode_rewards)
-            words += f", mean reward {curves['rollout/mean_reward']:+.2f}"
-        if model.league:
-            rewards = zip(model.league.names, model.league.mean_rewards.tolist(), strict=True)
-            curves |= {f"league/{name}": reward for name, reward in rewards}
-        for name, value in curves.items():
-            self._curves.add_scalar(name, value, steps)
-        self.folder.add_metrics({"steps": steps, "seconds": round(self.seconds, 2), **curves})
-        self._bar.update(self._task, completed=steps, description=words)
-        if not self._bar.console.is_terminal and self._lines <= model.progress * LINES < LINES:
-            self._lines = int(model.progress * LINES) + 1
-            minutes = self.seconds * (1 / model.progress - 1) / 60
-            self._bar.console.out(f"{model.progress:4.0%}  {minutes:.1f} min left  {words}")
 
     def _save_agent(self) -> None:
         steps = self.model.num_timesteps

@@ -4,10 +4,11 @@ from stable_baselines3.common.logger import Logger
 
 from agents.arena.evaluation import evaluate_under
 from agents.arena.tables import evaluation_table
+from agents.bot import overrides
 from agents.loading import load
 from agents.sb3_env import SeatVecEnv
 from agents.single_seat import SELF
-from tabletop.errors import printable
+from tabletop.errors import InputError, printable
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data
 from train import report
@@ -33,6 +34,8 @@ def build(config: TrainConfig) -> FastPPO:
     if config.warm_start:
         teacher = load(config.teacher, config.env, derive_seed(config.seed, "teacher"))
         teacher.check(ruleset)
+        if overrides(teacher, "reset"):
+            raise InputError("--teacher: it advises in another's games, so it cannot keep memory")
     model = FastPPO(env, config, teacher, device_for(config.device))
     model.set_logger(Logger(None, []))
     return model

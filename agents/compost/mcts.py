@@ -96,7 +96,7 @@ def list_plans(
 class Mcts(SearchBot):
     search = Search(Compost.kernels, list_plans, play_out)
     guide = heuristic.Heuristic
-    default_simulations = 2000
+    default_simulations = 1000
 
     def simplify(self, setup: Record) -> None:
         setup.max_offers = 0
