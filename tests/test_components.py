@@ -42,7 +42,7 @@ SAVED_AS = {
     "Windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": CLEAN.replace("ó", "o\u0301").encode(),
     "tabs": CLEAN.replace("  ", "\t").replace(": ", ":\t").encode(),
-    "one tab among spaces": CLEAN.replace("  007", "\t007").encode(),
+    "one tab among spaces": CLEAN.replace("  limón:", "\tlimón:").encode(),
     "pasted with its fence": f"```yaml\n{CLEAN}```\n".encode(),
     "JSON with a comment": f"// my box\n{json.dumps(DATA)}".encode(),
     "no-break spaces": CLEAN.replace(" ", "\xa0").encode(),
