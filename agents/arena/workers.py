@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Iterator
@@ -72,9 +73,8 @@ def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tu
             break
     if not left:
         return
-    # An idle worker leaves after the timeout, so none outlives a killed arena for long.
     pool = loky.ProcessPoolExecutor(
-        count, timeout=30, initializer=_start_worker, initargs=(packed,), env=ONE_THREAD
+        count, initializer=_start_worker, initargs=(packed, os.getpid()), env=ONE_THREAD
     )
     try:
         running: dict[Any, range] = {}
@@ -104,13 +104,22 @@ def _packed(job: Job, insist: bool) -> bytes | None:
 _job_of_worker = b""
 
 
-def _start_worker(packed: bytes) -> None:
+def _start_worker(packed: bytes, arena: int) -> None:
     global _job_of_worker
     _job_of_worker = packed
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the arena to handle
     os.dup2(2, 1)  # what a bot prints must not spoil the arena's output
     sys.stdout = sys.stderr
+    if os.name == "posix":
+        threading.Thread(target=_leave_with, args=(arena,), daemon=True).start()
     cloudpickle.loads(packed).warm_up()
+
+
+def _leave_with(arena: int) -> None:
+    """An arena that is killed cannot stop its workers."""
+    while os.getppid() == arena:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _play_in_worker(seeds: range) -> Chunk:
