@@ -41,11 +41,11 @@ def escaped(text: str) -> str:
 
 
 def span(interval: list[float], digits: int = 3) -> str:
-    return f"{interval[0]:.{digits}f} to {interval[1]:.{digits}f}"
+    return f"{interval[0]:z.{digits}f} to {interval[1]:z.{digits}f}"
 
 
 def with_span(value: float, interval: list[float], digits: int = 3) -> str:
-    return f"{value:.{digits}f} ({span(interval, digits)})"
+    return f"{value:z.{digits}f} ({span(interval, digits)})"
 
 
 def evaluation_table(results: list[Data]) -> Table:
