@@ -117,6 +117,15 @@ def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
     assert "checksum" in huerta.refuses(*resume)
 
 
+@pytest.mark.parametrize(("mode", "weight"), [("competitive", 0), ("coop", 0.1), ("solo", 0.1)])
+def test_only_a_team_keeps_some_imitation_to_the_end(mode, weight):
+    settings = {"env": "compost", "options": {"mode": mode}, "total_timesteps": 100, "num_envs": 2}
+    model = build(TrainConfig.parse(settings | {"threads": 1, "width": 8}))
+    assert model.imitation == 1
+    model.num_timesteps = 100
+    assert model.imitation == weight
+
+
 def test_league_meets_most_often_those_it_loses_to_and_replaces_its_weakest_snapshot():
     settings = {"env": "farming", "opponents": "league", "total_timesteps": 10**6, "num_envs": 4000}
     model = build(TrainConfig.parse(settings | {"threads": 1, "width": 8}))

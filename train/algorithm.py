@@ -23,6 +23,13 @@ from train.config import TrainConfig
 from train.league import LEAGUE, League
 from train.stock import policy_arguments, share_layers
 
+# A good team wins gold in almost every game, so its advantages are mostly noise. Scaled up to full
+# size they undo its play, and a team that always loses has no signal to recover by.
+TEAM_SPREAD = 0.3
+"""The least that a team's advantages are divided by."""
+TEAM_IMITATION = 0.1
+"""The weight below which a team's imitation does not fade."""
+
 
 class Minibatch(NamedTuple):
     observations: Tensor
@@ -86,10 +93,11 @@ class FastPPO(MaskablePPO):
 
     @property
     def imitation(self) -> float:
-        """The weight of the teacher's advice: from 1 at the start, down to 0."""
+        """The weight of the teacher's advice: from 1 at the start, down to 0 or a team's floor."""
         if self.teacher is None:
             return 0.0
-        return max(1 - self.progress / self.config.warm_start, 0.0) ** 2
+        fading = max(1 - self.progress / self.config.warm_start, 0.0) ** 2
+        return max(fading, TEAM_IMITATION * self.games.ruleset.cooperative)
 
     def _forward(self, observations: Array, masks: Array) -> tuple[Tensor, Tensor]:
         with torch.inference_mode():
@@ -133,7 +141,8 @@ class FastPPO(MaskablePPO):
     def _minibatches(self) -> Iterator[Minibatch]:
         buffer = self.rollout_buffer
         advantages = buffer.advantages - buffer.advantages.mean()
-        advantages /= buffer.advantages.std() + 1e-8
+        spread = max(buffer.advantages.std(), TEAM_SPREAD * self.games.ruleset.cooperative)
+        advantages /= spread + 1e-8
         arrays = (
             *(buffer.observations, self._masks, buffer.actions.astype(np.int64), buffer.log_probs),
             *(advantages, buffer.returns, self._advice[..., None]),
