@@ -94,6 +94,17 @@ class Settings(Schema):
         parser.add_argument("--config", metavar="FILE", help="settings in YAML; flags beat it")
 
     @classmethod
+    def from_arguments(
+        cls, arguments: Sequence[str], name: str, description: str | None
+    ) -> tuple[Self, bool]:
+        """The settings of a command whose only other flag is `--json`, and that flag."""
+        parser = Parser(name, description)
+        cls.add_flags(parser)
+        parser.add_json_flag()
+        flags = parser.parse_flags(arguments)
+        return cls.from_flags(flags), flags["json"]
+
+    @classmethod
     def from_flags(cls, flags: Data, under: Path | None = None, **fixed_options: Any) -> Self:
         """Flags beat the config file, which beats the file `under` it, which beats the defaults."""
         documents = [

@@ -12,7 +12,7 @@ from agents import arena
 from agents.arena import report
 from agents.arena.evaluation import MAX_GAMES
 from agents.arena.running import MAX_WORKERS, MOVE_TIMES
-from agents.command_line import Parser, Settings, json_only, print_json
+from agents.command_line import Settings, json_only, print_json
 from tabletop.errors import printable
 from tabletop.schema import real, whole
 
@@ -34,15 +34,11 @@ class ArenaSettings(Settings):
 
 
 def command(arguments: Sequence[str], name: str) -> None:
-    parser = Parser(name, description=__doc__)
-    ArenaSettings.add_flags(parser)
-    parser.add_json_flag()
-    flags = parser.parse_flags(arguments)
-    settings = ArenaSettings.from_flags(flags)
+    settings, as_json = ArenaSettings.from_arguments(arguments, name, __doc__)
     bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     task = bar.add_task("Playing", total=None)
     try:
-        with json_only(flags["json"]), bar:
+        with json_only(as_json), bar:
             summary = arena.run(
                 *(settings.bots, settings.env, settings.games, settings.seed, settings.workers),
                 move_time=settings.move_time,
@@ -54,7 +50,7 @@ def command(arguments: Sequence[str], name: str) -> None:
         if settings.out:
             print(printable(f"The same command resumes from {settings.out}."), file=sys.stderr)
         raise
-    if flags["json"]:
+    if as_json:
         print_json(summary)
     else:
         report.show(summary)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from agents.arena.evaluation import MAX_GAMES, evaluate_under
 from agents.arena.tables import evaluation_table
-from agents.command_line import Parser, Settings, json_only, print_json
+from agents.command_line import Settings, json_only, print_json
 from tabletop.schema import whole
 
 
@@ -24,16 +24,12 @@ class EvalSettings(Settings):
 
 
 def command(arguments: Sequence[str], name: str) -> None:
-    parser = Parser(name, description=__doc__)
-    EvalSettings.add_flags(parser)
-    parser.add_json_flag()
-    flags = parser.parse_flags(arguments)
-    settings = EvalSettings.from_flags(flags)
-    with json_only(flags["json"]):
+    settings, as_json = EvalSettings.from_arguments(arguments, name, __doc__)
+    with json_only(as_json):
         result = evaluate_under(
             settings.ruleset(), settings.bot, settings.against, settings.games, settings.seed
         )
-    if flags["json"]:
+    if as_json:
         print_json(result)
     else:
         evaluation_table([result]).show()
