@@ -1,4 +1,4 @@
-"""Bots, single-seat environments and the arena. Torch is imported only when it is needed."""
+"""Huerta's bots, single-seat environments and the arena. Torch is imported only if needed."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +8,12 @@ from agents.games import ruleset_for
 from agents.gym_env import SeatEnv
 from agents.loading import load
 from agents.single_seat import Opponents
+from tabletop.view import View, Views
 
 if TYPE_CHECKING:
     from agents.sb3_env import SeatVecEnv
 
-__all__ = ["Bot", "arena", "load", "seat_env", "vec_env"]
+__all__ = ["Bot", "View", "Views", "arena", "load", "seat_env", "vec_env"]
 
 
 def seat_env(

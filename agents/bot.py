@@ -3,8 +3,9 @@
 import functools
 import hashlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from tabletop.jit import Array
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset, as_action
 from tabletop.view import View, Views
+
+Prepared = TypeVar("Prepared")
+
+
+class Opinion(NamedTuple):
+    probabilities: Array | None
+    """(N, A)."""
+    values: Array | None = None
+    """(N,): the reward that it expects."""
 
 
 class Bot:
@@ -42,6 +52,10 @@ class Bot:
         """(N, A): the chance of each action. None if it depends on memory, or is not known."""
         return None
 
+    def opinion(self, views: Views) -> Opinion:
+        """What the browser table shows of its thinking."""
+        return Opinion(self.action_probabilities(views))
+
     def fingerprint(self) -> str:
         """It changes with the bot's code or weights, so no arena resumes with another bot."""
         files = [
@@ -70,10 +84,21 @@ class BuiltIn(Bot):
 
     summary = ""
     reads_events = False
+    _prepared: tuple[Ruleset, Any] | None = None
 
     def __init__(self, game: str) -> None:
         self.game = game
         self.reseed(checked_seed(None))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_prepared": None}  # so that a copy makes its own arrays
+
+    def prepared(self, ruleset: Ruleset, prepare: Callable[[Ruleset], Prepared]) -> Prepared:
+        """What the bot needs for these rules. It is made again only when they change."""
+        if self._prepared is None or self._prepared[0] is not ruleset:
+            self.check(ruleset)
+            self._prepared = ruleset, prepare(ruleset)
+        return self._prepared[1]
 
     def fingerprint(self) -> str:
         return ""  # its version is in its label

@@ -11,15 +11,15 @@ from typing import Annotated, Any, ClassVar, NoReturn, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from agents.cluster import LOCAL
 from agents.games import GAMES, entry_for, ruleset_for
-from tabletop.errors import InputError, Place, printable, unknown
+from tabletop.errors import USAGE_ERROR, InputError, Place, printable, unknown
 from tabletop.files import Document, read_document
 from tabletop.formats import without_heading
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import Schema, field_key, whole, with_field_keys
 
-USAGE_ERROR = 2
 INTERRUPTED = 130
 
 
@@ -32,6 +32,10 @@ class Parser(argparse.ArgumentParser):
 
     def add_json_flag(self) -> None:
         self.add_argument("--json", action="store_true", help="print one JSON object only")
+
+    def add_ray_flag(self) -> None:
+        about = "use the Ray cluster at HOST:PORT or `auto`; with no address, start one here"
+        self.add_argument("--ray", nargs="?", const=LOCAL, metavar="ADDRESS", help=about)
 
     def parse_flags(self, arguments: Sequence[str] | None) -> Data:
         flags, rest = self.parse_known_intermixed_args(arguments)
@@ -139,8 +143,9 @@ def _as_flag_error(error: InputError, positional: Mapping[str, str]) -> InputErr
     if not error.place or error.place[0] in positional:
         return error
     key, *rest = map(str, error.place)
-    flag = f"--option {'.'.join(rest)}" if key == "options" else f"--{key.replace('_', '-')}"
-    return InputError(f"{flag}: {error.problem}")
+    if key == "options":
+        return InputError(f"--option {'.'.join(rest)}: {error.problem}")
+    return InputError(f"--{key.replace('_', '-')}: {InputError(error.problem, error.place[1:])}")
 
 
 def _options_from(pairs: list[str]) -> Data:

@@ -6,26 +6,31 @@ import gymnasium
 import numpy as np
 
 from agents.single_seat import Opponents, SingleSeat
-from tabletop.aec import RENDER_MODES, checked_render_mode, unit_box
+from tabletop.aec import unit_box
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.log import events_since
+from tabletop.rendering import METADATA, RECENT, Renderer, svg_of
 from tabletop.rng import checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.state import Status
 
 
 class SeatEnv(gymnasium.Env[Array, Any]):
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+    metadata = METADATA
 
     def __init__(
         self, ruleset: Ruleset, opponents: Opponents, seat: int | None, render_mode: str | None
     ) -> None:
-        self.render_mode = checked_render_mode(render_mode)
+        self.render_mode = render_mode
+        self._renderer = Renderer(ruleset, render_mode)
+        self.metadata = dict(METADATA)
         self.observation_fields = ruleset.observation_fields
         self.observation_space = unit_box(self.observation_fields.size)
         self.action_space = gymnasium.spaces.Discrete(ruleset.num_actions)
         self._games = SingleSeat(ruleset, 1, opponents, seat, None)
-        self._in_play = False
+        self._games.pool.keep_events()
+        self._dealt = self._in_play = False
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Applies from the next game."""
@@ -42,8 +47,10 @@ class SeatEnv(gymnasium.Env[Array, Any]):
             seeds = np.array([seed], np.uint64)
         super().reset(seed=seed)
         self._games.deal(FIRST_ROW, seeds)
-        self._in_play = True
-        return self._games.observe(FIRST_ROW)[0], self._games.info(0)
+        self._dealt = self._in_play = True
+        if self.render_mode == "human":
+            self.render()
+        return self._games.observe(FIRST_ROW)[0], self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Data]:
         if not self._in_play:
@@ -55,7 +62,12 @@ class SeatEnv(gymnasium.Env[Array, Any]):
         status = int(games.statuses(FIRST_ROW)[0])
         reward = 0.0 if self._in_play else float(games.rewards(FIRST_ROW)[0])
         ending = status == Status.TERMINATED, status == Status.TRUNCATED
-        return games.observe(FIRST_ROW)[0], reward, *ending, games.info(0)
+        if self.render_mode == "human":
+            self.render()
+        return games.observe(FIRST_ROW)[0], reward, *ending, self._info()
+
+    def _info(self) -> Data:
+        return self._games.info(0) | {"action_mask": self.action_masks().view(np.int8)}
 
     def action_masks(self) -> Array:
         """(A,) bool; all false once the game has ended for the learner."""
@@ -63,8 +75,18 @@ class SeatEnv(gymnasium.Env[Array, Any]):
 
     def render(self) -> Any:
         """The table as the learner sees it."""
-        if self.render_mode is None:
-            return None
-        ruleset, seats = self._games.ruleset, self._games.seats
-        seen = ruleset.concealed(self._games.pool.states, FIRST_ROW, seats)
-        return ruleset.as_text(ruleset.table(seen[0], int(seats[0])))
+        return self._renderer.render(*self._sight(), self.metadata["render_fps"])
+
+    def _sight(self) -> tuple[Data, list[Data]]:
+        if not self._dealt:
+            raise gymnasium.error.ResetNeeded("call reset() to start a game")
+        pool, seats = self._games.pool, self._games.seats
+        ruleset, start = pool.ruleset, max(int(pool.logs["count"][0]) - RECENT, 0)
+        table = ruleset.table(ruleset.concealed(pool.states, FIRST_ROW, seats)[0], int(seats[0]))
+        return table, [ruleset.event(numbers) for numbers in events_since(pool.logs, 0, start)]
+
+    def _repr_svg_(self) -> str | None:
+        return svg_of(self._games.ruleset, *self._sight()) if self._dealt else None
+
+    def close(self) -> None:
+        self._renderer.close()

@@ -26,6 +26,9 @@ OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class")
 WEIGHTS_FILE = "agent.safetensors"
 """The agent in a run folder."""
 
+DELIVERED: dict[str, str] = {}
+"""On a cluster's worker: where its copy is of each file that the user's bots name."""
+
 _PARAMETERS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
 
 
@@ -48,18 +51,33 @@ def newest_versions(entry: Entry) -> dict[str, str]:
     return {name.rpartition("_v")[0]: name for name in entry.bots}
 
 
-def _by_name(text: str, entry: Entry) -> Bot:
-    match = None if _is_folder(text) else _PARAMETERS.fullmatch(text)
-    name, parameters = (match[1], _parameters(match[2])) if match else (text, {})
-    suffix = f":{match[2]}" if match else ""
+def built_in(name: str, entry: Entry) -> str | None:
+    """The versioned name, if it is a built-in bot's."""
     versioned = newest_versions(entry).get(folded(name), folded(name))
-    if versioned in entry.bots:
+    return versioned if versioned in entry.bots else None
+
+
+def parsed(text: str) -> tuple[str, dict[str, Any]]:
+    """A bot's name, and the parameters that follow it."""
+    match = None if is_folder(text) or text in DELIVERED else _PARAMETERS.fullmatch(text)
+    return (match[1], _parameters(match[2])) if match else (text, {})
+
+
+def _delivered(value: Any) -> Any:
+    return DELIVERED.get(value, value) if isinstance(value, str) else value
+
+
+def _by_name(text: str, entry: Entry) -> Bot:
+    name, parameters = parsed(text)
+    suffix, parameters = text[len(name) :], {k: _delivered(v) for k, v in parameters.items()}
+    if versioned := built_in(name, entry):
         bot = _construct(entry.bots[versioned], name, entry.name, **parameters)
         bot.label = versioned + suffix
-    elif _is_folder(name) or name.endswith(".safetensors"):
+    elif is_folder(name) or _delivered(name).endswith(".safetensors"):
         from agents.policy import Policy
 
-        bot = _construct(Policy, name, entry.name, Path(name).expanduser(), **parameters)
+        weights = Path(_delivered(name)).expanduser()
+        bot = _construct(Policy, name, entry.name, weights, **parameters)
         bot.label = text
     elif ":" in name:
         bot = _construct(_users_class(name), name, **parameters)
@@ -69,7 +87,11 @@ def _by_name(text: str, entry: Entry) -> Bot:
     return bot
 
 
-def _is_folder(name: str) -> bool:
+def is_file(name: str) -> bool:
+    return os.path.isfile(name)  # noqa: PTH113 (pathlib raises for a name that is too long)
+
+
+def is_folder(name: str) -> bool:
     return bool(name) and os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112
 
 
@@ -105,7 +127,7 @@ def _construct(bot_type: type[Bot], name: str, /, *arguments: Any, **parameters:
 def _users_class(name: str) -> type[Bot]:
     source, _, class_name = name.rpartition(":")
     try:
-        module = _run_file(Path(source)) if source.endswith(".py") else _import(source)
+        module = _run_file(Path(_delivered(source))) if source.endswith(".py") else _import(source)
     except InputError:
         raise
     except (Exception, SystemExit) as error:

@@ -86,7 +86,6 @@ class Rule:
 
 class RuleBot(BuiltIn):
     rule: ClassVar[Rule]
-    _ruleset: Ruleset | None = None
 
     def weights_for(self, ruleset: Ruleset) -> Array:
         return NO_WEIGHTS
@@ -94,31 +93,24 @@ class RuleBot(BuiltIn):
     def desk_for(self, ruleset: Ruleset) -> Array:
         return np.zeros(1, PLAIN_DESK)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ruleset": None}  # so that a copy makes its own arrays
-
-    def _sit_down(self, ruleset: Ruleset) -> None:
-        if ruleset is not self._ruleset:
-            self.check(ruleset)
-            self._weights, self._desks = self.weights_for(ruleset), self.desk_for(ruleset)
-            self._ruleset = ruleset
+    def _tools(self, ruleset: Ruleset) -> tuple[Array, Array]:
+        return self.weights_for(ruleset), self.desk_for(ruleset)
 
     def act_batch(self, views: Views) -> Array:
-        self._sit_down(views.ruleset)
-        return self.act_with(self._weights, views)
+        return self.act_with(self.prepared(views.ruleset, self._tools)[0], views)
 
     def act_with(self, weights: Array, views: Views) -> Array:
         """Act on other weights than the bot's own, as tuning does."""
-        self._sit_down(views.ruleset)
+        desks = self.prepared(views.ruleset, self._tools)[1]
         actions = np.empty(len(views), np.int64)
         seed = np.uint64(self.rng.bit_generator.random_raw())
-        self.rule.choose_rows(views.seen, views.ruleset.setups, weights, self._desks, seed, actions)
+        self.rule.choose_rows(views.seen, views.ruleset.setups, weights, desks, seed, actions)
         return actions
 
     def action_probabilities(self, views: Views) -> Array:
-        self._sit_down(views.ruleset)
+        tools = self.prepared(views.ruleset, self._tools)
         odds = np.zeros((len(views), views.ruleset.num_actions))
-        self.rule.odds_rows(views.seen, views.ruleset.setups, self._weights, self._desks, odds)
+        self.rule.odds_rows(views.seen, views.ruleset.setups, *tools, odds)
         return odds
 
 

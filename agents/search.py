@@ -122,15 +122,15 @@ class Search:
         @kernel
         def search_rows(
             seen: Array,
+            simulations: int,
+            seed: Any,
+            out: Array,
             setups: Array,
             weights: Array,
             desks: Array,
             races: Array,
             worlds: Array,
             logs: Array,
-            simulations: int,
-            seed: Any,
-            out: Array,
         ) -> None:
             """`setups` holds the real one and one for playouts; `worlds` two states of scratch."""
             race, desk, log = races[0], desks[0], logs[0]
@@ -169,15 +169,11 @@ class SearchBot(BuiltIn):
     guide: ClassVar[type[TunedBot]]
     """The heuristic that gives the priors."""
     default_simulations: ClassVar[int]
-    _ruleset: Ruleset | None = None
 
     def __init__(self, game: str, simulations: int | None = None) -> None:
         super().__init__(game)
         given = self.default_simulations if simulations is None else simulations
         self.simulations = checked_whole(given, 1, MAX_SIMULATIONS, "simulations")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ruleset": None}  # so that a copy makes its own arrays
 
     def simplify(self, setup: Record) -> None:
         """Change the rules that playouts use, to make them quicker."""
@@ -185,18 +181,17 @@ class SearchBot(BuiltIn):
     def desk_for(self, ruleset: Ruleset) -> Array:
         return self.guide(self.game).desk_for(ruleset)
 
+    def _tools(self, ruleset: Ruleset) -> tuple[Any, ...]:
+        setups = ruleset.setups.repeat(2)
+        self.simplify(setups[1])
+        return (
+            *(setups, self.guide(self.game).weights_for(ruleset), self.desk_for(ruleset)),
+            *(np.zeros(1, RACE), np.zeros(2, ruleset.state_dtype), new_logs(1, on=False)),
+        )
+
     def act_batch(self, views: Views) -> Array:
-        ruleset = views.ruleset
-        if ruleset is not self._ruleset:
-            self.check(ruleset)
-            setups = ruleset.setups.repeat(2)
-            self.simplify(setups[1])
-            self._tools = (
-                *(setups, self.guide(self.game).weights_for(ruleset), self.desk_for(ruleset)),
-                *(np.zeros(1, RACE), np.zeros(2, ruleset.state_dtype), new_logs(1, on=False)),
-            )
-            self._ruleset = ruleset
+        tools = self.prepared(views.ruleset, self._tools)
         actions = np.empty(len(views), np.int64)
         seed = np.uint64(self.rng.bit_generator.random_raw())
-        self.search.search_rows(views.seen, *self._tools, self.simulations, seed, actions)
+        self.search.search_rows(views.seen, self.simulations, seed, actions, *tools)
         return actions

@@ -106,14 +106,14 @@ class SingleSeat:
         bot_at[agents[self.seats[rows], None] == agents] = CALLER
         return bot_at
 
-    def step(self, actions: Array) -> Array:
-        """Play an action in every game, and let the others answer. Return the rows that ended."""
-        rows = self.pool.all_rows
+    def step(self, actions: Array, rows: Array | None = None) -> Array:
+        """Play an action in each game, and let the others answer. Return the rows that ended."""
+        rows = self.pool.all_rows if rows is None else rows
         if not self.ruleset.forfeits:
             self.pool.check(rows, actions)
         self.pool.step(rows, actions)
         self._seating.advance(rows)
-        return np.flatnonzero(self.statuses(rows) != Status.PLAYING)
+        return rows[self.statuses(rows) != Status.PLAYING]
 
     @property
     def opponents(self) -> list[Bot]:

@@ -13,19 +13,21 @@ def render(table: Data) -> list[str]:
         facts.append("last round")
     lines = [f"Compostate Bien, {', '.join(facts)}"]
     for space, pile in enumerate(table["bin"]):
-        covered = f"; covers {', '.join(map(_name, pile[-2::-1]))}" if pile[1:] else ""
+        covered = f"; covers {', '.join(map(card_name, pile[-2::-1]))}" if pile[1:] else ""
         web = " (webbed)" if space == table["webbed"] else ""
-        lines.append(f"  space {space}{web}: {_card(pile[-1]) if pile else 'empty'}{covered}")
+        lines.append(
+            f"  space {space}{web}: {card_with_cost(pile[-1]) if pile else 'empty'}{covered}"
+        )
     for seat, player in enumerate(table["players"]):
         marker = ">" if seat == table["turn_of"] and table["decision"] != "over" else " "
         bug = f" ({player['bug']})" if player["bug"] else ""
         held = _amounts(player["resources"])
         lines.append(f"{marker} seat {seat}{bug}: {player['score']} points; holds {held}")
         if player["composted"]:
-            lines.append(f"    composted: {', '.join(map(_name, player['composted']))}")
+            lines.append(f"    composted: {', '.join(map(card_name, player['composted']))}")
         if player["menu"]:
             lines.append(f"    menu: {', '.join(player['menu'])}")
-    return lines + (_result(table) if table["decision"] == "over" else _decision(table))
+    return lines + ([result(table)] if table["decision"] == "over" else _decision(table))
 
 
 def _decision(table: Data) -> list[str]:
@@ -35,15 +37,15 @@ def _decision(table: Data) -> list[str]:
     if dice := table["dice"]:
         lines.append(f"Rolled: {dice['plain']} and {dice['abundance']}")
     if offer := table["offer"]:
-        lines.append(_offer(table["turn_of"], offer))
+        lines.append(offer_words(table["turn_of"], offer))
     return [*lines, f"Seat {table['seat']} to decide: {table['decision']}"]
 
 
-def _result(table: Data) -> list[str]:
+def result(table: Data) -> str:
     if table["team"] and table["winners"]:
         points, medal = table["team"]["team_score"], table["team"]["medal"]
-        return [f"The team has won with {points} points: {medal or 'no medal'}."]
-    return [_winners(table["winners"])]
+        return f"The team has won with {points} points: {medal or 'no medal'}."
+    return _winners(table["winners"])
 
 
 def _winners(seats: list[int]) -> str:
@@ -52,19 +54,19 @@ def _winners(seats: list[int]) -> str:
     return f"Seat {seats[0]} wins." if seats else "The game is over, and nobody wins."
 
 
-def _name(card: Data) -> str:
+def card_name(card: Data) -> str:
     return f"{card['organic']} [{card['event']}]" if card["event"] else card["organic"]
 
 
-def _card(card: Data) -> str:
-    return f"{_name(card)}, {card['points']} points for {_amounts(card['cost'])}"
+def card_with_cost(card: Data) -> str:
+    return f"{card_name(card)}, {card['points']} points for {_amounts(card['cost'])}"
 
 
 def _amounts(amounts: dict[str, int], sign: str = "") -> str:
     return ", ".join(f"{n:{sign}} {name}" for name, n in amounts.items() if n) or "nothing"
 
 
-def _offer(seat: int, offer: Data) -> str:
+def offer_words(seat: int, offer: Data) -> str:
     give, get = _amounts(offer["give"]), _amounts(offer["get"])
     return f"Seat {seat} offers seat {offer['partner']} {give} for {get}."
 
@@ -107,7 +109,7 @@ def _facts_and_words(
             give = by_resource([max(-amount, 0) for amount in details[1:]])
             get = by_resource([max(amount, 0) for amount in details[1:]])
             facts = {"partner": first, "give": give, "get": get}
-            return facts, _offer(seat, facts)
+            return facts, offer_words(seat, facts)
         case Event.WITHDRAW:
             return {"partner": first}, f"{who} withdraws an offer to seat {first}."
         case Event.ANSWER:
@@ -119,7 +121,7 @@ def _facts_and_words(
         case Event.COMPOST | Event.EAT:
             facts = {"organic": cards[first], "event": cards[second] or None, "space": third}
             verb = f"{who} composts" if event == Event.COMPOST else "The predator eats"
-            return facts, f"{verb} {_name(facts)}."
+            return facts, f"{verb} {card_name(facts)}."
         case Event.STEAL:
             stolen = {RESOURCE_NAMES[first]: second}
             words = f"The predator steals {_amounts(stolen)} from seat {seat}."

@@ -163,6 +163,13 @@ def collect_roll(state: State, setup: Setup, log: Record) -> None:
 
 @compiled
 def compost(state: State, setup: Setup, space: int, dug: bool, log: Record) -> None:
+    pay_and_take(state, setup, space, dug, log)
+    if not is_final_turn(state, setup):  # C9
+        roll_bonus_dice(state, setup, log)
+
+
+@compiled
+def pay_and_take(state: State, setup: Setup, space: int, dug: bool, log: Record) -> None:
     seat = state.active
     organic = bin.take_organic(state, space, dug, Place.COMPOSTED + seat)
     note(log, Event.COMPOST.value, seat, organic, wide(state.event_on[organic]), space)
@@ -170,8 +177,6 @@ def compost(state: State, setup: Setup, space: int, dug: bool, log: Record) -> N
     gain(state, setup, seat, (-dry, -wet, -oxygen), log)
     state.composted[seat, state.num_composted[seat]] = organic
     state.num_composted[seat] += 1
-    if not is_final_turn(state, setup):  # C9
-        roll_bonus_dice(state, setup, log)
 
 
 @compiled
@@ -205,6 +210,13 @@ def last_round_turns(state: State, setup: Setup) -> int:
 
 @compiled
 def end_turn(state: State, setup: Setup, log: Record) -> None:
+    pass_turn_on(state, setup, log)
+    if state.playing:
+        start_turn(state, setup, log)
+
+
+@compiled
+def pass_turn_on(state: State, setup: Setup, log: Record) -> None:
     if is_final_turn(state, setup):
         end_game(state, setup, False, log)
         return
@@ -217,5 +229,3 @@ def end_turn(state: State, setup: Setup, log: Record) -> None:
     if state.turn >= setup.max_turns:  # C13
         note(log, Event.TRUNCATED.value, NOBODY)
         truncate(state, setup)
-    else:
-        start_turn(state, setup, log)

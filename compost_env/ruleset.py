@@ -1,11 +1,13 @@
 """Compostate Bien, put together for the `tabletop` surfaces."""
 
+import importlib
+from types import ModuleType
 from typing import Any, Self
 
-from compost_env import actions, dealing, observation, position, render, scoring, table
+from compost_env import actions, dealing, glossary, observation, position, render, scoring, table
 from compost_env.catalog import Catalog
-from compost_env.options import CompostOptions
-from compost_env.state import MEDAL_NAMES, STATE, State
+from compost_env.options import PLAYER_RANGES, CompostOptions
+from compost_env.state import MEDAL_NAMES, SEATS, STATE, State
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.kernels import Kernels
@@ -58,6 +60,24 @@ class Compost(Ruleset):
     def components_hash(self) -> str:
         return self.catalog.box.hash
 
+    def choices(self) -> dict[str, list[Any]]:
+        choices: dict[str, list[Any]] = {
+            "mode": list(PLAYER_RANGES),
+            "num_players": list(range(2, SEATS + 1)),
+            "secret_menu": [False, True, "hard"],
+            "bug_powers": [False, True],
+            "predator": [None, "random", *self.catalog.box.predators],
+            "last_round": [False, True],
+            "max_offers_per_turn": [0, 1, 3, 10],
+        }
+        for key, values in choices.items():
+            if (own := getattr(self.options, key)) not in values:
+                values.append(own)
+        return choices
+
+    def glossary(self, table: Data) -> list[str]:
+        return glossary.meanings(self.catalog.box, table)
+
     def action_name(self, action: int, state: State) -> str:
         return actions.action_name(state, self.setup, self.catalog.cards, action)
 
@@ -74,6 +94,9 @@ class Compost(Ruleset):
 
     def table(self, state: State, observer: int) -> Data:
         return table.table(state, self.catalog, observer)
+
+    def pictures(self) -> ModuleType:
+        return importlib.import_module("compost_env.picture")
 
     def write_position(self, state: State) -> Data:
         return table.write_position(state, self.catalog)

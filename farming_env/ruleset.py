@@ -1,10 +1,12 @@
 """Farming Dice, put together for the `tabletop` surfaces."""
 
+import importlib
+from types import ModuleType
 from typing import Any
 
 from farming_env import actions, observation, position, render, rules
 from farming_env.options import FarmingOptions, build_setup
-from farming_env.state import STATE, State
+from farming_env.state import CROPS, STATE, State
 from tabletop.jit import Array
 from tabletop.kernels import Kernels
 from tabletop.ruleset import Data, Ruleset
@@ -40,11 +42,20 @@ class Farming(Ruleset):
     def build_setups(self) -> Array:
         return build_setup(self.options)
 
+    def choices(self) -> dict[str, list[Any]]:
+        return {
+            "num_players": list(range(2, CROPS + 1)),
+            "ending": ["last_with_tokens", "last_standing"],
+        }
+
     def action_name(self, action: int, state: State) -> str:
         return actions.action_name(state, self.setup, action)
 
     def table(self, state: State, observer: int) -> Data:
         return position.table(state, self.setup)
+
+    def pictures(self) -> ModuleType:
+        return importlib.import_module("farming_env.picture")
 
     def write_position(self, state: State) -> Data:
         return position.write_position(state, self.setup)

@@ -12,7 +12,7 @@ from agents import arena
 from agents.arena import report
 from agents.arena.evaluation import MAX_GAMES
 from agents.arena.running import MAX_WORKERS, MOVE_TIMES
-from agents.command_line import Settings, json_only, print_json
+from agents.command_line import Parser, Settings, json_only, print_json
 from tabletop.errors import printable
 from tabletop.schema import real, whole
 
@@ -34,7 +34,12 @@ class ArenaSettings(Settings):
 
 
 def command(arguments: Sequence[str], name: str) -> None:
-    settings, as_json = ArenaSettings.from_arguments(arguments, name, __doc__)
+    parser = Parser(name, __doc__)
+    ArenaSettings.add_flags(parser)
+    parser.add_json_flag()
+    parser.add_ray_flag()
+    flags = parser.parse_flags(arguments)
+    settings, as_json = ArenaSettings.from_flags(flags), flags["json"]
     bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     task = bar.add_task("Playing", total=None)
     try:
@@ -43,6 +48,7 @@ def command(arguments: Sequence[str], name: str) -> None:
                 *(settings.bots, settings.env, settings.games, settings.seed, settings.workers),
                 move_time=settings.move_time,
                 out=settings.out,
+                ray=flags["ray"],
                 progress=lambda done, total: bar.update(task, completed=done, total=total),
                 **settings.ruleset().written_options(),
             )

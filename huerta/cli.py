@@ -4,9 +4,9 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from agents.command_line import exit_status
+from huerta.shadowing import shadowed
 from tabletop import package_version
-from tabletop.errors import InputError, unknown
+from tabletop.errors import USAGE_ERROR, InputError, unknown
 
 COMMANDS = {
     "train": ("train.ppo", "train an agent with masked PPO"),
@@ -14,7 +14,9 @@ COMMANDS = {
     "eval": ("huerta.evaluate", "measure one bot among copies of another"),
     "arena": ("huerta.arena", "rate several bots against each other"),
     "exploit": ("huerta.exploit", "how far a bot is from perfect play"),
-    "replay": ("huerta.replay", "tell a recorded game in words"),
+    "play": ("huerta.play", "play against bots in the terminal"),
+    "serve": ("huerta.serve", "play and watch in the browser"),
+    "replay": ("huerta.replay", "tell a recorded game in words, as a GIF or as a page"),
     "bots": ("huerta.bots", "list the bots"),
     "check": ("huerta.check", "check a components file, and report its balance"),
 }
@@ -22,11 +24,18 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    return exit_status(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments)))
+    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    for package in ["agents", *["train"] * (name in ("train", "export"))]:
+        if problem := shadowed(package):
+            print(f"error: {problem}", file=sys.stderr)
+            return USAGE_ERROR
+
+    from agents.command_line import exit_status
+
+    return exit_status(lambda: _dispatch(name, rest))
 
 
-def _dispatch(arguments: list[str]) -> int | None:
-    name, *rest = arguments or ["--help"]
+def _dispatch(name: str, arguments: list[str]) -> int | None:
     if name == "--version":
         print(f"huerta {package_version()}")
     elif name in ("-h", "--help"):
@@ -34,7 +43,7 @@ def _dispatch(arguments: list[str]) -> int | None:
         for command, (_, summary) in COMMANDS.items():
             print(f"  {command:<9}{summary}")
     elif name in COMMANDS:
-        return importlib.import_module(COMMANDS[name][0]).command(rest, f"huerta {name}")
+        return importlib.import_module(COMMANDS[name][0]).command(arguments, f"huerta {name}")
     else:
         raise InputError(unknown("command", name, COMMANDS))
     return None

@@ -3,25 +3,19 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import logger, spaces
+from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from tabletop.errors import InputError, shown, unknown
 from tabletop.game import Game
 from tabletop.jit import Array
 from tabletop.pool import stream_seeds
+from tabletop.rendering import METADATA, Renderer
 from tabletop.rng import checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset
+from tabletop.schema import checked_flag
 from tabletop.state import Status
 from tabletop.view import View
-
-RENDER_MODES = ["ansi"]
-
-
-def checked_render_mode(render_mode: Any) -> str | None:
-    if render_mode is not None and render_mode not in RENDER_MODES:
-        raise InputError(unknown("render_mode", render_mode, [None, *RENDER_MODES]))
-    return render_mode
 
 
 def unit_box(size: int) -> spaces.Box:
@@ -31,15 +25,13 @@ def unit_box(size: int) -> spaces.Box:
 class Env(AECEnv):
     """It checks actions and the order of calls itself, so it needs none of the slow wrappers."""
 
-    def __init__(self, ruleset: Ruleset, render_mode: str | None = None) -> None:
+    def __init__(self, ruleset: Ruleset, render_mode: str | None, finish_together: bool) -> None:
         super().__init__()
         self.ruleset = ruleset
-        self.render_mode = checked_render_mode(render_mode)
-        self.metadata = {
-            "name": ruleset.version,
-            "render_modes": RENDER_MODES,
-            "is_parallelizable": False,
-        }
+        self._finish_together = checked_flag(finish_together, "finish_together")
+        self.render_mode = render_mode
+        self._renderer = Renderer(ruleset, render_mode)
+        self.metadata = {"name": ruleset.version, "is_parallelizable": False, **METADATA}
         self.observation_fields = ruleset.observation_fields
         self.state_fields = ruleset.state_fields
         self.state_space = unit_box(self.state_fields.size)
@@ -92,6 +84,8 @@ class Env(AECEnv):
         self.infos: dict[str, Data] = {agent: {} for agent in self.agents}
         self._leaving: list[str] = []
         self.agent_selection = self._agent_at[self._game.seat]
+        if self.render_mode == "human":
+            self.render()
 
     def step(self, action: Any) -> None:
         game = self._game
@@ -100,8 +94,10 @@ class Env(AECEnv):
         else:
             playing = game.seats_playing
             game.step(action)
-            if game.seats_playing != playing:
+            if game.seats_playing != playing and (game.done or not self._finish_together):
                 self._pay()
+            if self.render_mode == "human":
+                self.render()
         self.agent_selection = self._leaving[0] if self._leaving else self._agent_at[game.seat]
 
     def _pay(self) -> None:
@@ -158,12 +154,12 @@ class Env(AECEnv):
     def record(self) -> Data:
         return self._game.record()
 
-    def render(self) -> str | None:
-        """The table as an onlooker sees it. `view().render()` adds one seat's secrets."""
-        if self.render_mode is None:
-            logger.warn("render() draws nothing unless the environment has a render_mode")
-            return None
-        return self._game.render()
+    def render(self) -> Any:
+        """The table as an onlooker sees it. A `view()` shows one seat's secrets too."""
+        return self._renderer.render(*self._game.sight(), self.metadata["render_fps"])
+
+    def _repr_svg_(self) -> str | None:
+        return self._game._repr_svg_() if hasattr(self, "_game") else None
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._renderer.close()

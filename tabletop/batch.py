@@ -1,5 +1,9 @@
 """Thousands of games in one call."""
 
+import functools
+import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +16,13 @@ from tabletop.schema import checked_whole
 from tabletop.view import Views
 
 MAX_GAMES = 2**22
+MAX_THREADS = 256
+
+
+@functools.cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Threads start only when they are needed, and do not survive a fork."""
+    return ThreadPoolExecutor(MAX_THREADS, "huerta")
 
 
 class Step(NamedTuple):
@@ -66,9 +77,11 @@ class Batch(_Games):
     """Games that step together. A finished game restarts in the same step."""
 
     def __init__(
-        self, ruleset: Ruleset, size: int, seed: int | None, copy: bool, events: bool
+        self, ruleset: Ruleset, size: int, seed: int | None, copy: bool, events: bool, threads: int
     ) -> None:
         size = checked_whole(size, 1, MAX_GAMES, "the number of games")
+        threads = min(checked_whole(threads, 1, MAX_THREADS, "threads"), size)
+        self._edges = [size * thread // threads for thread in range(threads + 1)]
         self.ruleset = ruleset
         self.num_players, self.num_actions = ruleset.num_players, ruleset.num_actions
         self.observation_fields = ruleset.observation_fields
@@ -109,23 +122,27 @@ class Batch(_Games):
         if not ruleset.forfeits:
             pool.check(pool.all_rows, actions)
         out = self._reused or self._new_step()
-        ruleset.kernels.step_batch(
-            pool.states,
-            ruleset.setups,
-            pool.logs,
-            actions,
-            np.uint64(self._seed),
-            self._episodes,
-            self._ended.states,
-            out,
+        arguments: tuple[Any, ...] = (
+            *(pool.states, ruleset.setups, pool.logs, actions, np.uint64(self._seed)),
+            *(self._episodes, self._ended.states, out),
         )
+        own, *others = itertools.pairwise(self._edges)
+        helpers = _helpers(os.getpid())
+        jobs = [helpers.submit(ruleset.kernels.step_batch, *span, *arguments) for span in others]
+        try:
+            ruleset.kernels.step_batch(*own, *arguments)
+        finally:
+            for job in jobs:
+                job.result()
         self._ended_rows = np.flatnonzero(out.terminated | out.truncated)
         return out
 
     @property
     def finished(self) -> Finished:
         """The games that the last step ended."""
-        ended = self._ended.states[: len(self._ended_rows)].tobytes()
+        counts = np.diff(np.searchsorted(self._ended_rows, self._edges))
+        spans = zip(self._edges, counts, strict=False)
+        ended = b"".join(self._ended.states[start : start + n].tobytes() for start, n in spans)
         pool = Pool(self.ruleset, from_bytes(ended, self.ruleset.state_dtype))
         return Finished(pool, self._ended_rows.copy())
 

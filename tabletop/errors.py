@@ -4,6 +4,9 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
+USAGE_ERROR = 2
+"""The exit status after a user's mistake."""
+
 Place = tuple[str | int, ...]
 """The keys and indices that lead to a value in a file or in options."""
 

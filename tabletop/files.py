@@ -72,6 +72,10 @@ def read_document(path: str | os.PathLike[str]) -> Document:
     except (OSError, ValueError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read {name}: {reason}") from None
+    return parse_document(content, name)
+
+
+def parse_document(content: bytes, name: str) -> Document:
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes")
     builder = _Builder(name, _tidied(_decoded(content, name)))
@@ -108,6 +112,14 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         file.write(
             content.encode(errors="backslashreplace") if isinstance(content, str) else content
         )
+
+
+def read_json(path: Path) -> Any:
+    """A file that `write_json` wrote."""
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
 
 
 def write_json(path: Path, data: Any) -> None:

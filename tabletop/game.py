@@ -11,6 +11,7 @@ from tabletop.formats import heading, without_heading
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
 from tabletop.log import LOG, NOBODY, events_since, new_logs
+from tabletop.rendering import RECENT, svg_of
 from tabletop.rng import MAX_SEED, checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.schema import Schema, whole, with_field_keys
@@ -77,18 +78,23 @@ class Game:
                 raise error.within("position") from None
             for number, action in enumerate(read.actions[:moves]):
                 try:
-                    game._replay(action)
+                    game.replay(action)
                 except InputError as error:
                     raise error.within("actions", number) from None
         return game
 
-    def _replay(self, action: int) -> None:
+    def replay(self, action: int) -> None:
+        """Play one entry of a record's actions."""
         if action == FORFEITED:
             self.forfeit()
         elif action in self.legal_actions():
             self.step(action)
         else:
-            raise self.ruleset.illegal(self._states[0], action)
+            raise self.illegal(action)
+
+    def illegal(self, action: int) -> InputError:
+        """The error for an action that cannot be played now."""
+        return self.ruleset.illegal(self._states[0], action)
 
     def _start(self, ruleset: Ruleset, seed: int, position: Any) -> None:
         logs = new_logs(1, on=True)
@@ -162,7 +168,7 @@ class Game:
         elif self.ruleset.forfeits and not self.done:
             self.forfeit()
         else:
-            raise self.ruleset.illegal(self._states[0], action)
+            raise self.illegal(action)
 
     def forfeit(self) -> None:
         """End the game, paying -1 to the seat that is to decide and 0 to the others still in."""
@@ -230,8 +236,16 @@ class Game:
 
     def render(self) -> str:
         """The table as an onlooker sees it, without anybody's secrets."""
-        seen = self.ruleset.concealed(self._states, FIRST_ROW, np.array([NOBODY]))
-        return self.ruleset.as_text(self.ruleset.table(seen[0], NOBODY))
+        return self.ruleset.as_text(self.sight()[0])
+
+    def sight(self, seat: int | None = None) -> tuple[Data, list[Data]]:
+        """The table as a seat or an onlooker sees it, and the latest events: what is drawn."""
+        observer = NOBODY if seat is None else self.ruleset.checked_seat(seat)
+        seen = self.ruleset.concealed(self._states, FIRST_ROW, np.array([observer]))
+        return self.ruleset.table(seen[0], observer), self.events(max(self.num_events - RECENT, 0))
+
+    def _repr_svg_(self) -> str:
+        return svg_of(self.ruleset, *self.sight())
 
     def position(self) -> Data:
         """Everything but the dice to come, ready for JSON."""

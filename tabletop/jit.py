@@ -31,14 +31,19 @@ def compiled(function: Function) -> Function:
     return register_jitable(**_OPTIONS)(function)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = False) -> Function:
     """Make an entry point: a function that Python calls, compiled once and cached on disk."""
     if numba.config.DISABLE_JIT:
         return function
     _mark(function)
-    dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(no_cfunc_wrapper=True, nogil=nogil, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
+
+
+def threaded_kernel(function: Function) -> Function:
+    """An entry point that lets other threads run meanwhile, which makes each call dearer."""
+    return kernel(function, nogil=True)
 
 
 def _mark(function: Any) -> None:

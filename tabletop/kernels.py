@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tabletop.fields import Fields
-from tabletop.jit import Array, Record, compiled, kernel, wide
+from tabletop.jit import Array, Record, compiled, kernel, threaded_kernel, wide
 from tabletop.log import FORFEIT, clear, log_of, note
 from tabletop.rng import episode_seed
 from tabletop.state import Status, is_legal, pay
@@ -215,10 +215,13 @@ class Kernels:
         self.deal_rows, self.step_rows, self.conceal_rows = deal_rows, step_rows, conceal_rows
         self.observe_rows, self.overview_rows = observe_rows, overview_rows
 
-        # A whole batch, in one pass over its memory.
+        # A span of a batch, in one pass over its memory. Its games that end are copied to the
+        # start of that span of `ended`.
 
-        @kernel
+        @threaded_kernel
         def step_batch(
+            start_row: int,
+            stop_row: int,
             states: Array,
             setups: Array,
             logs: Array,
@@ -228,8 +231,8 @@ class Kernels:
             ended: Array,
             out: Any,
         ) -> None:
-            setup, count = setups[0], 0
-            for row in range(len(states)):
+            setup, count = setups[0], start_row
+            for row in range(start_row, stop_row):
                 state, log = states[row], log_of(logs, row)
                 was_playing = seats_playing(state, setup)
                 play_or_forfeit(state, setup, actions[row], log)

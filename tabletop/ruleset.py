@@ -2,6 +2,7 @@
 
 import abc
 import operator
+from types import ModuleType
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -158,6 +159,14 @@ class Ruleset(abc.ABC):
         """What an agent is told when its game has ended."""
         return {"won": bool(state.won[seat])}
 
+    def glossary(self, table: Data) -> list[str]:
+        """What the names on a table mean, where a player could not tell."""
+        return []
+
+    @abc.abstractmethod
+    def choices(self) -> dict[str, list[Any]]:
+        """The options that the browser table offers, with the values of each."""
+
     @abc.abstractmethod
     def build_setups(self) -> Array:
         """Lay out `self.options` for compiled code."""
@@ -181,6 +190,10 @@ class Ruleset(abc.ABC):
     @abc.abstractmethod
     def render(self, table: Data) -> list[str]:
         """A table as lines of text."""
+
+    @abc.abstractmethod
+    def pictures(self) -> ModuleType:
+        """Import the module that has `scene(ruleset, moment)` and `gestures(table, legal)`."""
 
     @abc.abstractmethod
     def write_position(self, state: Record) -> Data:

@@ -57,6 +57,12 @@ def find(kind: str, name: Any, choices: Iterable[str], place: Place = ()) -> int
     return keys.index(folded(name))
 
 
+def checked_flag(value: Any, what: str) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{what} must be true or false, not {shown(value)}")
+    return value
+
+
 def checked_whole(value: Any, low: int, high: int, *place: str) -> int:
     number = as_whole(value)
     if number is None or not low <= number <= high:

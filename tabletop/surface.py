@@ -13,9 +13,15 @@ class Surface:
     def __init__(self, ruleset_type: type[Ruleset]) -> None:
         self._ruleset_type = ruleset_type
 
-    def env(self, render_mode: str | None = None, **options: Any) -> Env:
-        """The game as a PettingZoo AEC environment."""
-        return Env(self._ruleset_type.create(**options), render_mode)
+    def env(
+        self, render_mode: str | None = None, *, finish_together: bool = False, **options: Any
+    ) -> Env:
+        """The game as a PettingZoo AEC environment.
+
+        With `finish_together=True` an agent that goes out early is terminated, and paid, only when
+        the game ends. Some frameworks' adapters need that.
+        """
+        return Env(self._ruleset_type.create(**options), render_mode, finish_together)
 
     def batch(
         self,
@@ -24,11 +30,12 @@ class Surface:
         *,
         copy: bool = True,
         events: bool = False,
+        threads: int = 1,
         **options: Any,
     ) -> Batch:
         """`size` games that step in one call.
 
         With `copy=False` every step returns the same arrays, overwritten. With `events=True` the
-        games keep a log, so that their views have `events`.
+        games keep a log, so that their views have `events`. The results do not depend on `threads`.
         """
-        return Batch(self._ruleset_type.create(**options), size, seed, copy, events)
+        return Batch(self._ruleset_type.create(**options), size, seed, copy, events, threads)

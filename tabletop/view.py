@@ -8,6 +8,7 @@ import numpy as np
 
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
+from tabletop.rendering import svg_of
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 
@@ -64,6 +65,9 @@ class View:
     def render(self) -> str:
         """The table as this seat sees it."""
         return self.ruleset.as_text(self.table)
+
+    def _repr_svg_(self) -> str:
+        return svg_of(self.ruleset, self.table, self.events)
 
     def imagine(self, seed: int | None = None) -> "Game":
         """A game that agrees with all the seat knows, with hidden cards dealt afresh, new dice."""

@@ -23,6 +23,13 @@ TABLES = [
     ("compost", {"mode": "coop", "predator": "hen"}),
     ("compost", {"mode": "solo", "bug_powers": True}),
 ]
+NASTY = "<script>alert(1)</script>\x1b[31m&\"'"
+NASTY_BOX = {
+    "organics": {f"{NASTY} {number}": {"dry": 1, "points": number} for number in range(20)},
+    "events": {f"</svg>{NASTY}": {"anchor": {"wet": 1}}},
+    "bugs": {f"{NASTY} {letter}": {"digs": True} for letter in "abc"},
+    "menus": [],
+}
 TINY = ["--total-timesteps", 512, "--num-envs", 32, "--n-steps", 8, "--eval-games", 12]
 TINY += ["--threads", 1, "--width", 16]
 
@@ -67,10 +74,16 @@ def random_actions(masks, rng):
     return (rng.random(masks.shape, np.float32) + masks).argmax(axis=1)
 
 
-def python(*arguments, cwd=ROOT, **environment):
+def needs(present, reason):
+    """Skip a test for want of something optional. CI may skip nothing."""
+    if not present:
+        (pytest.fail if os.environ.get("HUERTA_SKIP_NOTHING") else pytest.skip)(reason)
+
+
+def python(*arguments, cwd=ROOT, program=sys.executable, **environment):
     """Run Python in a new process, and return what it printed."""
     done = subprocess.run(
-        [sys.executable, *map(str, arguments)],
+        [program, *map(str, arguments)],
         cwd=cwd,
         env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
         capture_output=True,
@@ -83,5 +96,5 @@ def python(*arguments, cwd=ROOT, **environment):
 
 def weights(folder, file="agent"):
     tensors = safetensors.numpy.load_file(f"{folder}/{file}.safetensors")
-    tensors.pop("games/states", None)  # the padding in their bytes is arbitrary
-    return {name: tensor.tolist() for name, tensor in tensors.items()}
+    # The padding in the states' bytes is arbitrary.
+    return {name: each.tolist() for name, each in tensors.items() if not name.endswith("/states")}

@@ -113,3 +113,19 @@ def test_copied_batch_goes_on_identically(name, duplicate):
         actions = random_actions(out.action_mask, rng)
         out = batch.step(actions)
         assert np.array_equal(twin.step(actions).observation, out.observation)
+
+
+@every_game
+def test_threads_change_no_result(name):
+    batches = [GAMES[name].batch(50, 0, threads=n, max_turns=5) for n in (1, 3, 64)]
+    outs, rng, ended = [games.reset() for games in batches], np.random.default_rng(0), 0
+    for _ in range(40):
+        actions = random_actions(outs[0].action_mask, rng)
+        outs = [games.step(actions) for games in batches]
+        results = [
+            [array.tobytes() for array in (*out, games.finished.rows, games.finished.state())]
+            for out, games in zip(outs, batches, strict=True)
+        ]
+        assert results[0] == results[1] == results[2]
+        ended += len(batches[0].finished)
+    assert ended

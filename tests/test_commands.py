@@ -1,6 +1,7 @@
 import pytest
 
-from tests.helpers import ROOT, every_game, python
+from huerta.cli import COMMANDS
+from tests.helpers import ROOT, every_game
 
 
 @every_game
@@ -65,7 +66,7 @@ def test_arena_preset_plays(huerta, preset):
 def test_bots_lists_each_games_own(huerta):
     listed = {game: [bot["name"] for bot in bots] for game, bots in huerta.json("bots").items()}
     common = ["random", "greedy", "heuristic", "mcts"]
-    assert listed == {"compost": common, "farming": [*common, "optimal"]}
+    assert listed == {"compost": [*common, "ppo"], "farming": [*common, "optimal", "ppo"]}
     assert "heuristic_v0" in huerta.prints("bots", "--env", "compost")
 
 
@@ -89,6 +90,11 @@ def test_bots_lists_each_games_own(huerta):
         ("replay gone.json", "cannot read gone.json"),
         ("replay . --game 0", "cannot read arena.json"),
         ("check", "FILE"),
+        ("play --env compost --seat 3", "seat must be from 0 to 2"),
+        ("play a b c --env compost", "3 bots for 2 other seats"),
+        ("play --env compost --out no/such.json", "cannot write no/such.json"),
+        ("serve nobody", "unknown bot 'nobody'"),
+        ("serve --port 70000", "--port: must be"),
         ("bots --env go", "unknown game 'go'"),
     ],
 )
@@ -96,8 +102,9 @@ def test_mistake_gets_one_line_and_status_2(huerta, command, message):
     assert message in huerta.refuses(*command.split())
 
 
-@pytest.mark.parametrize(
-    "command", ["", "train", "export", "eval", "arena", "exploit", "replay", "bots", "check"]
-)
-def test_help(command):
-    assert f"usage: huerta {command}" in python("-m", "huerta", *command.split(), "--help").stdout
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help(huerta, capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        huerta.run(command, "--help")
+    assert f"usage: huerta {command}" in capsys.readouterr().out
+    assert f"  {command} " in huerta.prints()

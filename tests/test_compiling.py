@@ -84,6 +84,8 @@ def test_playing_imports_neither_torch_nor_anything_that_draws(name):
     script = f"""
 import sys, agents, {name}_env
 agents.load("heuristic", "{name}").act({name}_env.Game(0).view())
-print({{"torch", "stable_baselines3", "matplotlib", "PIL", "pygame"}} & set(sys.modules))
+{name}_env.env(render_mode="rgb_array").reset()
+heavy = {{"torch", "stable_baselines3", "matplotlib", "PIL", "pygame", "tabletop.drawing"}}
+print(heavy & set(sys.modules))
 """
     assert python("-c", script).stdout == "set()\n"

@@ -50,14 +50,15 @@ def kill_at(monkeypatch):
     [
         "--env farming --opponents league",
         "--env compost --opponents league --players 2 --option secret_menu=true",
-        "--env compost --opponents random",
+        "--env compost --opponents random --lookahead 0 --shaping 1",
+        "--env farming --opponents league --mix [{players:\t2},{players:\t5}]",
         "--env compost --opponents league --option mode=solo",
     ],
 )
 def test_killed_run_resumes_to_the_very_same_weights(huerta, tmp_path, kill_at, flags):
-    huerta.prints("train", *flags.split(), *SHORT, "--out", "whole")
+    huerta.prints("train", *flags.split(" "), *SHORT, "--out", "whole")
     kill_at(1024)
-    assert huerta.run("train", *flags.split(), *SHORT, "--out", "cut")[0] == 130
+    assert huerta.run("train", *flags.split(" "), *SHORT, "--out", "cut")[0] == 130
     with (tmp_path / "cut/metrics.jsonl").open("a") as file:
         file.write('{"steps": 10')
     assert "Resuming from step 768" in huerta.prints("train", "--out", "cut", "--resume")
@@ -118,9 +119,9 @@ def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
 
 
 @pytest.mark.parametrize(("mode", "weight"), [("competitive", 0), ("coop", 0.1), ("solo", 0.1)])
-def test_only_a_team_keeps_some_imitation_to_the_end(mode, weight):
+def test_without_the_lookahead_only_a_team_keeps_some_imitation_to_the_end(mode, weight):
     settings = {"env": "compost", "options": {"mode": mode}, "total_timesteps": 100, "num_envs": 2}
-    model = build(TrainConfig.parse(settings | {"threads": 1, "width": 8}))
+    model = build(TrainConfig.parse(settings | {"threads": 1, "width": 8, "lookahead": 0}))
     assert model.imitation == 1
     model.num_timesteps = 100
     assert model.imitation == weight
@@ -129,14 +130,15 @@ def test_only_a_team_keeps_some_imitation_to_the_end(mode, weight):
 def test_league_meets_most_often_those_it_loses_to_and_replaces_its_weakest_snapshot():
     settings = {"env": "farming", "opponents": "league", "total_timesteps": 10**6, "num_envs": 4000}
     model = build(TrainConfig.parse(settings | {"threads": 1, "width": 8}))
-    members, rows = np.arange(7).repeat(2000), model.games.pool.all_rows
-    assert model.games.odds[3:].sum() == 0
+    [games] = model.games.parts
+    members, rows = np.arange(7).repeat(2000), games.pool.all_rows
+    assert games.odds[3:].sum() == 0
     for taken in range(1, 5):
         model.league.learn_from(members[:0], members[:0], taken / league.SNAPSHOTS_A_RUN)
     rewards = np.array([0.3, -0.3, 0, 0, 0.2, 0, 0])[members]
     model.league.learn_from(members, rewards, 0)
-    model.games.deal(rows)
-    met = np.bincount(model.games.opponent_in(rows))
+    games.deal(rows)
+    met = np.bincount(games.opponent_in(rows))
     assert met[1] > 3 * met[2] > 6 * met[0] > 0
     model.network.value_net.bias.data += 1
     model.league.learn_from(members[:0], members[:0], 5 / league.SNAPSHOTS_A_RUN)
@@ -175,7 +177,7 @@ def test_several_seeds_resume_and_report_the_mean_and_its_interval(huerta, tmp_p
     huerta.run("train", "--env", "farming", *TINY, "--seed", 5, "--seeds", 2, "--out", "runs")
     assert "across 2 runs" in huerta.prints("train", "--out", "runs", "--resume")
     rates = [read(tmp_path / f"runs/seed-{s}")["evaluations"][0]["win_rate"] for s in (5, 6)]
-    across = read(tmp_path / "runs")["across_runs"]["random"]
+    across = read(tmp_path / "runs")["sweep"][0]["across_runs"]["random"]
     half = 12.7062 * abs(rates[0] - rates[1]) / 2
     assert across["runs"] == rates
     assert across["ci"] == pytest.approx([np.mean(rates) - half, np.mean(rates) + half], abs=1e-4)

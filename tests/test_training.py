@@ -60,13 +60,14 @@ def test_team_run_reports_losses_and_medals(huerta, mode):
     assert "loss rate" in printed and "gold" in printed and "win rate" not in printed
 
 
-@pytest.mark.parametrize("warm_start", [0, 1])
-def test_short_run_learns_with_and_without_a_teacher(huerta, tmp_path, warm_start):
+@pytest.mark.parametrize(("warm_start", "lookahead"), [(0, 0), (1, 0), (0, 3)])
+def test_short_run_learns_by_each_of_its_signals(huerta, tmp_path, warm_start, lookahead):
     """Against random players, any working PPO soon learns to take tokens."""
     huerta.prints(
         *("train", "--env", "farming", "--players", 2, "--opponents", "random", "--out", "run"),
         *("--total-timesteps", 40_000, "--num-envs", 256, "--n-steps", 8, "--batch-size", 256),
         *("--warm-start", warm_start, "--width", 32, "--eval-games", 2000, "--threads", 1),
+        *("--lookahead", lookahead),
     )
     against_random = json.loads((tmp_path / "run/results.json").read_text())["evaluations"][0]
     assert against_random["win_rate_ci"][0] > 0.6

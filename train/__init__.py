@@ -1,1 +1,1 @@
-"""Training: `ppo.py` and what it uses."""
+"""Huerta's trainer: `ppo.py`, and what it uses."""

@@ -19,12 +19,18 @@ from train.algorithm import FastPPO
 
 def _networks(model: FastPPO) -> dict[str, nn.Module]:
     snapshots = model.league.snapshots if model.league else []
-    return {"network": model.network} | {f"snapshot_{n}": each for n, each in enumerate(snapshots)}
+    learning = {"network": model.network, "critic": model.critic}
+    return learning | {f"snapshot_{n}": each for n, each in enumerate(snapshots)}
+
+
+def _optimizers(model: FastPPO) -> dict[str, torch.optim.Optimizer]:
+    return {"adam": model.policy.optimizer, "critic_adam": model.critic_optimizer}
 
 
 def _generators(model: FastPPO) -> list[Any]:
-    bots = [*model.games.opponents, *([model.teacher] if model.teacher else [])]
-    rngs = [model.rng, model.games.rng, *(bot.rng for bot in bots)]
+    rngs = [model.rng, *([model.teacher.rng] if model.teacher else [])]
+    for part in model.games.parts:
+        rngs += [part.rng, *(bot.rng for bot in part.opponents)]
     return [rng.bit_generator for rng in rngs if hasattr(rng, "bit_generator")]
 
 
@@ -41,9 +47,10 @@ def save_checkpoint(path: Path, model: FastPPO, notes: Data) -> None:
     groups: dict[str, dict[str, Tensor]] = {
         name: network.state_dict() for name, network in _networks(model).items()
     }
-    for number, moments in model.policy.optimizer.state_dict()["state"].items():
-        groups[f"adam_{number}"] = moments
-    groups["games"] = {key: torch.tensor(array) for key, array in model.games.arrays().items()}
+    for name, optimizer in _optimizers(model).items():
+        groups |= {f"{name}.{n}": moments for n, moments in optimizer.state_dict()["state"].items()}
+    for number, part in enumerate(model.games.parts):
+        groups[f"games_{number}"] = {key: torch.tensor(a) for key, a in part.arrays().items()}
     about = heading("checkpoint", model.games.ruleset.version) | {
         "steps": model.num_timesteps,
         "generators": [generator.state for generator in _generators(model)],
@@ -72,10 +79,12 @@ def load_checkpoint(path: Path, model: FastPPO) -> Data:
         groups.setdefault(group, {})[key] = tensor
     for name, network in _networks(model).items():
         network.load_state_dict(groups[name])
-    moments = {int(name[5:]): each for name, each in groups.items() if name.startswith("adam_")}
-    optimizer = model.policy.optimizer
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-    model.games.restore({key: tensor.numpy() for key, tensor in groups["games"].items()})
+    for name, optimizer in _optimizers(model).items():
+        numbers = range(len(optimizer.param_groups[0]["params"]))
+        moments = {n: groups[f"{name}.{n}"] for n in numbers if f"{name}.{n}" in groups}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    for number, part in enumerate(model.games.parts):
+        part.restore({key: tensor.numpy() for key, tensor in groups[f"games_{number}"].items()})
     for generator, state in zip(_generators(model), about["generators"], strict=True):
         generator.state = state
     if model.league:

@@ -11,7 +11,6 @@ from agents.policy import Policy
 from agents.single_seat import SingleSeat
 from tabletop.jit import Array
 
-LEAGUE = "league"
 BOTS = ("greedy", "heuristic")
 SNAPSHOTS = 4
 SNAPSHOTS_A_RUN = 16
@@ -26,15 +25,16 @@ FLOOR = 0.1
 class League:
     """In each game one member has all the other seats."""
 
-    def __init__(self, games: SingleSeat, network: Network) -> None:
+    def __init__(self, games: list[SingleSeat], network: Network) -> None:
         self._games, self._network = games, network
-        game = games.ruleset.name
+        game = games[0].ruleset.name
         self.snapshots = [copy.deepcopy(network).requires_grad_(False) for _ in range(SNAPSHOTS)]
         self.names = [*BOTS, "self", *(f"snapshot_{number}" for number in range(SNAPSHOTS))]
-        members: list[Bot] = [load(name, game) for name in BOTS]
-        members += [Policy(game, each, sample=True) for each in (network, *self.snapshots)]
-        games.set_opponents(members)
-        self.records = np.zeros((2, len(members)))
+        for part in games:
+            members: list[Bot] = [load(name, game) for name in BOTS]
+            members += [Policy(game, each, sample=True) for each in (network, *self.snapshots)]
+            part.set_opponents(members)
+        self.records = np.zeros((2, len(self.names)))
         """By member, with old games fading: the learner's rewards, and the number of games."""
         self.taken = 0
         self._weigh()
@@ -64,4 +64,5 @@ class League:
     def _weigh(self) -> None:
         seated = np.arange(len(self.names)) <= len(BOTS) + self.taken
         hardness = np.exp(-SHARPNESS * self.mean_rewards) * seated
-        self._games.odds = (1 - FLOOR) * hardness / hardness.sum() + FLOOR * seated / seated.sum()
+        for part in self._games:
+            part.odds = (1 - FLOOR) * hardness / hardness.sum() + FLOOR * seated / seated.sum()

@@ -13,7 +13,7 @@ from agents.network import save_network
 from tabletop.ruleset import Data
 from train.algorithm import FastPPO
 from train.checkpoint import load_checkpoint, save_checkpoint
-from train.league import LEAGUE
+from train.config import LEAGUE
 from train.progress import Progress
 from train.run_folder import RunFolder
 from train.validation import TIMES_A_RUN, validate

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from agents.command_line import INTERRUPTED, Parser, exit_status
+from tabletop.errors import InputError
 from train.config import TrainConfig
 from train.run_folder import resumed_config
 
@@ -12,14 +13,20 @@ def command(arguments: Sequence[str] | None = None, name: str | None = None) -> 
     parser = Parser(name, description=__doc__)
     TrainConfig.add_flags(parser)
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    parser.add_ray_flag()
     flags = parser.parse_flags(arguments)
     config = resumed_config(flags) if flags["resume"] else TrainConfig.from_flags(flags)
+    if flags["ray"] is not None and config.seeds == 1 and not config.sweep:
+        raise InputError("--ray spreads several runs, so it goes with --seeds or --sweep")
 
     # Torch takes seconds to import, so mistakes are caught first.
     from train.run import train
-    from train.seeds import train_seeds
+    from train.sweep import train_sweep
 
-    results = (train_seeds if config.seeds > 1 else train)(config, flags["resume"])
+    if config.seeds > 1 or config.sweep:
+        results = train_sweep(config, flags["resume"], flags["ray"])
+    else:
+        results = train(config, flags["resume"])
     return INTERRUPTED if results is None else 0
 
 

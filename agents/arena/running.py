@@ -1,9 +1,10 @@
 """Runs an arena, from its bots to its summary."""
 
+import functools
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from agents.arena.referee import Chunk
 from agents.arena.schedule import Schedule
 from agents.arena.storage import ArenaFolder
 from agents.arena.summary import summarise
-from agents.arena.workers import Job, play_chunks
+from agents.arena.workers import Job, play_chunks, play_chunks_on
 from agents.bot import Bot, label_of
 from agents.games import ruleset_for
 from agents.loading import BotSource, load
@@ -38,12 +39,14 @@ def run(
     move_time: float | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    ray: str | None = None,
     **options: Any,
 ) -> Data:
     """Rate bots against each other, and return the summary that `huerta arena --json` prints.
 
     `games` is rounded up to whole seeds. With `out`, results are kept there, and an arena that was
-    interrupted goes on. `progress` is told the games played and the games in all.
+    interrupted goes on. `progress` is told the games played and the games in all. `ray` is a
+    cluster's address, or `"local"`.
     """
     started = time.perf_counter()
     ruleset, seed = ruleset_for(game, options), checked_seed(seed)
@@ -65,7 +68,9 @@ def run(
     folder = None if out is None else ArenaFolder(out)
     if folder:
         folder.claim(about | {"seating_plan": schedule.seatings.tolist()})
-    chunks = _gather(Job(ruleset, list(bots), schedule, seed, move_time), workers, folder, progress)
+    job = Job(ruleset, list(bots), schedule, seed, move_time)
+    play = play_chunks if ray is None else functools.partial(play_chunks_on, ray)
+    chunks = _gather(job, lambda todo: play(job, todo, workers), folder, progress)
     outcomes = Outcomes.joined([chunk.outcomes for chunk in chunks])
     per_move = sum(c.seconds for c in chunks) / np.maximum(sum(c.moves for c in chunks), 1)
     failures = [failure for chunk in chunks for failure in chunk.failures]
@@ -105,7 +110,7 @@ def _distinct(labels: list[str]) -> list[str]:
 
 def _gather(
     job: Job,
-    workers: int | None,
+    play: Callable[[list[range]], Iterator[tuple[range, Chunk]]],
     folder: ArenaFolder | None,
     progress: Callable[[int, int], None] | None,
 ) -> list[Chunk]:
@@ -123,7 +128,7 @@ def _gather(
     for seeds in plan:
         if folder and (chunk := folder.load(seeds)):
             keep(seeds, chunk)
-    for seeds, chunk in play_chunks(job, [seeds for seeds in plan if seeds not in chunks], workers):
+    for seeds, chunk in play([seeds for seeds in plan if seeds not in chunks]):
         if folder:
             folder.save(seeds, chunk)
         keep(seeds, chunk)

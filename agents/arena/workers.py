@@ -1,5 +1,6 @@
-"""Spreads an arena's chunks over processes. No chunk depends on where it is played."""
+"""Spreads an arena's chunks over processes or a cluster. No chunk depends on where it is played."""
 
+import functools
 import os
 import signal
 import sys
@@ -13,10 +14,12 @@ from typing import Any
 
 import cloudpickle
 
+from agents import cluster
 from agents.arena.referee import Chunk, play_chunk
 from agents.arena.schedule import Schedule
 from agents.bot import BuiltIn
 from agents.loading import BotSource, load
+from agents.parcel import Parcel
 from tabletop.errors import InputError
 from tabletop.ruleset import Ruleset
 
@@ -90,6 +93,22 @@ def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tu
         pool.shutdown(kill_workers=bool(left or running))
 
 
+def play_chunks_on(
+    address: str, job: Job, todo: list[range], workers: int | None
+) -> Iterator[tuple[range, Chunk]]:
+    """On a Ray cluster, in any order."""
+    if todo:
+        task = functools.partial(_play_on_node, _packed(job, insist=True) or b"")
+        parcel = Parcel.of(job.sources, job.ruleset.name)
+        yield from cluster.spread(address, task, todo, parcel, workers)
+
+
+def _play_on_node(packed: bytes, seeds: range) -> Chunk:
+    if packed != _job_of_worker:
+        _take_on(packed)
+    return _play_in_worker(seeds)
+
+
 def _packed(job: Job, insist: bool) -> bytes | None:
     try:
         return cloudpickle.dumps(job)
@@ -105,14 +124,18 @@ _job_of_worker = b""
 
 
 def _start_worker(packed: bytes, arena: int) -> None:
-    global _job_of_worker
-    _job_of_worker = packed
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the arena to handle
     os.dup2(2, 1)  # what a bot prints must not spoil the arena's output
     sys.stdout = sys.stderr
     if os.name == "posix":
         threading.Thread(target=_leave_with, args=(arena,), daemon=True).start()
+    _take_on(packed)
+
+
+def _take_on(packed: bytes) -> None:
+    global _job_of_worker
     cloudpickle.loads(packed).warm_up()
+    _job_of_worker = packed
 
 
 def _leave_with(arena: int) -> None:

@@ -1,0 +1,19 @@
+// A replay's page. It follows static/board.js in one script.
+
+const film = JSON.parse(byId("film").textContent);
+const last = film.moves.length - 1;
+let place = 0;
+let timer = null;
+
+function show(wanted, running = false) {
+  place = Math.min(wanted, last);
+  clearTimeout(timer);
+  timer = running && place < last ? setTimeout(() => show(place + 1, true), 1000 * film.seconds) : null;
+  showPicture(film[phone.matches ? "narrow" : "wide"][place].map((part) => film.parts[part]).join(""));
+  showLog(film.lines.filter(([moves]) => moves <= film.moves[place]).slice(-200));
+  showPlace(place, last, timer !== null, `move ${film.moves[place]} of ${film.moves[last]}`);
+}
+
+onStepping(() => place, show, () => show(place === last ? 0 : place, timer === null));
+phone.onchange = () => show(place);
+show(0);

@@ -1,0 +1,65 @@
+// A person's decision: the pieces that can be clicked, and the same choices as buttons.
+
+import { byId, element, isShortcut } from "./board.js";
+import { answerOffer, buildOffer, closeTrade } from "./trade.js";
+
+addEventListener("keydown", (event) => {
+  if (isShortcut(event) && /^[1-9]$/.test(event.key) && !event.repeat) {
+    byId("choices").children[event.key - 1]?.click();
+  }
+});
+
+const pieces = () => byId("board").querySelectorAll("[data-key]");
+
+function makeClickable(handlers, picked) {
+  for (const piece of pieces()) {
+    const handler = handlers.get(piece.dataset.key);
+    const attributes = { role: "button", tabindex: 0, "aria-pressed": picked.includes(piece.dataset.key) };
+    for (const [name, value] of Object.entries(attributes)) {
+      handler ? piece.setAttribute(name, value) : piece.removeAttribute(name);
+    }
+    const press = (event) => {
+      event.preventDefault();
+      event.stopPropagation();
+      handler();
+    };
+    piece.onclick = handler ? press : null;
+    piece.onkeydown = (event) => {
+      if (handler && ["Enter", " "].includes(event.key)) press(event);
+    };
+  }
+}
+
+// An action is played once all its keys are picked. Clicking a picked piece puts it back.
+function offerPieces(decision, play, picked = []) {
+  const possible = decision.actions.filter(({ keys }) => keys && picked.every((key) => keys.includes(key)));
+  const complete = possible.find(({ keys }) => keys.length === picked.length);
+  if (complete) return play({ action: complete.action });
+  const handlers = new Map();
+  for (const { keys, ordered } of possible) {
+    for (const key of ordered ? [keys[picked.length]] : keys) {
+      handlers.set(key, () => offerPieces(decision, play, [...picked, key]));
+    }
+  }
+  for (const key of picked) {
+    handlers.set(key, () => offerPieces(decision, play, picked.filter((each) => each !== key)));
+  }
+  for (const seat of decision.trade?.partners ?? []) {
+    handlers.set(`seat ${seat}`, () => buildOffer(decision, seat, play));
+  }
+  makeClickable(handlers, picked);
+}
+
+export function showDecision(decision, play) {
+  closeTrade();
+  const choices = (decision?.actions ?? []).map(({ action, name }) => [name, () => play({ action })]);
+  if (decision?.trade?.partners.length) {
+    choices.splice(1, 0, ["make an offer…", () => buildOffer(decision, decision.trade.partners[0], play)]);
+  }
+  const buttons = choices.map(([words, onclick], index) =>
+    element("button", { onclick }, index < 9 ? element("kbd", { ariaHidden: true }, index + 1) : "", words),
+  );
+  byId("choices").replaceChildren(...buttons);
+  if (decision) offerPieces(decision, play);
+  if (decision?.trade?.offer) answerOffer(decision, play);
+}

@@ -1,0 +1,1 @@
+"""Scenes, and what turns them into pictures. Nothing here is imported until something is drawn."""

@@ -1,0 +1,131 @@
+"""Arenas and sweeps on a real Ray with two nodes, on loopback."""
+
+import json
+import pickle
+import shutil
+import socket
+
+import pytest
+
+import agents
+from agents import cluster, loading
+from agents.games import ruleset_for
+from agents.parcel import Parcel
+from agents.shipped import weights_file
+from tests.helpers import TINY, weights
+
+BOT = """
+import os, pathlib, signal
+import agents
+import picking_of_{name}
+
+class Mine(agents.Bot):
+    def __init__(self, table, log):
+        self.step, self.log = int(pathlib.Path(table).read_text()), pathlib.Path(log)
+
+    def act(self, view):
+        if node := os.environ.get("RAY_NODE_ID"):
+            (self.log / node).touch()
+            if {kills} and not (self.log / "killed").exists():
+                (self.log / "killed").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+        return picking_of_{name}.pick(view.legal_actions, self.step)
+"""
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    """The nodes start in an empty folder, so they find none of a test's files by themselves."""
+    with cluster.quiet_ray(loopback=True), pytest.MonkeyPatch.context() as patch:
+        from ray.cluster_utils import Cluster
+
+        patch.chdir(tmp_path_factory.mktemp("nodes"))
+        node = {"num_cpus": 1, "object_store_memory": 10**8, "node_ip_address": "127.0.0.1"}
+        nodes = Cluster(True, head_node_args=node | {"include_dashboard": False})
+        nodes.add_node(**node)
+    assert nodes.address.startswith("127.0.0.1:")
+    assert "dashboard" not in nodes.head_node.all_processes
+    yield nodes.address
+    nodes.shutdown()
+
+
+def write_bot(folder, name, kills=False):
+    (folder / "bots").mkdir()
+    (folder / "log").mkdir()
+    (folder / "bots/mine.py").write_text(BOT.format(name=name, kills=kills))
+    picking = "def pick(legal, step):\n    return legal[step % len(legal)]"
+    (folder / f"bots/picking_of_{name}.py").write_text(picking)
+    (folder / "step.txt").write_text("3")
+    return f"bots/mine.py:Mine:table=step.txt,log={folder / 'log'}"
+
+
+def test_arena_is_the_same_as_in_one_process_though_a_worker_is_killed(
+    huerta, tmp_path, address, monkeypatch
+):
+    bot = write_bot(tmp_path, "arena", kills=True)
+    (tmp_path / "box.yaml").write_text("cap: 7")
+    arguments = "arena", bot, "greedy", "random", "--env", "compost", "--games", 3000
+    arguments += "--option", "components=box.yaml", "--option", "max_turns=9"
+    here = huerta.json(*arguments, "--workers", 1, "--out", "here")
+    pack = Parcel.of
+
+    def pack_and_remove(*given):
+        parcel = pack(*given)
+        shutil.rmtree("bots")
+        for file in ("box.yaml", "step.txt"):
+            (tmp_path / file).unlink()
+        return parcel
+
+    monkeypatch.setattr(Parcel, "of", pack_and_remove)
+    there = huerta.json(*arguments, "--out", "there", "--ray", address)
+    assert here | {"timing": None} == there | {"timing": None}
+    assert (tmp_path / "here/games.csv").read_text() == (tmp_path / "there/games.csv").read_text()
+    assert not any(each["games"] for each in there["forfeits"].values())
+    assert len(list((tmp_path / "log").iterdir())) == 3  # both nodes played, and one worker died
+
+
+def test_sweep_gives_the_weights_that_it_would_here(huerta, tmp_path, address):
+    bot = write_bot(tmp_path, "sweep")
+    arguments = (
+        "train",
+        "--env",
+        "farming",
+        *TINY,
+        "--opponents",
+        bot,
+        "--sweep",
+        "{gamma: [1, 0.5]}",
+    )
+    huerta.prints(*arguments, "--out", "here")
+    assert "gamma=0.5" in huerta.prints(*arguments, "--out", "there", "--ray", address)
+    there = [weights(f"there/setting-{number}-seed-0") for number in range(2)]
+    assert [weights(f"here/setting-{number}-seed-0") for number in range(2)] == there
+    assert there[0] != there[1]
+    summaries = [json.loads((tmp_path / f / "results.json").read_text()) for f in ("here", "there")]
+    assert summaries[0] == summaries[1]
+    assert "largest node has 1" in huerta.refuses(*arguments, "--threads", 2, "--ray", address)
+
+
+def test_parcel_holds_weights_and_a_bots_own_files_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(loading, "DELIVERED", {})
+    bot = write_bot(tmp_path, "parcel")
+    (tmp_path / "run").mkdir()
+    shutil.copy(weights_file(ruleset_for("farming", {})), "run/agent.safetensors")
+    for private in ("bots/diary.txt", "bots/unused.py", "run/checkpoint.safetensors"):
+        (tmp_path / private).write_text("")
+    parcel = pickle.loads(pickle.dumps(Parcel.of([bot, "run:sample=true", "ppo"], "farming")))
+    sent = sorted(path.partition("/")[2] for path in parcel.files)
+    assert sent == ["agent.safetensors", "mine.py", "picking_of_parcel.py", "step.txt"]
+    shutil.rmtree("run")
+    parcel.deliver()
+    assert agents.load("run:sample=true", "farming").label == "run:sample=true"
+
+
+def test_cluster_that_is_not_there_gets_one_line(huerta):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        arena = "arena", "random", "greedy", "--env", "farming", "--ray"
+        assert "cannot reach Ray" in huerta.refuses(*arena, f"127.0.0.1:{unused.getsockname()[1]}")
+    assert "HOST:PORT" in huerta.refuses(*arena, "nowhere")
+    assert "--seeds or --sweep" in huerta.refuses("train", "--env", "farming", "--ray")
