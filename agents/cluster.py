@@ -69,6 +69,13 @@ def connected(address: str) -> Iterator[Any]:
             ray.shutdown()
 
 
+def check_room(ray: Any, cpus: int) -> None:
+    """Ray would wait for ever. A cluster with no CPU at all is one that grows on demand."""
+    largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+    if 0 < largest < cpus:
+        raise InputError(f"--threads is {cpus}, and the largest node has {largest:g} CPUs")
+
+
 def spread(
     address: str,
     task: Callable[[Item], Any],
@@ -80,9 +87,6 @@ def spread(
     """Each item with what `task` returns for it, in any order. A task may be run more than once."""
     packed = cloudpickle.dumps(task)
     with connected(address) as ray:
-        largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-        if 0 < largest < cpus:
-            raise InputError(f"a task needs {cpus} CPUs, and the largest node has {largest:g}")
         remote = ray.remote(num_cpus=cpus, max_retries=RETRIES, scheduling_strategy="SPREAD")(_run)
         shared, waiting = (package_version(), ray.put(parcel), ray.put(packed)), iter(items)
         running: dict[Any, Item] = {}

@@ -1,126 +1,106 @@
-"""Decisions a second on one core, with observation and mask, under random legal play.
+"""Decisions a second beside our peers, with observation and mask, under random legal play.
 
-    python benchmarks/speed.py
+    python benchmarks/speed.py        # the peers come with: pip install '.[peers]'
 
-The yardstick is PettingZoo's connect four, a simpler game, in the same run. Contenders take turns,
-so that a noisy machine slows all alike, and each figure is the median of its turns. Choosing the
-random action is part of the time.
+The games differ, so this compares what a step costs, and not the same work. Contenders take turns
+on the same cores, so that a noisy machine slows all alike, and each figure is the median of its
+turns. Choosing the random action is part of the time. Batches run at their best size.
 """
 
 import argparse
+import os
 import statistics
-import time
-from collections.abc import Callable, Iterator
-from types import ModuleType
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
-import numpy as np
-from pettingzoo.classic import connect_four_v3
+import pettingzoo
+from pettingzoo.env_registry.exceptions import FailedToImport
+from playing import Play, play_batch, play_env, play_game, play_open_spiel, play_pgx, rate_of
 from variants import ALL_VARIANTS
 
 import compost_env
 import farming_env
 from agents.arena.tables import Table
-from tabletop.jit import Array, kernel
 
-YARDSTICK = "PettingZoo connect_four_v3.env()"
-
-Play = Iterator[int]
-"""It plays for ever, and yields how many decisions it has made since it last yielded."""
-
-
-def play_env(env: Any) -> Play:
-    rng = np.random.default_rng(0)
-    env.reset(seed=0)
-    while True:
-        decisions = 0
-        for _ in env.agent_iter():
-            observation, _, terminated, truncated, _ = env.last()
-            if terminated or truncated:
-                env.step(None)
-            else:
-                legal = observation["action_mask"].nonzero()[0]
-                env.step(legal[int(rng.random() * len(legal))])
-                decisions += 1
-        env.reset()
-        yield decisions
+OURS = {"farming": farming_env, "compost": compost_env}
+SIZES = (256, 1024, 4096, 16_384)
+Start = Callable[[], tuple[Play, str]]
+"""It sets a contender up, and says how."""
 
 
-def play_game(game_module: ModuleType) -> Play:
-    rng = np.random.default_rng(0)
-    while True:
-        game, decisions = game_module.Game(seed=rng.integers(2**62)), 0
-        while not game.done:
-            game.observe(game.seat)
-            legal = game.legal_actions()
-            game.step(legal[int(rng.random() * len(legal))])
-            decisions += 1
-        yield decisions
+def warmed(play: Play) -> Play:
+    """Compile, and let a batch's games spread over all their stages."""
+    next(play)
+    rate_of(play, 0.4)
+    return play
 
 
-@kernel
-def pick_legal(masks: Array, chances: Array, actions: Array) -> None:
-    for row in range(len(masks)):
-        legal = 0
-        for action in range(masks.shape[1]):
-            legal += masks[row, action]
-        left, action = int(chances[row] * legal) + 1, -1
-        while left:
-            action += 1
-            left -= masks[row, action]
-        actions[row] = action
+def alone(make: Callable[[], Play]) -> Start:
+    return lambda: (warmed(make()), "")
 
 
-def play_batch(games: Any) -> Play:
-    rng, actions = np.random.default_rng(0), np.zeros(len(games), np.int64)
-    out = games.reset()
-    while True:
-        pick_legal(out.action_mask, rng.random(len(games)), actions)
-        out = games.step(actions)
-        yield len(games)
+def at_best_size(make: Callable[[int], Play]) -> Start:
+    def start() -> tuple[Play, str]:
+        plays = {size: warmed(make(size)) for size in SIZES}
+        size = max(plays, key=lambda size: rate_of(plays[size], 0.5))
+        return plays[size], f", {size:,} at once"
+
+    return start
 
 
-def contenders(size: int) -> dict[str, Callable[[], Play]]:
-    return {
-        YARDSTICK: lambda: play_env(connect_four_v3.env()),
-        "farming env()": lambda: play_env(farming_env.env()),
-        "compost env()": lambda: play_env(compost_env.env()),
-        "farming Game": lambda: play_game(farming_env),
-        "compost Game": lambda: play_game(compost_env),
-        f"farming batch({size})": lambda: play_batch(farming_env.batch(size, 0)),
-        f"compost batch({size})": lambda: play_batch(compost_env.batch(size, 0)),
-        f"compost batch({size}), all variants": lambda: play_batch(
-            compost_env.batch(size, 0, **ALL_VARIANTS)
-        ),
-    }
+def groups(cores: int) -> list[dict[str, Start]]:
+    """The first of each is its yardstick. Pgx uses all cores, and so do our batches."""
+
+    def classic(name: str) -> Start:
+        return alone(lambda: play_env(pettingzoo.make("aec", f"classic/{name}")))
+
+    def batches(game: str, **options: object) -> Start:
+        return at_best_size(lambda n: play_batch(OURS[game].batch(n, 0, threads=cores, **options)))
+
+    return [
+        {f"PettingZoo {name}": classic(name) for name in ("connect_four-v3", "tictactoe-v3")}
+        | {f"{n} env()": alone(partial(play_env, game.env())) for n, game in OURS.items()},
+        {f"OpenSpiel {n}": alone(partial(play_open_spiel, n)) for n in ("backgammon", "pig")}
+        | {f"{name} Game": alone(partial(play_game, game)) for name, game in OURS.items()},
+        {f"Pgx {n}": at_best_size(partial(play_pgx, n)) for n in ("backgammon", "connect_four")}
+        | {f"{name} batch": batches(name) for name in OURS}
+        | {"compost batch, all variants": batches("compost", **ALL_VARIANTS)},
+    ]
 
 
-def rate_of(play: Play, seconds: float) -> float:
-    decisions, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < seconds:
-        decisions += next(play)
-    return decisions / elapsed
+def compare(group: dict[str, Start], turns: int, seconds: float) -> list[list[str]]:
+    started = {}
+    for name, start in group.items():
+        try:
+            started[name] = start()
+        except (ImportError, FailedToImport):
+            continue
+    rounds = [{n: rate_of(p, seconds) for n, (p, _) in started.items()} for _ in range(turns)]
+    rates = {name: statistics.median(each[name] for each in rounds) for name in started}
+    yardstick = rates.get(next(iter(group)))
+    return [
+        [
+            name + started[name][1],
+            f"{rates[name]:,.0f}",
+            f"{rates[name] / yardstick:.1f}" if yardstick else "",
+        ]
+        if name in started
+        else [name, "not run: it is not installed", ""]
+        for name in group
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--batch", type=int, default=4096)
     parser.add_argument("--turns", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.6, help="of each turn")
+    parser.add_argument("--seconds", type=float, default=0.5, help="of each turn")
     flags = parser.parse_args()
-    plays = {name: start() for name, start in contenders(flags.batch).items()}
-    for play in plays.values():  # compile, and let a batch's games spread over all stages
-        next(play)
-        rate_of(play, flags.seconds)
-    turns = [{n: rate_of(p, flags.seconds) for n, p in plays.items()} for _ in range(flags.turns)]
-    rates = {name: statistics.median(turn[name] for turn in turns) for name in plays}
-    rows = [
-        [name, f"{rate:,.0f}", f"{rate / rates[YARDSTICK]:.1f}"] for name, rate in rates.items()
-    ]
-    print(Table("", ["surface", "decisions a second", "times the yardstick"], rows).markdown())
-    for module in (farming_env, compost_env):
-        rules = module.Game.ruleset_type
-        print(f"A {rules.name} state takes {rules.state_dtype.itemsize} bytes.")
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for group in groups(cores or 1):
+        columns = ["", "decisions a second", f"times {next(iter(group))}"]
+        rows = compare(group, flags.turns, flags.seconds)
+        print(Table("", columns, rows).markdown(), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

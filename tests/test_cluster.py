@@ -1,6 +1,7 @@
 """Arenas and sweeps on a real Ray with two nodes, on loopback."""
 
 import json
+import os
 import pickle
 import shutil
 import socket
@@ -24,8 +25,8 @@ class Mine(agents.Bot):
         self.step, self.log = int(pathlib.Path(table).read_text()), pathlib.Path(log)
 
     def act(self, view):
-        if node := os.environ.get("RAY_NODE_ID"):
-            (self.log / node).touch()
+        if os.getpid() != {test}:
+            (self.log / f"node-{{os.getppid()}}").touch()
             if {kills} and not (self.log / "killed").exists():
                 (self.log / "killed").touch()
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -39,6 +40,7 @@ def address(tmp_path_factory):
     with cluster.quiet_ray(loopback=True), pytest.MonkeyPatch.context() as patch:
         from ray.cluster_utils import Cluster
 
+        patch.setenv("RAY_worker_niceness", "0")  # or the tests beside this one starve them
         patch.chdir(tmp_path_factory.mktemp("nodes"))
         node = {"num_cpus": 1, "object_store_memory": 10**8, "node_ip_address": "127.0.0.1"}
         nodes = Cluster(True, head_node_args=node | {"include_dashboard": False})
@@ -52,7 +54,7 @@ def address(tmp_path_factory):
 def write_bot(folder, name, kills=False):
     (folder / "bots").mkdir()
     (folder / "log").mkdir()
-    (folder / "bots/mine.py").write_text(BOT.format(name=name, kills=kills))
+    (folder / "bots/mine.py").write_text(BOT.format(name=name, kills=kills, test=os.getpid()))
     picking = "def pick(legal, step):\n    return legal[step % len(legal)]"
     (folder / f"bots/picking_of_{name}.py").write_text(picking)
     (folder / "step.txt").write_text("3")

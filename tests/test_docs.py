@@ -5,6 +5,7 @@ import pytest
 
 from compost_env.components import load_components
 from tests.helpers import ROOT
+from train.config import TrainConfig
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,6 +24,12 @@ def test_examples_run(page):
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
 
 
+def test_training_example_is_valid(tmp_path):
+    (tmp_path / "mine.yaml").write_text(blocks(ROOT / "docs/training.md", "yaml")[0], "utf-8")
+    config = TrainConfig.from_flags({"config": tmp_path / "mine.yaml"})
+    assert (len(config.swept()), len(config.rulesets())) == (4, 2)
+
+
 def test_components_example_is_valid(tmp_path):
     (tmp_path / "mine.yaml").write_text(blocks(ROOT / "docs/components.md", "yaml")[0], "utf-8")
     assert list(load_components(tmp_path / "mine.yaml").organics) == ["tomate", "limón", "yerba"]
@@ -30,5 +37,5 @@ def test_components_example_is_valid(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([^)#:]+)\)", page.read_text("utf-8"))
+    links = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []

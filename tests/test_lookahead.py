@@ -1,4 +1,4 @@
-"""The lookahead's ratings, the critic's lessons, the network's reading, and training across a mix."""
+"""The lookahead's ratings, the critic's lessons, the network's reading, and mixes."""
 
 import numpy as np
 import pytest

@@ -1,6 +1,7 @@
 """The ids in PettingZoo and Gymnasium, the vector environment, and the package's names."""
 
 import importlib.util
+import os
 import subprocess
 import sys
 
@@ -90,9 +91,8 @@ def test_vector_environment_pays_each_game_what_the_game_itself_does(name, mode)
 @pytest.mark.parametrize(("package", "command"), [("agents", "bots"), ("train", "train")])
 def test_a_package_that_shadows_ours_is_named_and_never_run(tmp_path, package, command):
     (tmp_path / f"{package}.py").write_text("raise SystemExit('it ran')")
-    script = f"import sys; sys.path.append({str(ROOT)!r}); import huerta.__main__"
     done = subprocess.run(
-        [sys.executable, "-c", script, command], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-m", "huerta", command], cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert f"{package!r} is shadowed by '{tmp_path}" in done.stderr

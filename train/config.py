@@ -75,7 +75,7 @@ class TrainConfig(Settings):
     )
     sweep: Annotated[list[dict[str, Any]], BeforeValidator(_grid)] = Field(
         [],
-        description="settings to compare: each combination in '{width: [64, 96], n_epochs: [1, 2]}', "
+        description="settings to compare: each point of '{width: [64, 96], gamma: [1, 0.9]}', "
         "or each entry of a list such as '[{}, {network: mlp}]'",
     )
     threads: Annotated[int, whole(1, 1024)] = Field(

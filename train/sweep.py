@@ -35,7 +35,8 @@ def train_sweep(config: TrainConfig, resume: bool, ray: str | None) -> Data | No
             device_for(each.device)
     with contextlib.ExitStack() as stack:
         if ray is not None:
-            stack.enter_context(cluster.connected(ray))
+            connection = stack.enter_context(cluster.connected(ray))
+            cluster.check_room(connection, max(each.threads for each in settings))
         folder = stack.enter_context(RunFolder.open(config, resume))
         groups = [list(_runs(folder, number, each, config)) for number, each in enumerate(settings)]
         todo = [run for group in groups for run in group if not _is_finished(run)]

@@ -1,0 +1,118 @@
+"""Random legal play on each surface, ours and our peers', with an observation for every decision."""
+
+import random
+import time
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tabletop.jit import Array, kernel
+
+Play = Iterator[int]
+"""It plays for ever, and yields how many decisions it has made since it last yielded."""
+
+
+def rate_of(play: Play, seconds: float) -> float:
+    decisions, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        decisions += next(play)
+    return decisions / elapsed
+
+
+def play_env(env: Any) -> Play:
+    rng = random.Random(0)
+    env.reset(seed=0)
+    while True:
+        decisions = 0
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(rng.choice(observation["action_mask"].nonzero()[0]))
+                decisions += 1
+        env.reset()
+        yield decisions
+
+
+def play_game(game_module: ModuleType) -> Play:
+    rng = random.Random(0)
+    while True:
+        game, decisions = game_module.Game(seed=rng.getrandbits(62)), 0
+        while not game.done:
+            game.observe(game.seat)
+            game.action_mask()
+            game.step(rng.choice(game.legal_actions()))
+            decisions += 1
+        yield decisions
+
+
+def play_open_spiel(name: str) -> Play:
+    """Its observation is written into one array, which is its quickest way. Dice are no decision."""
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
+    game, rng = pyspiel.load_game(name), random.Random(0)
+    observation = make_observation(game)
+    while True:
+        state, decisions = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), rng.random())[0])
+            else:
+                observation.set_from(state, state.current_player())
+                state.legal_actions_mask()
+                state.apply_action(rng.choice(state.legal_actions()))
+                decisions += 1
+        yield decisions
+
+
+@kernel
+def pick_legal(masks: Array, chances: Array, actions: Array) -> None:
+    for row in range(len(masks)):
+        legal = 0
+        for action in range(masks.shape[1]):
+            legal += masks[row, action]
+        left, action = int(chances[row] * legal) + 1, -1
+        while left:
+            action += 1
+            left -= masks[row, action]
+        actions[row] = action
+
+
+def play_batch(games: Any, spent: list[float] | None = None) -> Play:
+    """`spent` gets the seconds of each step itself."""
+    rng, actions = np.random.default_rng(0), np.zeros(len(games), np.int64)
+    out = games.reset()
+    while True:
+        pick_legal(out.action_mask, rng.random(len(games)), actions)
+        start = time.perf_counter()
+        out = games.step(actions)
+        if spent is not None:
+            spent.append(time.perf_counter() - start)
+        yield len(games)
+
+
+def play_pgx(name: str, size: int) -> Play:
+    """Choosing, stepping and restarting are one compiled call."""
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make(name)
+    step = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state: Any, key: Any) -> Any:
+        key, choosing, rolling = jax.random.split(key, 3)
+        running = state.legal_action_mask.cumsum(axis=1)
+        wanted = jax.random.uniform(choosing, (size, 1)) * running[:, -1:]
+        return step(state, (running > wanted).argmax(axis=1), jax.random.split(rolling, size)), key
+
+    key = jax.random.PRNGKey(0)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, size))
+    while True:
+        state, key = jax.block_until_ready(advance(state, key))
+        yield size
