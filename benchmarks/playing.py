@@ -1,4 +1,4 @@
-"""Random legal play on each surface, ours and our peers', with an observation for every decision."""
+"""Random legal play on each surface, ours and our peers', with an observation every time."""
 
 import random
 import time
@@ -50,7 +50,7 @@ def play_game(game_module: ModuleType) -> Play:
 
 
 def play_open_spiel(name: str) -> Play:
-    """Its observation is written into one array, which is its quickest way. Dice are no decision."""
+    """Its observation goes into one array, which is its quickest way. Dice are no decision."""
     import pyspiel
     from open_spiel.python.observation import make_observation
 

@@ -22,7 +22,9 @@ from agents.arena.tables import Table
 GAMES = {"farming": farming_env, "compost": compost_env}
 SIZES = (4096, 16_384, 65_536)
 TURNS = 7
-FIRST_MOVE = "import {0}_env; e = {0}_env.env(); e.reset(0); e.step(e.last()[0]['action_mask'].argmax())"
+FIRST_MOVE = (
+    "import {0}_env; e = {0}_env.env(); e.reset(0); e.step(e.last()[0]['action_mask'].argmax())"
+)
 
 
 def nanoseconds(batches: dict[Any, Any]) -> dict[Any, float]:
@@ -50,10 +52,18 @@ def sizes() -> Table:
         kinds = itertools.product(SIZES, (1, 2))
         cost = nanoseconds({(n, t): game.batch(n, 0, threads=t) for n, t in kinds})
         rows += [
-            [name, f"{n:,}", f"{cost[n, 1]:.0f}", f"{bytes_a_game(game, n):,.0f}", f"{cost[n, 1] / cost[n, 2]:.2f}"]
+            [
+                name,
+                f"{n:,}",
+                f"{cost[n, 1]:.0f}",
+                f"{bytes_a_game(game, n):,.0f}",
+                f"{cost[n, 1] / cost[n, 2]:.2f}",
+            ]
             for n in SIZES
         ]
-    return Table("", ["game", "games", "ns a decision", "bytes a game", "gain from two threads"], rows)
+    return Table(
+        "", ["game", "games", "ns a decision", "bytes a game", "gain from two threads"], rows
+    )
 
 
 def machines_own_gain() -> float:
@@ -63,7 +73,11 @@ def machines_own_gain() -> float:
     def seconds(threads: int) -> float:
         start = time.perf_counter()
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda _: [np.sort(numbers, kind="stable")[0] for _ in range(100)], range(2)))
+            list(
+                pool.map(
+                    lambda _: [np.sort(numbers, kind="stable")[0] for _ in range(100)], range(2)
+                )
+            )
         return time.perf_counter() - start
 
     return statistics.median(seconds(1) / seconds(2) for _ in range(TURNS))

@@ -1,6 +1,6 @@
 """The strength of the shipped agents, on seeds that no training or validation has dealt.
 
-    python benchmarks/shipped.py compost | farming | coop | trading [--bot ppo]
+python benchmarks/shipped.py compost | farming | coop | trading [--bot ppo]
 """
 
 import argparse
@@ -42,7 +42,9 @@ def rivals(bot: str, game: str) -> Table:
     ]
     if game == "farming":
         best = exploit(bot, game, num_players=2)["best_response_win_rate"]
-        cells.append(["default", "2", "the best response, which wins", "0.500", f"{best:.4f}, exactly"])
+        cells.append(
+            ["default", "2", "the best response, which wins", "0.500", f"{best:.4f}, exactly"]
+        )
     return Table("", ["rules", "players", "among", "fair share", "win rate"], cells)
 
 
@@ -52,7 +54,9 @@ def coop(bot: str) -> Table:
         cells = []
         for bugs in (2, 3, 4):
             options = {"mode": "coop", "num_players": bugs, "predator": predator}
-            teams = [evaluate(b, "compost", b, TEAM_GAMES, SEED, **options) for b in (bot, "heuristic")]
+            teams = [
+                evaluate(b, "compost", b, TEAM_GAMES, SEED, **options) for b in (bot, "heuristic")
+            ]
             cells.append(" / ".join(f"{team['mean_reward']:.3f}" for team in teams))
             if predator:
                 means.append([team["mean_reward"] for team in teams])
@@ -104,7 +108,9 @@ def trading(bot: str) -> Table:
     rows = [[name, win_rate(a, "compost", b, TRADING_GAMES)] for name, (a, b) in tables.items()]
     for name in (bot, "heuristic"):
         counts = habits(ruleset_for("compost", {}), agents.load(name, "compost", 0), 200, SEED)
-        rows += [[f"{name}: {key}", f"{value:.2f}"] for key, value in counts.items() if "offer" in key]
+        rows += [
+            [f"{name}: {key}", f"{value:.2f}"] for key, value in counts.items() if "offer" in key
+        ]
     return Table("", ["among two heuristics", "win rate"], rows)
 
 

@@ -79,7 +79,7 @@ def _stacks(pile: int, tokens: dict[str, int]) -> list[Shape]:
         row, column = divmod(CROP_NAMES.index(name), 3)
         stack: list[Shape] = [Box(-16, -16, 58, 33, 8)]
         stack += [disc(4 * n, 0, 14, art.TINTS[name], FAINT) for n in range(count - 1, 0, -1)]
-        stack += [*art.token(name, 0, 0), text(15 + 4 * count, 5, count, 13, bold=True, room=12)]
+        stack += [*art.token(name, 0, 0), text(15 + 3.5 * count, 5, count, 13, bold=True, room=12)]
         key, label = f"token {pile} {name}", f"{count} {name}"
         shapes.append(Group(stack, 22 + 58 * column, 47 + 34 * row, key=key, label=label))
     return shapes

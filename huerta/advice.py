@@ -2,17 +2,20 @@
 
 from agents.bot import Bot, label_of
 from huerta import offers
+from huerta.match import blaming
 from tabletop.ruleset import Data
 from tabletop.view import View
 
 
 def advice(bot: Bot, view: View) -> Data:
     """Its legal actions from the likeliest down, and the reward that it expects if it knows."""
-    probabilities, values = bot.opinion(view.stacked())
-    if probabilities is None:
-        odds = {int(bot.act(view)): 1.0}
-    else:
-        odds = {action: float(probabilities[0, action]) for action in view.legal_actions}
+    with blaming(bot):
+        bot.reset(view.slot)
+        probabilities, values = bot.opinion(view.stacked())
+        if probabilities is None:
+            odds = {int(bot.act(view)): 1.0}
+        else:
+            odds = {action: float(probabilities[0, action]) for action in view.legal_actions}
     return {
         "bot": label_of(bot),
         "seat": view.seat,
@@ -27,6 +30,7 @@ def advice(bot: Bot, view: View) -> Data:
 def hint(bot: Bot, view: View) -> str:
     """The move that it would make. An offer is told whole; one that it would drop is skipped."""
     game = view.imagine(0)
+    bot.reset(view.slot)
     while True:
         action, told = bot.act(game.view()), game.num_events
         if action not in offers.partners(game.view()).values():
@@ -34,7 +38,10 @@ def hint(bot: Bot, view: View) -> str:
         game.step(action)
         while game.num_events == told:
             game.step(bot.act(game.view()))
-        if (event := game.events(told)[0])["kind"] == "offer":
+        event, *forced = game.events(told)
+        if forced and event["kind"] == "withdraw":  # nothing was left but to roll
+            return view.action_name(view.legal_actions[0])
+        if event["kind"] == "offer":
             give, get = (
                 " ".join(f"{count} {name}" for name, count in event[side].items() if count)
                 for side in ("give", "get")

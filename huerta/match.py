@@ -1,6 +1,7 @@
 """One game between a person and bots, or a recorded one, with every moment of it at hand."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from agents.bot import Bot, label_of
@@ -28,6 +29,16 @@ def recorded_game(source: Any) -> Game:
         return entry_for(with_field_keys(record).get("game")).game.from_record(record)
 
 
+@contextlib.contextmanager
+def blaming(bot: Bot) -> Iterator[None]:
+    """A bot's failure is told in one line, with its name."""
+    try:
+        yield
+    except Exception as error:
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"bot {label_of(bot)}: {kind}{error}") from error
+
+
 class Match:
     def __init__(self, game: Game, seats: Sequence[Bot | None] = ()) -> None:
         """Go on from where `game` stands. The person has the seats that are None."""
@@ -44,7 +55,8 @@ class Match:
             if bot is not None:
                 bot.check(self.ruleset)
                 bot.reseed(derive_seed(record["seed"], "bot", seat))
-                bot.reset(seat)
+                with blaming(bot):
+                    bot.reset(seat)
 
     @property
     def own_seats(self) -> list[int]:
@@ -83,11 +95,8 @@ class Match:
         while self.waits_for == "bot" and len(self.lines) == told:
             bot = self.seats[self.game.seat]
             assert bot is not None
-            try:
+            with blaming(bot):
                 action = self._legal(bot.act(self.game.view()))
-            except Exception as error:
-                kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-                raise InputError(f"bot {label_of(bot)}: {kind}{error}") from error
             self._play(action)
 
     def _legal(self, action: Any) -> int:

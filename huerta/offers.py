@@ -31,11 +31,13 @@ def partners(view: View) -> dict[int, int]:
 def parse(line: str, view: View) -> Offer:
     """Like `EXAMPLE`. The seat may come first, and may be left out if there is only one."""
     words, possible = line.casefold().strip(" .").removeprefix("offer"), list(partners(view))
+    if not possible:
+        raise InputError("you cannot make an offer now")
     seats = re.findall(seat := r"\b(?:to\s+seat|to|seat)\s*([0-9]{1,3})\b:?", words)
     sides = re.split(r"\b(?:for|get)\b", re.sub(seat, " ", words))
     if len(sides) != 2 or len(seats) > 1 or (not seats and len(possible) > 1):
-        raise InputError(f"type an offer like this: {EXAMPLE.format(seat=[*possible, 1][0])}")
-    return Offer(int([*seats, *possible, 0][0]), *map(_amounts, sides))
+        raise InputError(f"type an offer like this: {EXAMPLE.format(seat=possible[0])}")
+    return Offer(int(seats[0] if seats else possible[0]), *map(_amounts, sides))
 
 
 def _amounts(words: str) -> dict[str, int]:

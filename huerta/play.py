@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from agents.command_line import Parser, Settings
 from agents.loading import load
 from huerta import offers
 from huerta.advice import hint
-from huerta.match import Match, recorded_game
+from huerta.match import Match, blaming, recorded_game
 from tabletop.errors import InputError, printable, shown
 from tabletop.files import write_json
 from tabletop.game import Game
@@ -63,8 +64,13 @@ def command(arguments: Sequence[str], name: str) -> None:
             _play(match, adviser, path)
     finally:
         write_json(path, match.game.record())
-        then = f"huerta replay {path}" if match.game.done else f"huerta play --resume {path}"
-        print(printable(f"Saved {path}. Next: {then}").join("\n\n"), end="")
+        file = shlex.quote(str(path))
+        again = shlex.join([*settings.bots, "--seat", str(settings.seat)])
+        then = (
+            f"huerta replay {file}" if match.game.done else f"huerta play {again} --resume {file}"
+        )
+        print()
+        print(printable(f"Saved {path}. Next: {then}"))
 
 
 def _seats(settings: PlaySettings, game: Game) -> list[Bot | None]:
@@ -128,7 +134,8 @@ def _ask(match: Match, adviser: Bot) -> bool:
             if line in ("q", "quit", "exit"):
                 return False
             if line in ("h", "hint", "?"):
-                print(printable(f"{label_of(adviser)} would {hint(adviser, view)}."))
+                with blaming(adviser):
+                    print(printable(f"{label_of(adviser)} would {hint(adviser, view)}."))
             elif line in by_words:
                 match.play(by_words[line])
                 return True

@@ -25,7 +25,9 @@ def unit_box(size: int) -> spaces.Box:
 class Env(AECEnv):
     """It checks actions and the order of calls itself, so it needs none of the slow wrappers."""
 
-    def __init__(self, ruleset: Ruleset, render_mode: str | None, finish_together: bool) -> None:
+    def __init__(
+        self, ruleset: Ruleset, render_mode: str | None = None, finish_together: bool = False
+    ) -> None:
         super().__init__()
         self.ruleset = ruleset
         self._finish_together = checked_flag(finish_together, "finish_together")

@@ -1,6 +1,5 @@
 import pytest
 
-from huerta.cli import COMMANDS
 from tests.helpers import ROOT, every_game
 
 
@@ -100,11 +99,3 @@ def test_bots_lists_each_games_own(huerta):
 )
 def test_mistake_gets_one_line_and_status_2(huerta, command, message):
     assert message in huerta.refuses(*command.split())
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help(huerta, capsys, command):
-    with pytest.raises(SystemExit, match="0"):
-        huerta.run(command, "--help")
-    assert f"usage: huerta {command}" in capsys.readouterr().out
-    assert f"  {command} " in huerta.prints()

@@ -1,4 +1,4 @@
-"""Huerta as it is installed from a wheel and from a git URL: read-only, and far from the checkout."""
+"""Huerta as installed from a wheel and from a git URL: read-only, and far from the checkout."""
 
 import json
 import os
@@ -31,7 +31,9 @@ def installs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packaging")
     source, pip = folder / "source", (sys.executable, "-m", "pip", "--quiet")
     for package in PACKAGES:
-        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__")
+        )
     for file in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / file, source)
     git = "git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"

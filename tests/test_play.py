@@ -64,7 +64,7 @@ def test_leaving_saves_the_game_and_resume_goes_on_with_a_typed_offer(play, huer
     printed = play(["Offer 2 dry and 1 oxygen for wet to seat 1"], "greedy", "--resume", "a.json")
     assert "Seat 0 offers seat 1 2 dry, 1 oxygen for 1 wet.\n  Seat 1 declines." in printed
     assert recorded_game("a.json").record()["actions"] == [19, 23, 23, 25, 27, 29, 32]
-    assert "huerta play --resume a.json" in printed
+    assert "huerta play greedy --seat 0 --resume a.json" in printed
     assert "exists already" in huerta.refuses("play", "--env", "compost", "--out", "a.json")
 
 
@@ -111,6 +111,16 @@ def test_hint_tells_a_whole_offer_as_it_can_be_typed():
     for step in offers.steps(offers.parse(hint(bot, game.view()), game.view()), game.view()):
         game.step(step)
     assert bot.act(game.view()) == compost_env.actions.ACCEPT
+
+
+def test_hint_is_to_roll_if_the_bot_would_drop_its_last_offer():
+    class Dithering(agents.Bot):
+        def act(self, view):
+            return view.legal_actions[-1]
+
+    position = {"players": [{"resources": {"dry": 1}}, {"resources": {"wet": 1}}]}
+    view = compost_env.Game(0, position, num_players=2).view()
+    assert hint(Dithering(), view) == "stop trading and roll"
 
 
 def test_names_send_no_escapes_to_the_terminal(play, tmp_path):

@@ -92,7 +92,11 @@ def test_vector_environment_pays_each_game_what_the_game_itself_does(name, mode)
 def test_a_package_that_shadows_ours_is_named_and_never_run(tmp_path, package, command):
     (tmp_path / f"{package}.py").write_text("raise SystemExit('it ran')")
     done = subprocess.run(
-        [sys.executable, "-m", "huerta", command], cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
+        [sys.executable, "-m", "huerta", command],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
     )
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert f"{package!r} is shadowed by '{tmp_path}" in done.stderr

@@ -126,6 +126,8 @@ def test_a_request_names_no_path_or_module(client, tmp_path):
 def test_uploads_and_open_games_have_limits(client, lobby, monkeypatch):
     assert client.post("/api/records", content=b" " * 1_000_001).status_code == 413
     assert "line 1" in client.post("/api/records", content=b"{[").json()["detail"]
+    too_long = compost_env.Game(0).record() | {"actions": [12] * 20_001}
+    assert "20,000 moves" in client.post("/api/records", json=too_long).json()["detail"]
     monkeypatch.setattr(lobbies, "MAX_OPEN", 2)
     record = json.dumps(compost_env.Game(0).record()).encode("utf-16")
     assert client.post("/api/records", content=record).status_code == 200

@@ -1,8 +1,8 @@
 # What each ingredient adds, in short runs: the table in docs/benchmarks.md.
 format_version: 1
 env: compost
-total_timesteps: 600_000
-eval_games: 4500
+total_timesteps: 500_000
+eval_games: 3000
 threads: 1
 seeds: 3
 sweep:

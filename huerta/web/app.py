@@ -19,6 +19,7 @@ from huerta.web.lobby import Lobby
 from tabletop.errors import InputError
 from tabletop.files import parse_document
 from tabletop.ruleset import Data
+from tabletop.schema import with_field_keys
 
 MAX_MOVES = 20_000
 """In an uploaded record."""
@@ -89,10 +90,10 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
         with one_at_a_time, document.locating_errors():
             if not isinstance(document.data, dict):  # text would be taken for a file's name
                 raise InputError("must be a mapping of fields")
-            game = recorded_game(document.data)
-            if len(game.record()["actions"]) > MAX_MOVES:
+            actions = with_field_keys(document.data).get("actions")
+            if isinstance(actions, list) and len(actions) > MAX_MOVES:
                 raise InputError(f"has more than the limit of {MAX_MOVES:,} moves")
-            return {"id": lobby.open(Match(game))}
+            return {"id": lobby.open(Match(recorded_game(document.data)))}
 
     @app.get("/api/games/{key}")
     def look(

@@ -37,7 +37,6 @@ def frame(match: Match, at: int, narrow: bool, adviser: Bot | None) -> Data:
     }
     if adviser and not game.done and (game.seat in match.own_seats or not keeps_secrets(match)):
         adviser.check(match.ruleset)
-        adviser.reset(game.seat)
         played = None if latest else match.actions[at]
         shown["advice"] = advice(adviser, game.view()) | {"played": played}
     return shown

@@ -1,0 +1,35 @@
+format: config
+format_version: 1
+env: farming
+players: 2
+options:
+  ending: last_with_tokens
+  max_turns: 1000
+  on_illegal: raise
+seed: 0
+opponents: league
+mix: []
+total_timesteps: 64
+eval_games: 2
+seeds: 1
+sweep: []
+threads: 1
+device: cpu
+checkpoint_seconds: 30
+network: shared
+width: 8
+lookahead: 3.0
+shaping: 0.0
+teacher: heuristic
+warm_start: 0.05
+num_envs: 4
+n_steps: 16
+batch_size: 1024
+n_epochs: 1
+learning_rate: 0.004
+gamma: 1.0
+gae_lambda: 0.7
+clip_range: 0.2
+ent_coef: 0.005
+vf_coef: 3.0
+max_grad_norm: 1.0

@@ -1,0 +1,85 @@
+"""What a release must keep: its public names, and the files that it stored.
+
+Add to these lists and to tests/stored. Never change or remove what is there.
+"""
+
+import inspect
+import pkgutil
+import shutil
+
+import pytest
+
+import agents
+import compost_env
+from huerta.cli import COMMANDS
+from tests.helpers import ROOT, weights
+
+GAME_SURFACE = {
+    "env": "render_mode finish_together options",
+    "raw_env": "render_mode finish_together options",
+    "batch": "size seed copy events threads options",
+    "Game": "seed position options",
+    "Game.from_record": "record moves",
+    "Game.clone": "self seed",
+    "Game.observe": "self seat",
+    "Game.view": "self seat",
+}
+PARAMETERS = {
+    **{f"{g}_env:{n}": names for g in ("compost", "farming") for n, names in GAME_SURFACE.items()},
+    "agents:load": "bot game seed",
+    "agents:seat_env": "game opponents seat render_mode options",
+    "agents:vec_env": "game num_envs opponents seat seed options",
+    "agents:Bot.act": "self view",
+    "agents:Bot.act_batch": "self views",
+    "agents:Bot.action_probabilities": "self views",
+    "agents:Bot.reset": "self slot",
+    "agents:View.imagine": "self seed",
+    "agents.arena:evaluate": "bot game against games seed options",
+    "agents.arena:exploit": "bot game games seed search options",
+    "agents.arena:run": "bots game games seed workers move_time out progress ray options",
+    "agents.cluster:connected": "address",
+    "train.stock:Extractor": "observation_space game kind width",  # exported files name it
+}
+PLAYING = "env players seed option config"
+FLAGS = {
+    "train": f"{PLAYING} opponents mix total-timesteps out eval-games seeds sweep threads device "
+    "checkpoint-seconds network width lookahead shaping teacher warm-start num-envs n-steps "
+    "batch-size n-epochs learning-rate gamma gae-lambda clip-range ent-coef vf-coef max-grad-norm "
+    "resume ray",
+    "export": "out",
+    "eval": f"{PLAYING} against games json",
+    "arena": f"{PLAYING} games workers move-time out json ray",
+    "exploit": f"{PLAYING} search games json",
+    "play": f"{PLAYING} seat hints out resume",
+    "serve": f"{PLAYING} host port allow-host",
+    "replay": "game json out first last seat seconds",
+    "bots": "env json",
+    "check": f"{PLAYING} games json",
+}
+
+
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_function_keeps_its_parameters_in_their_order(name):
+    kept, found = PARAMETERS[name].split(), inspect.signature(pkgutil.resolve_name(name)).parameters
+    assert [each for each in found if each in kept] == kept
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_command_keeps_its_flags(huerta, capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        huerta.run(command, "--help")
+    words = capsys.readouterr().out.split()
+    assert [flag for flag in FLAGS[command].split() if f"--{flag}" not in words] == []
+    assert f"  {command} " in huerta.prints()
+
+
+def test_files_of_format_1_open_whole(huerta, tmp_path):
+    shutil.copytree(ROOT / "tests/stored/1", tmp_path, dirs_exist_ok=True)
+    stored = weights("run")
+    assert agents.load("run", "farming").network.state_dict().keys() == stored.keys()
+    resumed = huerta.prints("train", "--out", "run", "--resume", "--total-timesteps", 128)
+    assert "Resuming from step 64" in resumed and weights("run") != stored
+    ended = compost_env.Game.from_record(agents.arena.record("arena", 1))
+    assert ended.position() == compost_env.Game.from_record("record.json").position()
+    assert ended.done and ended.ruleset.options.box.cap == 8
+    assert compost_env.Game(0, "position.json", num_players=2).position()["turn"] == 9
