@@ -28,7 +28,7 @@ class FlatBody(nn.Module):
         self.features_dim = width
         self.scored_actions: list[list[int]] = []
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, quick: bool = False) -> Tensor:
         for each in self.layers:
             features = each(features).relu_()
         return features
@@ -80,9 +80,9 @@ class SharedBody(nn.Module):
         self.scored_actions = [actions for kind in kinds for actions in kind]
         self.features_dim = width + len(self.scored_actions)
 
-    def forward(self, observations: Tensor) -> Tensor:
+    def forward(self, observations: Tensor, quick: bool = False) -> Tensor:
         reader = entry_for(self._game).reader
-        parts = reader(observations.detach().cpu().numpy())
+        parts = reader(observations.detach().cpu().numpy(), quick)
         seen = Reading(*(torch.from_numpy(part).to(observations.device) for part in parts))
         present, *singled_out = seen.seats[..., :3].split(1, 2)
         share = present / present.sum(0).clamp(min=1)

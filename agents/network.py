@@ -49,9 +49,11 @@ class Network(nn.Module):
             for score, scored in enumerate(body.scored_actions, shape.width):
                 self.action_net.weight[scored, score] = 1.0
 
-    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """The log-probability of each action, and the value."""
-        features = self.features_extractor(observations)
+    def forward(
+        self, observations: Tensor, masks: Tensor, quick: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """The log-probability of each action, and the value. `quick` is the `Reader`'s."""
+        features = self.features_extractor(observations, quick)
         logits = torch.where(masks, self.action_net(features), MASKED)
         return logits.log_softmax(1), self.value_net(features)[:, 0]
 

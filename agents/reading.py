@@ -36,7 +36,8 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    """One game's readings. `read(seen, desk, out, row)` fills a row of a blank one.
+    """One game's readings. `read(seen, desk, quick, out, row)` fills a row of a blank one. A quick
+    reading, as in training, may look at fewer plans.
 
     `seat_actions` holds, for each kind of score that a seat gets and each seat, the actions that
     the score adds to. `item_actions` does so for items.
@@ -58,13 +59,13 @@ class Reader:
         self._observation, self._desk = observation, desk
 
         @kernel
-        def read_rows(observations: Array, desks: Array, out: Reading) -> None:
+        def read_rows(observations: Array, desks: Array, quick: bool, out: Reading) -> None:
             for row in range(len(observations)):
-                read(observations[row], desks[0], out, row)
+                read(observations[row], desks[0], quick, out, row)
 
         self._read_rows = read_rows
 
-    def __call__(self, observations: Array) -> Reading:
+    def __call__(self, observations: Array, quick: bool) -> Reading:
         """Each part as plain numbers, along a last axis. It has only seats that some game has."""
         size, items = len(observations), len(self.item_actions[0])
         observations = np.ascontiguousarray(observations, np.float32)
@@ -73,7 +74,7 @@ class Reader:
         parts = zip(shapes, self.layout, strict=True)
         out = Reading(*(np.zeros(shape, fields.dtype) for shape, fields in parts))
         records = observations.view(self._observation.dtype)[:, 0]
-        self._read_rows(records, np.zeros(1, self._desk), out)
+        self._read_rows(records, np.zeros(1, self._desk), quick, out)
         for name in self.layout.table.keys() & self._observation.keys():
             out.table[name] = records[name]
         return Reading(*(part[..., None].view(np.float32) for part in out))

@@ -10,7 +10,7 @@ import numpy as np
 from variants import ALL_VARIANTS
 
 import agents
-from agents.arena import evaluate, exploit
+from agents.arena import evaluate, exploit, run
 from agents.arena.tables import Table, with_span
 from agents.compost.heuristic import Heuristic
 from agents.games import ruleset_for
@@ -106,6 +106,12 @@ def trading(bot: str) -> Table:
         "they accept nothing": (bot, Judging(accept_margin=1e9)),
     }
     rows = [[name, win_rate(a, "compost", b, TRADING_GAMES)] for name, (a, b) in tables.items()]
+    refuser = Judging(accept_margin=1e9)
+    refuser.label = "a heuristic that accepts nothing"
+    board = run([bot, "heuristic", refuser], "compost", TRADING_GAMES, SEED, 1)["leaderboard"]
+    rows += [
+        [f"at one table: {b['bot']}", with_span(b["win_rate"], b["win_rate_ci"])] for b in board
+    ]
     for name in (bot, "heuristic"):
         counts = habits(ruleset_for("compost", {}), agents.load(name, "compost", 0), 200, SEED)
         rows += [

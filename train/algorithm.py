@@ -108,7 +108,7 @@ class FastPPO(MaskablePPO):
         self.games.observe(observations, masks)
         with torch.inference_mode():
             inputs = (torch.from_numpy(array).to(self.device) for array in (observations, masks))
-            return self.network(*inputs)
+            return self.network(*inputs, quick=True)
 
     def collect_rollouts(self, *_: Any, **__: Any) -> bool:
         buffer, self._imitation = self.rollout_buffer, self.imitation
@@ -187,7 +187,7 @@ class FastPPO(MaskablePPO):
             group["lr"] = config.learning_rate * left
         parameters, told = list(self.network.parameters()), []
         for batch in self._minibatches():
-            rated, values = self.network(batch.observations, batch.masks)
+            rated, values = self.network(batch.observations, batch.masks, quick=True)
             loss, parts = losses(batch, rated, values, config, Weights(left, self._imitation))
             optimizer.zero_grad()
             loss.backward()

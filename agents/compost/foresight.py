@@ -5,7 +5,7 @@ import numpy as np
 from agents.compost import sketch, trading
 from agents.compost.heuristic import Heuristic
 from agents.compost.outlook import appraise_for_coming_turn, new_desk, outlook
-from agents.compost.shortlist import OFFERS
+from agents.compost.shortlist import SMALL_OFFERS
 from agents.compost.sketch import COMPOSTED, PASSED, ROLLING
 from agents.compost.wants import size_up
 from agents.foresight import NO_ACTION, Foresight, Listing, add_outcome, fresh_world
@@ -91,9 +91,9 @@ def foresee_offers(
     mine, theirs, cap = hand_of(state, me), hand_of(state, partner), resources.cap(state, setup)
     my_outlook = outlook(state, setup, weights, desk, me, mine)
     their_outlook = outlook(state, setup, weights, desk, partner, theirs)
-    for number in range(len(OFFERS) + wide(building and resources.can_send_offer(state))):
-        sent = number == len(OFFERS)
-        balance = resources.offer_balance(state) if sent else as_amounts(OFFERS[number])
+    for number in range(len(SMALL_OFFERS) + wide(building and resources.can_send_offer(state))):
+        sent = number == len(SMALL_OFFERS)
+        balance = resources.offer_balance(state) if sent else as_amounts(SMALL_OFFERS[number])
         hands = plus(mine, balance) + minus(theirs, balance)
         if min(hands) < 0 or max(hands) > cap:
             continue

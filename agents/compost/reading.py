@@ -183,10 +183,10 @@ def read_pair(
 
 
 @compiled
-def read(seen: Record, desk: Record, out: Reading, row: int) -> None:
+def read(seen: Record, desk: Record, quick: bool, out: Reading, row: int) -> None:
     reach.size_up(seen, desk, len(out.seats))
     read_table(seen, desk, out.table[row])
-    shortlist.list_offers(seen, desk, out.plans[:, row])
+    shortlist.list_offers(seen, desk, quick, out.plans[:, row])
     for seat in range(desk.players):
         read_seat(seen, desk, seat, out.seats[seat, row])
     extra = seen.drawn_event

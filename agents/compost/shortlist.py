@@ -12,14 +12,11 @@ from compost_env.state import RESOURCES, SEATS, Amounts, Phase
 from tabletop.fields import Field, Fields
 from tabletop.jit import Array, Record, compiled
 
-OFFERS = np.array(
-    [
-        balance
-        for balance in itertools.product(range(-3, 4), repeat=RESOURCES)
-        if min(balance) < 0 < max(balance) and sum(map(abs, balance)) <= 4
-    ]
-)
+_BALANCES = [b for b in itertools.product(range(-4, 5), repeat=RESOURCES) if min(b) < 0 < max(b)]
+SMALL_OFFERS = np.array([b for b in _BALANCES if sum(map(abs, b)) <= 4])
 """Each offer of up to four resources in all, as what it adds to its maker's hand."""
+OFFERS = np.array([*SMALL_OFFERS, *(b for b in _BALANCES if 4 < sum(map(abs, b)) <= 6)])
+"""Training saves time by listing only the small ones. What it learns carries over to these."""
 PLANS = 8
 STEPS = range(actions.OPEN_OFFER, actions.SEND + 1)
 PLAN_FIELDS = Fields(
@@ -77,7 +74,7 @@ def weakest(plans: Array) -> int:
 
 
 @compiled
-def list_offers(seen: Record, desk: Record, plans: Array) -> None:
+def list_offers(seen: Record, desk: Record, quick: bool, plans: Array) -> None:
     building, built = seen.decision[Phase.BUILD_OFFER.value] > 0, open_balance(seen)
     if not building and not (seen.decision[Phase.TRADE.value] and seen.offers_left[0]):
         return
@@ -87,7 +84,7 @@ def list_offers(seen: Record, desk: Record, plans: Array) -> None:
         if building and not seen.partner[partner]:
             continue
         their_outlook = outlook(desk, partner, nothing)
-        for number in range(len(OFFERS)):
+        for number in range(len(SMALL_OFFERS) if quick else len(OFFERS)):
             balance = as_amounts(OFFERS[number])
             if not fits(seen, desk, partner, balance, built):
                 continue

@@ -105,7 +105,7 @@ def size_up(seen: Record, desk: Record, table: Record) -> tuple[int, float]:
 
 
 @compiled
-def read(seen: Record, desk: Record, out: Reading, row: int) -> None:
+def read(seen: Record, desk: Record, quick: bool, out: Reading, row: int) -> None:
     table = out.table[row]
     receiver, largest = size_up(seen, desk, table)
     for farmer in range(len(out.seats)):
