@@ -11,7 +11,7 @@ import numpy as np
 from tabletop.fields import Field, Fields
 from tabletop.jit import Array, kernel
 
-SEAT_FLAGS = Field("flags", (3,), "1 if it is in play; for each of two seats that matter most")
+ROLES = Field("roles", (3,), "1 if it is in play; for each of two seats that matter most")
 """The first field of a seat."""
 PRESENT = Field("present", (1,), "1")
 """The first field of an item or a plan."""

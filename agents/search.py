@@ -36,7 +36,7 @@ RACE = record_dtype(
         ("steps", np.int64, (MAX_PLANS, MAX_STEPS)),  # actions with no chance between them
         ("prior", np.float64, (MAX_PLANS,)),
         ("running", np.int64, (MAX_PLANS,)),
-        ("sum", np.float64, (MAX_PLANS,)),
+        ("total", np.float64, (MAX_PLANS,)),
         ("squares", np.float64, (MAX_PLANS,)),
         ("worth", np.float64, (MAX_PLANS,)),
         ("doubt", np.float64, (MAX_PLANS,)),
@@ -92,7 +92,7 @@ def judge_race(race: Record, deals: int) -> int:
     leader = 0
     for plan in range(1, race.count):
         if race.running[plan]:
-            mean = race.sum[plan] / deals
+            mean = race.total[plan] / deals
             variance = (race.squares[plan] - deals * mean * mean + 2 * race.noise) / (deals + 1)
             trust, faith = deals / variance, 1 / race.spread**2
             race.worth[plan] = (trust * mean + faith * race.prior[plan]) / (trust + faith)
@@ -140,7 +140,7 @@ class Search:
                 list_plans(seen[row], setups[0], weights[0], desk, race, luck)
                 for plan in range(race.count):
                     race.running[plan] = True
-                    race.sum[plan] = race.squares[plan] = race.worth[plan] = 0.0
+                    race.total[plan] = race.squares[plan] = race.worth[plan] = 0.0
                 leader, deals, left, running = favourite(race), 0, simulations, race.count
                 while 1 < running <= left:
                     for _ in range(min(ROUND, left // running)):
@@ -154,7 +154,7 @@ class Search:
                                     play(worlds[1], setups[1], race.steps[plan, step], log)
                                 reward = play_out(worlds[1], setups[1], weights[0], desk, seat, log)
                                 baseline = reward if plan == 0 else baseline
-                                race.sum[plan] += reward - baseline
+                                race.total[plan] += reward - baseline
                                 race.squares[plan] += (reward - baseline) ** 2
                     leader = judge_race(race, deals)
                     running = race.running[: race.count].sum()

@@ -62,6 +62,8 @@ def record_dtype(fields: Sequence[tuple[Any, ...]]) -> np.dtype[Any]:
 
     Numba has no arrays of bools inside records, so rows of flags are int8.
     """
+    taken = [name for name, *_ in fields if hasattr(np.record, name)]
+    assert not taken, f"in plain Python, NumPy's own attribute would hide the field {taken}"
     return np.dtype((np.record, np.dtype(list(fields), align=True)), align=True)
 
 

@@ -95,7 +95,8 @@ def test_ctrl_c_saves_what_was_learned(tmp_path):
     "preset", sorted((ROOT / "configs/train").glob("*.yaml")), ids=lambda p: p.stem
 )
 def test_preset_trains(huerta, preset):
-    assert "95% interval" in huerta.prints("train", "--config", preset, *TINY, "--seeds", 1)
+    briefly = "--seeds", 1, "--total-timesteps", 64, "--eval-games", 1
+    assert "95% interval" in huerta.prints("train", "--config", preset, *TINY, *briefly)
 
 
 def test_flags_beat_the_file_and_the_file_beats_the_defaults(tmp_path):

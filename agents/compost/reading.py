@@ -3,7 +3,7 @@
 from agents.compost import reach, shortlist
 from agents.compost.outlook import only
 from agents.compost.reach import PIECES, POINTS, lacks_after, outlook, prospects, whole
-from agents.reading import PRESENT, SEAT_FLAGS, Reader, Reading
+from agents.reading import PRESENT, ROLES, Reader, Reading
 from compost_env import actions
 from compost_env.observation import DRAWN, OBSERVATION_FIELDS
 from compost_env.resources import face_amounts, minus, plus
@@ -25,7 +25,7 @@ TABLE_FIELDS = Fields(
     Field("team", (3,), "unserved bugs, places left, and the points that gold needs from each"),
 )
 SEAT_FIELDS = Fields(
-    SEAT_FLAGS,
+    ROLES,
     Field("turn", (2,), "1 if it is this seat's; offers that it declined"),
     Field("race", (6,), "organics, 1 if three or more, 1 if four, score, and lead at two scales"),
     Field("hand", (2, RESOURCES), "what it holds, and what the open offer would change"),
@@ -116,8 +116,8 @@ def read_seat(seen: Record, desk: Record, seat: int, out: Record) -> None:
     trades = seen.active[seat] - seen.partner[seat]
     offered = shortlist.open_balance(seen)
     change = offered if trades > 0 else minus(NOTHING, offered) if trades < 0 else NOTHING
-    out.flags[0], out.flags[1] = 1.0, seat == 1
-    out.flags[2] = seat > 0 and (seen.partner[seat] > 0 or seen.active[seat] > 0)
+    out.roles[0], out.roles[1] = 1.0, seat == 1
+    out.roles[2] = seat > 0 and (seen.partner[seat] > 0 or seen.active[seat] > 0)
     out.turn[0], out.turn[1] = seen.active[seat], seen.declined[seat] * 3
     count, lead = seen.organics[seat], seen.lead[seat]
     out.race[0], out.race[1], out.race[2] = count * 2, count > 0.5, seen.one_to_go[seat]

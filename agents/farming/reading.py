@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.reading import PRESENT, SEAT_FLAGS, Reader, Reading
+from agents.reading import PRESENT, ROLES, Reader, Reading
 from farming_env.actions import CHOOSE_DICE, HAND_OVER, MOVE_CROP
 from farming_env.observation import OBSERVATION_FIELDS
 from farming_env.state import BANK, CROPS, PILES, TOKENS, Face
@@ -20,7 +20,7 @@ TABLE_FIELDS = Fields(
     Field("totals", (6,), "farmers in; 1 if two, if three; those with tokens; tokens; banked"),
 )
 SEAT_FIELDS = Fields(
-    SEAT_FLAGS,
+    ROLES,
     Field("standing", (STANDING,), "the farmer's"),
     Field("pile", (3,), "its size now; that less the largest; 1 if it is handed a token now"),
     Field("moving", (TOKENS,), "one-hot: how many it holds of the crop face's crop"),
@@ -112,7 +112,7 @@ def read(seen: Record, desk: Record, quick: bool, out: Reading, row: int) -> Non
         if not seen.in_play[farmer]:
             continue
         seat, item = out.seats[farmer, row], out.items[farmer, row]
-        seat.flags[0], seat.flags[1], seat.flags[2] = 1.0, seen.left[farmer], seen.right[farmer]
+        seat.roles[0], seat.roles[1], seat.roles[2] = 1.0, seen.left[farmer], seen.right[farmer]
         read_standing(seen, desk, farmer, seat.standing)
         seat.pile[0], seat.pile[1] = seen.pile_size[farmer] * 3, (desk.soon[farmer] - largest) / 4
         seat.pile[2] = farmer == receiver
