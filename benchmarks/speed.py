@@ -23,7 +23,7 @@ import farming_env
 from agents.arena.tables import Table
 
 OURS = {"farming": farming_env, "compost": compost_env}
-SIZES = (256, 1024, 4096, 16_384)
+SIZES = (64, 256, 1024, 4096, 16_384)
 Start = Callable[[], tuple[Play, str]]
 """It sets a contender up, and says how."""
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 JIT_OPTIONS = "_jit_options"
 """The attribute that marks a function as ours to compile, and holds its compiler options."""
@@ -71,6 +72,14 @@ class _FingerprintedCache(caching.FunctionCache):
         self._cache_file = caching.IndexDataCacheFile(
             self.cache_path, self._impl.filename_base, source_stamp=fingerprint(function)
         )
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that it can compile, SciPy included, which loading does
+        not need. That would take longer than importing Numba."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+        return None
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, Any]:
         return signature, codegen.magic_tuple()
