@@ -25,6 +25,8 @@ BotSource = str | os.PathLike[str] | Bot
 OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class")
 WEIGHTS_FILE = "agent.safetensors"
 """The agent in a run folder."""
+RUNS = Path("runs")
+"""Where run folders go, unless they are told otherwise."""
 
 DELIVERED: dict[str, str] = {}
 """On a cluster's worker: where its copy is of each file that the user's bots name."""

@@ -10,14 +10,12 @@ from pathlib import Path
 import filelock
 import yaml
 
-from agents.loading import WEIGHTS_FILE
+from agents.loading import RUNS, WEIGHTS_FILE
 from tabletop.errors import InputError, shown
 from tabletop.files import write_atomically, write_json
 from tabletop.formats import VERSIONS, heading
 from tabletop.ruleset import Data
 from train.config import TrainConfig
-
-RUNS = Path("runs")
 
 
 class RunFolder:

@@ -43,14 +43,14 @@ class Schedule:
         return [range(at, min(at + size, self.seeds)) for at in range(0, self.seeds, size)]
 
 
-Seating = tuple[int, ...]
+Lineup = tuple[int, ...]
 
 
-def _rotations(lineup: Seating) -> set[Seating]:
+def _rotations(lineup: Lineup) -> set[Lineup]:
     return {lineup[at:] + lineup[:at] for at in range(len(lineup))}
 
 
-def _teams(bots: int, ruleset: Ruleset) -> set[Seating]:
+def _teams(bots: int, ruleset: Ruleset) -> set[Lineup]:
     """Each bot with copies of each as its partners. A solo player has none."""
     partners = ruleset.num_players - 1
     pairs = itertools.product(range(bots), repeat=2)
@@ -58,7 +58,7 @@ def _teams(bots: int, ruleset: Ruleset) -> set[Seating]:
     return set().union(*map(_rotations, lineups))
 
 
-def _rivals(bots: int, players: int) -> set[Seating]:
+def _rivals(bots: int, players: int) -> set[Lineup]:
     """Every seating that shares the seats out as evenly as they can be."""
     each, spare = divmod(players, bots)
     orders = math.factorial(players) // math.factorial(each) ** bots // (each + 1) ** spare
@@ -69,9 +69,9 @@ def _rivals(bots: int, players: int) -> set[Seating]:
     return {order for extra in extras for order in itertools.permutations([*base, *extra])}
 
 
-def _sample_of_rivals(bots: int, players: int) -> set[Seating]:
+def _sample_of_rivals(bots: int, players: int) -> set[Lineup]:
     """Each line-up comes with every shift of the bots' numbers, so all bots play equally often."""
-    rng, seatings = np.random.default_rng(0), set[Seating]()
+    rng, seatings = np.random.default_rng(0), set[Lineup]()
     met = Counter[tuple[int, ...]]()
     while len(seatings) < MAX_SEATINGS // 2 or len(met) < math.comb(bots, 2):
         lineup = rng.permutation(np.resize(rng.permutation(bots), players))

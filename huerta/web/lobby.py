@@ -4,19 +4,17 @@ import itertools
 import secrets
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from agents.bot import Bot
 from agents.games import GAMES, entry_for
-from agents.loading import WEIGHTS_FILE, load, newest_versions
+from agents.loading import RUNS, WEIGHTS_FILE, load, newest_versions
 from huerta.match import Match
 from tabletop.errors import InputError, printable, unknown
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data, Ruleset
 
 MAX_OPEN = 50
-RUNS = Path("runs")
 LATEST_RUNS = 20
 
 
