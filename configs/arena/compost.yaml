@@ -1,5 +1,5 @@
 # The manual's leaderboard at Compostate Bien.
 format_version: 1
 env: compost
-bots: [random, greedy, heuristic, mcts]
-games: 2400
+bots: [random, greedy, heuristic, mcts, ppo]
+games: 3600

@@ -2,5 +2,5 @@
 format_version: 1
 env: farming
 players: 2
-bots: [random, greedy, heuristic, mcts, optimal]
-games: 60_000
+bots: [random, greedy, heuristic, mcts, ppo, optimal]
+games: 90_000

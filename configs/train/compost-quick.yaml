@@ -1,4 +1,4 @@
-# About a minute: enough to see the agent learn.
+# A minute or two: enough to see the agent learn.
 format_version: 1
 env: compost
 total_timesteps: 700_000
