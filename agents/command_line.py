@@ -162,12 +162,25 @@ def _settings_in(document: Document) -> Data:
     with document.locating_errors():
         settings = with_field_keys(without_heading(document.data, "config"))
         try:
-            options = settings["options"] = with_field_keys(settings.get("options"))
+            settings["options"] = with_field_keys(settings.get("options"))
         except InputError as error:
             raise error.within("options") from None
-    if isinstance(path := options.get("components"), str):  # it is relative to the file
-        options["components"] = str(Path(document.name).parent / os.path.expanduser(path))  # noqa: PTH111
-    return settings
+    return anchored(settings, Path(document.name).parent)
+
+
+def anchored(settings: Any, folder: Path) -> Any:
+    """The same settings, with every relative `components` path in them starting at `folder`."""
+    if isinstance(settings, list):
+        return [anchored(each, folder) for each in settings]
+    if not isinstance(settings, dict):
+        return settings
+    moved = dict(settings)
+    for key, value in settings.items():
+        if field_key(key) != "components":
+            moved[key] = anchored(value, folder)
+        elif isinstance(value, str):
+            moved[key] = str(folder / os.path.expanduser(value))  # noqa: PTH111
+    return moved
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """The lookahead's ratings, the critic's lessons, the network's reading, and mixes."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -130,6 +132,32 @@ def test_shaping_adds_up_to_nothing_over_a_game():
         totals.append([rewards[:end, row].sum() for row, end in enumerate(ends)])
         assert (np.count_nonzero(rewards) > 2 * starts.sum()) == shaping
     assert totals[1] == pytest.approx(totals[0], abs=0.5)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "mix: [{options: {Components: box.yaml}}]",
+        "sweep: [{options: {components: box.yaml}}]",
+        "sweep: {options: [{components: box.yaml}]}",
+        "sweep: [{mix: [{options: {components: box.yaml}}]}]",
+    ],
+)
+def test_components_are_found_beside_the_config_and_kept_by_each_run(
+    tmp_path, monkeypatch, setting
+):
+    def saved(config, name):
+        (tmp_path / name).write_text(json.dumps(config.written()))
+        return TrainConfig.from_flags({"config": name})
+
+    monkeypatch.chdir(tmp_path)
+    (mine := tmp_path / "mine").mkdir()
+    (mine / "box.yaml").write_text("cap: 8")
+    (mine / "train.yaml").write_text(f"env: compost\n{setting}")
+    whole = saved(TrainConfig.from_flags({"config": "mine/train.yaml"}), "mine/whole.json")
+    run = saved(whole.swept()[0], "run.json")
+    (mine / "box.yaml").unlink()
+    assert run.rulesets()[0].written_options()["components"]["cap"] == 8
 
 
 def test_mix_shares_out_the_games():

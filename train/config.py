@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from agents.command_line import Settings
+from agents.command_line import Settings, anchored
+from agents.games import ruleset_for
 from agents.single_seat import SELF
 from tabletop.errors import InputError
 from tabletop.files import parse_document, read_document
@@ -158,7 +159,8 @@ class TrainConfig(Settings):
             try:
                 if part.opponents is not None and LEAGUE in (self.opponents, part.opponents):
                     raise InputError("a league is for the whole run", ("opponents",))
-                rulesets.append(own.from_written(own.written_options() | part.options | players))
+                options = own.written_options() | part.options | players
+                rulesets.append(ruleset_for(self.env, options))
                 if rulesets[-1].cooperative != own.cooperative:
                     raise InputError("one run cannot mix cooperative and competitive games")
             except InputError as error:
@@ -166,10 +168,16 @@ class TrainConfig(Settings):
         return rulesets or [own]
 
     def written(self) -> Data:
-        """What `--config` reads back, wherever it is: any custom components are written out."""
-        options = self.ruleset().written_options()
-        players = options.pop("num_players")
-        return self.model_dump(exclude={"out"}) | {"players": players, "options": options}
+        """What `--config` reads back, wherever it is. A run's own components are written out.
+
+        A sweep's keep their paths, which label its rows.
+        """
+        settings, options = self.model_dump(exclude={"out"}), self.ruleset().written_options()
+        for part, ruleset in zip(settings["mix"], self.rulesets(), strict=False):
+            if "components" in part["options"]:
+                part["options"]["components"] = ruleset.written_options()["components"]
+        players, sweep = options.pop("num_players"), anchored(self.sweep, Path.cwd())
+        return settings | {"players": players, "options": options, "sweep": sweep}
 
     def fixed_settings(self) -> Data:
         """Those that cannot change when a run resumes, with the game's options among them."""
