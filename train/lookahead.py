@@ -26,6 +26,7 @@ class Sketches(NamedTuple):
     rows: Array
     seats: Array
     items: Array
+    """By position first, like the rest: picking along another axis would copy them all."""
     values: Array
 
 
@@ -57,7 +58,8 @@ class Lookahead:
             by, rows = outcomes["reached_by"], outcomes["row"]
             going_on = np.isnan(paid[np.arange(len(rows)), states["seat"][rows]])
             kept = np.flatnonzero(((by == actions[rows]) | (by == ANY_ACTION)) & going_on)
-            self._reached.append(Sketches(rows[kept], seats[kept], items[:, kept], known[kept]))
+            sketched = rows, seats, items.swapaxes(0, 1), known
+            self._reached.append(Sketches(*(each[kept] for each in sketched)))
             listing.wipe()
 
     def note_endings(self, rows: Array) -> None:
@@ -77,14 +79,13 @@ class Lookahead:
             told = ~np.isnan(ahead[rows]).all(axis=1)  # the last of each row only bootstraps
             targets = np.where(np.isnan(ahead[rows]), values, ahead[rows])
             ahead[rows] = values + LAMBDA * (targets - values)
-            parts.append(Sketches(rows[told], seats[told], items[:, told], targets[told]))
+            parts.append(Sketches(rows[told], seats[told], items[told], targets[told]))
         self._trail = []
         return _joined(parts)
 
 
 def _joined(parts: list[Sketches]) -> Sketches:
-    fields = zip(zip(*parts, strict=True), (0, 0, 1, 0), strict=True)
-    return Sketches(*(np.concatenate(arrays, axis) for arrays, axis in fields))
+    return Sketches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def teach(
@@ -107,10 +108,10 @@ def teach(
     orders = [np.array_split(rng.permutation(len(each[0])), max(steps, 1)) for each in lessons]
     for step in range(steps):
         errors: list[Tensor] = []
-        for (seats, items, targets), order in zip(lessons, orders, strict=True):
+        for lesson, order in zip(lessons, orders, strict=True):
             chosen = torch.from_numpy(order[step]).to(device)
-            values = critic(seats.index_select(0, chosen), items.index_select(1, chosen))
-            errors.append((values - targets.index_select(0, chosen)).square().sum(1))
+            seats, items, targets = (each.index_select(0, chosen) for each in lesson)
+            errors.append((critic(seats, items.transpose(0, 1)) - targets).square().sum(1))
         loss = torch.cat(errors).sum() * (steps / count)
         optimizer.zero_grad()
         loss.backward()
