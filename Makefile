@@ -2,8 +2,6 @@ PYTHON ?= python3.11
 GAME ?= compost
 BIN := .venv/bin
 FRAMEWORKS := .venv/frameworks
-# Byte-compiling every module of torch and Ray takes longer than installing them.
-INSTALL := pip install --quiet --no-compile
 
 .PHONY: train test lint frameworks
 
@@ -24,8 +22,8 @@ lint: .venv/ready
 # Torch goes first and alone, so that pip takes a CPU build wherever it is set up to find one.
 .venv/ready: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/$(INSTALL) torch==2.13.0
-	$(BIN)/$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 # RLlib and Tianshou want older Gymnasium and pandas than the rest is tested on. So the frameworks
@@ -34,6 +32,6 @@ SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 $(FRAMEWORKS)/ready: .venv/ready
 	$(BIN)/python -m venv $(FRAMEWORKS)
 	$(BIN)/python $(SITE) > "$$($(FRAMEWORKS)/bin/python $(SITE))/base.pth"
-	$(FRAMEWORKS)/bin/$(INSTALL) --constraint examples/constraints.txt \
+	$(FRAMEWORKS)/bin/pip install --quiet --constraint examples/constraints.txt \
 		--editable '.[rllib,tianshou,torchrl]'
 	touch $@
