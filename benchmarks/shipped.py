@@ -4,9 +4,10 @@ python benchmarks/shipped.py compost | farming | coop | trading [--bot ppo]
 """
 
 import argparse
-from typing import Any
+import functools
 
 import numpy as np
+import strength
 from variants import ALL_VARIANTS
 
 import agents
@@ -21,11 +22,7 @@ from tabletop.ruleset import Ruleset
 from train.report import habits
 
 SEED, GAMES, TEAM_GAMES, TRADING_GAMES = 2027, 20_000, 2000, 9000
-
-
-def win_rate(bot: Any, game: str, against: Any, games: int = GAMES, **options: Any) -> str:
-    result = evaluate(bot, game, against, games, SEED, **options)
-    return with_span(result["win_rate"], result["win_rate_ci"])
+win_rate = functools.partial(strength.win_rate, games=GAMES, seed=SEED)
 
 
 def rivals(bot: str, game: str) -> Table:
@@ -105,7 +102,9 @@ def trading(bot: str) -> Table:
         "they accept any gain": (bot, Judging(accept_envy=0, accept_margin=0)),
         "they accept nothing": (bot, Judging(accept_margin=1e9)),
     }
-    rows = [[name, win_rate(a, "compost", b, TRADING_GAMES)] for name, (a, b) in tables.items()]
+    rows = [
+        [name, win_rate(a, "compost", b, games=TRADING_GAMES)] for name, (a, b) in tables.items()
+    ]
     refuser = Judging(accept_margin=1e9)
     refuser.label = "a heuristic that accepts nothing"
     board = run([bot, "heuristic", refuser], "compost", TRADING_GAMES, SEED, 1)["leaderboard"]

@@ -12,13 +12,16 @@ from variants import ALL_VARIANTS
 from agents.arena import evaluate, exploit
 from agents.arena.tables import Table, with_span
 from agents.farming.solver import solver_for
+from agents.loading import BotSource
 from compost_env.components import default_components
 
 SEED = 2026
 
 
-def win_rate(bot: str, game: str, against: str, games: int, **options: Any) -> str:
-    result = evaluate(bot, game, against, games, SEED, **options)
+def win_rate(
+    bot: BotSource, game: str, against: BotSource, games: int, seed: int = SEED, **options: Any
+) -> str:
+    result = evaluate(bot, game, against, games, seed, **options)
     return with_span(result["win_rate"], result["win_rate_ci"])
 
 
