@@ -68,8 +68,9 @@ def test_function_keeps_its_parameters_in_their_order(name):
 def test_command_keeps_its_flags(huerta, capsys, command):
     with pytest.raises(SystemExit, match="0"):
         huerta.run(command, "--help")
-    words = capsys.readouterr().out.split()
-    assert [flag for flag in FLAGS[command].split() if f"--{flag}" not in words] == []
+    printed = capsys.readouterr().out
+    assert f"usage: huerta {command}" in printed
+    assert [flag for flag in FLAGS[command].split() if f"--{flag}" not in printed.split()] == []
     assert f"  {command} " in huerta.prints()
 
 

@@ -96,7 +96,7 @@ def test_ctrl_c_saves_what_was_learned(tmp_path):
 )
 def test_preset_trains(huerta, preset):
     briefly = "--seeds", 1, "--total-timesteps", 64, "--eval-games", 1
-    assert "95% interval" in huerta.prints("train", "--config", preset, *TINY, *briefly)
+    assert "95% intervals" in huerta.prints("train", "--config", preset, *TINY, *briefly)
 
 
 def test_flags_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
