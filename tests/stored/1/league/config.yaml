@@ -1,0 +1,49 @@
+format: config
+format_version: 1
+env: compost
+players: 3
+options:
+  mode: competitive
+  secret_menu: false
+  bug_powers: false
+  predator: null
+  last_round: false
+  max_offers_per_turn: 3
+  max_turns: 200
+  components: null
+  on_illegal: raise
+seed: 0
+opponents: league
+mix:
+- players: null
+  options: {}
+  opponents: null
+  share: 1.0
+- players: 2
+  options: {}
+  opponents: null
+  share: 1.0
+total_timesteps: 384
+eval_games: 2
+seeds: 1
+sweep: []
+threads: 1
+device: cpu
+checkpoint_seconds: 30
+network: shared
+width: 8
+lookahead: 3.0
+shaping: 0.0
+teacher: heuristic
+warm_start: 1.0
+num_envs: 16
+n_steps: 8
+batch_size: 1024
+n_epochs: 1
+learning_rate: 0.004
+gamma: 1.0
+gae_lambda: 0.7
+clip_range: 0.2
+ent_coef: 0.005
+vf_coef: 3.0
+max_grad_norm: 1.0
