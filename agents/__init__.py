@@ -1,19 +1,51 @@
-"""Huerta's bots, single-seat environments and the arena. Torch is imported only if needed."""
+"""Huerta's bots, games with bots seated, and the arena. Torch is imported only if needed."""
 
 from typing import TYPE_CHECKING, Any
 
-from agents import arena
-from agents.bot import Bot
-from agents.games import ruleset_for
-from agents.gym_env import SeatEnv
+from agents import aliases, arena, compost, farming  # noqa: F401 (each game registers itself)
+from agents.bots.base import Bot
+from agents.envs.batch import SeatedBatch
+from agents.envs.core import Opponents
+from agents.envs.gym_env import SeatEnv
 from agents.loading import load
-from agents.single_seat import Opponents
+from agents.nn.spec import Spec
+from agents.registry import register_game, ruleset_for
 from tabletop.view import View, Views
 
 if TYPE_CHECKING:
-    from agents.sb3_env import SeatVecEnv
+    from agents.envs.sb3_env import SeatVecEnv
 
-__all__ = ["Bot", "View", "Views", "arena", "load", "seat_env", "vec_env"]
+__all__ = [
+    "Bot",
+    "Spec",
+    "View",
+    "Views",
+    "arena",
+    "batch",
+    "load",
+    "register_game",
+    "seat_env",
+    "vec_env",
+]
+
+aliases.install()
+
+
+def batch(
+    game: str,
+    size: int,
+    opponents: Opponents = "heuristic",
+    seed: int | None = None,
+    *,
+    events: bool = False,
+    **options: Any,
+) -> SeatedBatch:
+    """Make `size` games that step in one call, and in which bots play their own seats.
+
+    The caller gets one seat of each game, and every other seat that is drawn as `"self"` from
+    `opponents`. With `events=True` the caller's own views have `events`.
+    """
+    return SeatedBatch(ruleset_for(game, options), size, opponents, seed, events)
 
 
 def seat_env(
@@ -23,7 +55,7 @@ def seat_env(
     render_mode: str | None = None,
     **options: Any,
 ) -> SeatEnv:
-    """A Gymnasium environment for one seat. `seat=None` draws a seat for each game."""
+    """Make a Gymnasium environment for one seat. `seat=None` draws a seat for each game."""
     return SeatEnv(ruleset_for(game, options), opponents, seat, render_mode)
 
 
@@ -35,7 +67,7 @@ def vec_env(
     seed: int | None = None,
     **options: Any,
 ) -> "SeatVecEnv":
-    """`num_envs` of `seat_env` as one native Stable-Baselines3 `VecEnv`."""
-    from agents.sb3_env import SeatVecEnv
+    """Make `num_envs` of `seat_env` as one native Stable-Baselines3 `VecEnv`."""
+    from agents.envs.sb3_env import SeatVecEnv
 
     return SeatVecEnv(ruleset_for(game, options), num_envs, opponents, seat, seed)

@@ -1,46 +1,42 @@
-"""Finds a bot by its name: a built-in one, a run folder, or a class of the user's."""
+"""Finds a bot by its name: a game's own, a run folder, or a class of the user's."""
 
 import contextlib
-import hashlib
-import importlib
-import importlib.util
 import inspect
 import json
 import os
 import re
-import sys
+from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import cloudpickle
-
-from agents.bot import Bot, label_of
-from agents.games import Entry, entry_for
+from agents.bots.base import Bot, BuiltIn, label_of
+from agents.registry import Entry, entry_for
+from agents.user_code import DELIVERED, Plugin, delivered, import_source
 from tabletop.errors import InputError, shown, unknown
 from tabletop.rng import checked_seed
-from tabletop.schema import folded
 
 BotSource = str | os.PathLike[str] | Bot
 OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class")
 WEIGHTS_FILE = "agent.safetensors"
-"""The agent in a run folder."""
+"""A run folder holds its agent under this name."""
 RUNS = Path("runs")
-"""Where run folders go, unless they are told otherwise."""
-
-DELIVERED: dict[str, str] = {}
-"""On a cluster's worker: where its copy is of each file that the user's bots name."""
+"""Run folders go here, unless they are told otherwise."""
 
 _PARAMETERS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
 
 
-def load(bot: BotSource, game: str, seed: int | None = None) -> Bot:
-    """Make a bot. Parameters follow its name: `"mcts:simulations=400"`, `"my.py:Bot:a=1,b=x"`."""
+def load(bot: BotSource, game: str, seed: int | None = None, *, network: Any | None = None) -> Bot:
+    """Make a bot. Parameters follow its name: `"mcts:simulations=400"`, `"my.py:Bot:a=1,b=x"`.
+
+    `network` is the class that a run was trained with, in place of `"RUN:network=my.py:Net"`.
+    """
     entry, checked = entry_for(game), checked_seed(seed)
-    if isinstance(bot, Bot):
+    if isinstance(bot, Bot) and network is None:
         loaded = bot
     elif isinstance(bot, str | os.PathLike):
-        loaded = _by_name(os.fspath(bot), entry)
+        loaded = _by_name(os.fspath(bot), entry, {} if network is None else {"network": network})
+    elif isinstance(bot, Bot):
+        raise InputError("network= goes with a run folder, not with a bot that is loaded already")
     else:
         raise InputError(f"a bot is a name or an instance of agents.Bot, not {shown(bot)}")
     if seed is not None:
@@ -48,45 +44,45 @@ def load(bot: BotSource, game: str, seed: int | None = None) -> Bot:
     return loaded
 
 
-def newest_versions(entry: Entry) -> dict[str, str]:
-    """The versioned name that each bare name stands for."""
-    return {name.rpartition("_v")[0]: name for name in entry.bots}
-
-
-def built_in(name: str, entry: Entry) -> str | None:
-    """The versioned name, if it is a built-in bot's."""
-    versioned = newest_versions(entry).get(folded(name), folded(name))
-    return versioned if versioned in entry.bots else None
-
-
 def parsed(text: str) -> tuple[str, dict[str, Any]]:
-    """A bot's name, and the parameters that follow it."""
+    """Split a bot's name from the parameters that follow it."""
     match = None if is_folder(text) or text in DELIVERED else _PARAMETERS.fullmatch(text)
     return (match[1], _parameters(match[2])) if match else (text, {})
 
 
-def _delivered(value: Any) -> Any:
-    return DELIVERED.get(value, value) if isinstance(value, str) else value
+def weights_path(name: str) -> Path:
+    """Return the weights file that `name` is, or that it holds as a run folder."""
+    path = Path(delivered(name)).expanduser()
+    file = path / WEIGHTS_FILE if is_folder(str(path)) else path
+    if not is_file(str(file)):
+        raise InputError(f"there are no weights at {file}")
+    return file
 
 
-def _by_name(text: str, entry: Entry) -> Bot:
-    name, parameters = parsed(text)
-    suffix, parameters = text[len(name) :], {k: _delivered(v) for k, v in parameters.items()}
-    if versioned := built_in(name, entry):
-        bot = _construct(entry.bots[versioned], name, entry.name, **parameters)
+def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
+    name, written = parsed(text)
+    suffix, parameters = text[len(name) :], {k: delivered(v) for k, v in written.items()} | keywords
+    if versioned := entry.built_in(name):
+        game = [entry.name] if issubclass(entry.bots[versioned], BuiltIn) else []
+        bot = _construct(entry.bots[versioned], name, *game, **parameters)
         bot.label = versioned + suffix
-    elif is_folder(name) or _delivered(name).endswith(".safetensors"):
-        from agents.policy import Policy
-
-        weights = Path(_delivered(name)).expanduser()
-        bot = _construct(Policy, name, entry.name, weights, **parameters)
+    elif is_folder(name) or delivered(name).endswith(".safetensors"):
+        bot = _construct(_trained_agent, name, entry, name, **parameters)
         bot.label = text
     elif ":" in name:
         bot = _construct(_users_class(name), name, **parameters)
         bot.label = f"{label_of(bot)}{suffix}" if bot.label else text
     else:
-        raise InputError(unknown("bot", name, [*newest_versions(entry), *OTHER_KINDS]))
+        raise InputError(unknown("bot", name, [*entry.newest_versions, *OTHER_KINDS]))
     return bot
+
+
+def _trained_agent(entry: Entry, path: str, sample: bool = False, network: Any = None) -> Bot:
+    from agents.nn.policy import policy_for  # torch takes seconds to import
+    from agents.nn.weights import load_network
+
+    plugin = None if network is None else Plugin.of(network, "network")
+    return policy_for(entry.name, load_network(weights_path(path), entry.spec, plugin), sample)
 
 
 def is_file(name: str) -> bool:
@@ -111,62 +107,29 @@ def _parameters(text: str) -> dict[str, Any]:
     return parameters
 
 
-def _construct(bot_type: type[Bot], name: str, /, *arguments: Any, **parameters: Any) -> Bot:
-    signature = inspect.signature(bot_type)
+def _construct(make: Callable[..., Bot], name: str, /, *arguments: Any, **parameters: Any) -> Bot:
+    signature = inspect.signature(make)
     try:
         signature.bind(*arguments, **parameters)
     except TypeError as error:
         choices = ", ".join(list(signature.parameters)[len(arguments) :]) or "none"
         raise InputError(f"bot {name}: {error}; its parameters are: {choices}") from None
     try:
-        return bot_type(*arguments, **parameters)
+        return make(*arguments, **parameters)
     except InputError as error:
-        raise InputError(f"bot {name}: {error}") from None
+        raise InputError(f"bot {name}: {error}") from error.__cause__
     except Exception as error:
         raise InputError(f"bot {name} failed to start: {type(error).__name__}: {error}") from error
 
 
 def _users_class(name: str) -> type[Bot]:
     source, _, class_name = name.rpartition(":")
-    try:
-        module = _run_file(Path(_delivered(source))) if source.endswith(".py") else _import(source)
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {source}: {type(error).__name__}: {error}") from error
     bots = {
         key: value
-        for key, value in vars(module).items()
+        for key, value in vars(import_source(source, "bot")).items()
         if isinstance(value, type) and issubclass(value, Bot) and value is not Bot
     }
     if class_name not in bots:
         problem = unknown("subclass of agents.Bot", class_name, bots)
         raise InputError(f"{source}: {problem}")
     return bots[class_name]
-
-
-def _import(name: str) -> ModuleType:
-    """The current folder is searched last. The `huerta` command would not search it at all."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    return importlib.import_module(name)
-
-
-def _run_file(path: Path) -> ModuleType:
-    path = path.expanduser().resolve()
-    if not path.is_file():
-        raise InputError(f"there is no bot file {path}")
-    name = f"huerta_bot_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        if str(path.parent) not in sys.path:  # so that it can import the files beside it
-            sys.path.append(str(path.parent))
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-        cloudpickle.register_pickle_by_value(module)  # another process could not import it
-    return sys.modules[name]

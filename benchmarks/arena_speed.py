@@ -13,7 +13,7 @@ import time
 import agents
 from agents.arena.schedule import Schedule
 from agents.arena.tables import Table
-from agents.games import ruleset_for
+from agents.registry import ruleset_for
 from tabletop.aec import Env
 
 BOTS = ["heuristic", "greedy"]

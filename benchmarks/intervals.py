@@ -19,9 +19,9 @@ from agents.arena.referee import play_chunk
 from agents.arena.schedule import Schedule
 from agents.arena.summary import summarise
 from agents.arena.tables import Table
-from agents.farming.best_response import policy_of
-from agents.farming.solver import solver_for
-from agents.games import ruleset_for
+from agents.farming.solver.best_response import policy_of
+from agents.farming.solver.exact import solver_for
+from agents.registry import ruleset_for
 from tabletop.ruleset import Data, Ruleset
 
 BOTS = ["random", "greedy", "optimal"]
@@ -41,9 +41,9 @@ def truth() -> dict[tuple[Any, ...], float]:
     pairs = list(itertools.permutations(range(count), 2))
     wins, by_seat = np.zeros((count, count)), []
     for a, b in pairs:
-        odds = solver.values(np.where(solver.seat_of == 0, policies[a], policies[b]))[solver.start]
-        wins[a, b], wins[b, a] = wins[a, b] + odds[0], wins[b, a] + odds[1]
-        by_seat.append(odds[:2])
+        probs = solver.values(np.where(solver.seat_of == 0, policies[a], policies[b]))[solver.start]
+        wins[a, b], wins[b, a] = wins[a, b] + probs[0], wins[b, a] + probs[1]
+        by_seat.append(probs[:2])
     tables = list(itertools.combinations(range(count), 2))
     seats = np.array([np.bincount(table, minlength=count) for table in tables])
     decided = np.array([[wins[a, b] + wins[b, a] for a, b in tables]])

@@ -14,12 +14,12 @@ import agents
 from agents.arena import evaluate, exploit, run
 from agents.arena.tables import Table, with_span
 from agents.compost.heuristic import Heuristic
-from agents.games import ruleset_for
+from agents.registry import ruleset_for
 from compost_env import actions
 from compost_env.components import default_components
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
-from train.report import habits
+from train.report import behaviour_statistics
 
 SEED, GAMES, TEAM_GAMES, TRADING_GAMES = 2027, 20_000, 2000, 9000
 win_rate = functools.partial(strength.win_rate, games=GAMES, seed=SEED)
@@ -88,9 +88,9 @@ class Silent(agents.Bot):
         self.bot = agents.load(bot, "compost")
 
     def act_batch(self, views: agents.Views) -> Array:
-        odds = np.where(views.action_masks, self.bot.opinion(views).probabilities, -1)
-        odds[:, actions.OPEN_OFFER : actions.GIVE] = -1
-        return odds.argmax(1)
+        probs = np.where(views.action_masks, self.bot.opinion(views).probabilities, -1)
+        probs[:, actions.OPEN_OFFER : actions.GIVE] = -1
+        return probs.argmax(1)
 
 
 def trading(bot: str) -> Table:
@@ -112,7 +112,9 @@ def trading(bot: str) -> Table:
         [f"at one table: {b['bot']}", with_span(b["win_rate"], b["win_rate_ci"])] for b in board
     ]
     for name in (bot, "heuristic"):
-        counts = habits(ruleset_for("compost", {}), agents.load(name, "compost", 0), 200, SEED)
+        counts = behaviour_statistics(
+            ruleset_for("compost", {}), agents.load(name, "compost", 0), 200, SEED
+        )
         rows += [
             [f"{name}: {key}", f"{value:.2f}"] for key, value in counts.items() if "offer" in key
         ]

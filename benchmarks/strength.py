@@ -11,7 +11,7 @@ from variants import ALL_VARIANTS
 
 from agents.arena import evaluate, exploit
 from agents.arena.tables import Table, with_span
-from agents.farming.solver import solver_for
+from agents.farming.solver.exact import solver_for
 from agents.loading import BotSource
 from compost_env.components import default_components
 

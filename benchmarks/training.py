@@ -9,19 +9,20 @@ clock counts compiling or evaluation.
 
 import argparse
 import time
-from collections.abc import Callable
 from typing import Any
 
 from matplotlib.figure import Figure
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
 
 import agents
 from agents.arena.tables import Table, with_span
+from agents.nn.network import Shape
+from agents.nn.policy import Policy
 from tabletop.jit import Array
 from train.config import TrainConfig
-from train.run import build
-from train.stock import policy_arguments
+from train.export import policy_arguments
+from train.machine import tuned_process
+from train.recipes import build
 
 MARKS = (0.03, 0.1, 0.25, 0.5, 0.75)
 """The shares of a run at which its strength is measured, before its end."""
@@ -39,60 +40,57 @@ class Predicting(agents.Bot):
         return self.model.predict(views.observations, action_masks=masks, deterministic=True)[0]
 
 
-class Stopwatch(BaseCallback):
-    """Between two rollouts, it measures strength with the clock stopped, or ends the run."""
+class Stopwatch:
+    """A stopwatch measures a learner's strength now and then, with its clock stopped."""
 
-    model: Any
-
-    def __init__(self, game: str, games: int, progress: Callable[[float], float]) -> None:
-        super().__init__()
-        self.game, self.games, self.progress = game, games, progress
+    def __init__(self, game: str, bot: agents.Bot) -> None:
+        self.game, self.bot = game, bot
         self.curve: list[tuple[float, float, float, float]] = []
-        self.seconds = 0.0
+        self.steps, self._start = 0, time.perf_counter()
 
-    def _on_training_start(self) -> None:
-        self._start = time.perf_counter()
+    @property
+    def seconds(self) -> float:
+        return self.curve[-1][0]
 
-    def _on_step(self) -> bool:
-        if self.model.num_timesteps % (self.model.n_steps * self.model.n_envs) != (
-            self.model.n_envs == 1  # the stock path calls after a step, and ours before
-        ):
-            return True
-        progress = self.progress(time.perf_counter() - self._start)
-        if len(self.curve) < sum(mark <= progress for mark in MARKS) and progress < 1:
-            self._measure(1500)
-        return progress < 1
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
 
-    def _on_training_end(self) -> None:
-        self._measure(self.games)
+    def lap(self, steps: int, progress: float, final_games: int) -> None:
+        self.steps, seconds = steps, self.elapsed()
+        if progress >= 1 or len(self.curve) < sum(mark <= progress for mark in MARKS):
+            games = final_games if progress >= 1 else 1500
+            result = agents.arena.evaluate(self.bot, self.game, "heuristic", games, SEED)
+            self.curve.append((seconds, result["win_rate"], *result["win_rate_ci"]))
+            self._start = time.perf_counter() - seconds
 
-    def _measure(self, games: int) -> None:
-        self.seconds = time.perf_counter() - self._start
-        result = agents.arena.evaluate(Predicting(self.model), self.game, "heuristic", games, SEED)
-        self.curve.append((self.seconds, result["win_rate"], *result["win_rate_ci"]))
-        self._start = time.perf_counter() - self.seconds
+
+def ours(config: TrainConfig) -> Stopwatch:
+    ppo = build(config)
+    watch = Stopwatch(config.env, Policy(config.env, ppo.network))
+    for _ in ppo.learn():
+        watch.lap(ppo.steps, ppo.progress, 20_000)
+    return watch
+
+
+def stock(game: str, seconds: float, **settings: Any) -> Stopwatch:
+    model = MaskablePPO("MlpPolicy", agents.seat_env(game), seed=0, device="cpu", **settings)
+    watch, progress = Stopwatch(game, Predicting(model)), 0.0
+    while progress < 1:
+        model.learn(model.n_steps, reset_num_timesteps=False)
+        watch.lap(model.num_timesteps, progress := watch.elapsed() / seconds, 1500)
+    return watch
 
 
 def race(game: str) -> dict[str, Stopwatch]:
-    config = TrainConfig.from_flags({"env": game})
-    brief = build(config.model_copy(update={"total_timesteps": 1}))
-    brief.run(Stopwatch(game, 1, lambda _: brief.progress))  # compile
-    ours = build(config)
-    watches = {"ours": Stopwatch(game, 20_000, lambda _: ours.progress)}
-    ours.run(watches["ours"])
-
-    def stock(seconds: float, **settings: Any) -> Stopwatch:
-        watch = Stopwatch(game, 1500, lambda elapsed: elapsed / seconds)
-        model = MaskablePPO("MlpPolicy", agents.seat_env(game), seed=0, device="cpu", **settings)
-        model.learn(10**12, watch)
-        return watch
-
-    alike = {
-        "policy_kwargs": policy_arguments(game, ours.network.shape),
-        "n_epochs": config.n_epochs,
-    }
-    watches["stock"] = stock(watches["ours"].seconds)
-    watches["stock, our network and epochs"] = stock(watches["ours"].seconds / 8, **alike)
+    config = TrainConfig.parse({"env": game})
+    with tuned_process(config.threads):
+        next(build(config.model_copy(update={"total_timesteps": 1})).learn())  # compile
+        watches = {"ours": ours(config)}
+        shape = Shape.parse({"kind": config.network, "width": config.width})
+        alike = {"policy_kwargs": policy_arguments(game, shape), "n_epochs": config.n_epochs}
+        seconds = watches["ours"].seconds
+        watches["stock"] = stock(game, seconds)
+        watches["stock, our network and epochs"] = stock(game, seconds / 8, **alike)
     return watches
 
 
@@ -115,7 +113,7 @@ def main() -> None:
     parser.add_argument("--plot", help="a file for the picture of strength against wall time")
     flags = parser.parse_args()
     watches = race(flags.env)
-    speeds = {name: watch.model.num_timesteps / watch.seconds for name, watch in watches.items()}
+    speeds = {name: watch.steps / watch.seconds for name, watch in watches.items()}
     rows = [
         [
             *(name, f"{watch.seconds:.0f}", f"{speeds[name]:,.0f}"),

@@ -14,10 +14,10 @@ import numpy as np
 from variants import ALL_VARIANTS
 
 import agents
-from agents.bot import Bot
-from agents.games import ruleset_for
-from agents.rule_bot import TunedBot
-from agents.seating import Seating
+from agents.bots.base import Bot
+from agents.bots.scripted import TunedBot
+from agents.envs.seating import Seating
+from agents.registry import ruleset_for
 from tabletop.files import write_json
 from tabletop.jit import Array
 from tabletop.rng import HELD_OUT

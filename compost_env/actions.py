@@ -157,7 +157,7 @@ _PLAIN_NAMES = {
 def action_name(state: State, setup: Setup, card_names: list[str], action: int) -> str:
     def card(space: int, dug: bool = False) -> str:
         name = card_names[bin.organic_at(state, space, dug)] or "nothing"
-        return f"{name} ({'under the top of ' * dug}space {space})"
+        return f"{name} ({'under the top of ' if dug else ''}space {space})"
 
     if action in _PLAIN_NAMES:
         return _PLAIN_NAMES[action]

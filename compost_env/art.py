@@ -7,9 +7,9 @@ from pathlib import Path as File
 
 import yaml
 
-from tabletop.drawing.furniture import CARD
 from tabletop.drawing.lettering import FAINT
 from tabletop.drawing.scene import Box, Group, Path, Shape, arc, disc, leaf, rounded, turned
+from tabletop.drawing.widgets import CARD
 
 LINE = "#4a3423"
 PURPLE = "#7b4aa8"

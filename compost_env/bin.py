@@ -97,8 +97,14 @@ def can_pay(cost: Amounts, hand: Amounts) -> bool:
 
 
 @compiled
+def webbed_space(state: State, setup: Setup, turns_ahead: int) -> int:
+    """The web moves on by one space each turn."""
+    return (state.turn + turns_ahead) % setup.spaces if setup.web[state.predator] else NO_SPACE
+
+
+@compiled
 def is_webbed(state: State, setup: Setup, space: int) -> bool:
-    return setup.web[state.predator] != 0 and space == state.turn % setup.spaces
+    return space == webbed_space(state, setup, wide(0))
 
 
 @compiled

@@ -4,9 +4,9 @@ from compost_env import art
 from compost_env.components import Components
 from compost_env.glossary import card_words
 from compost_env.render import card_with_cost
-from tabletop.drawing.furniture import ALERT, CARD, EDGE, GOLD, GREEN
 from tabletop.drawing.lettering import FAINT, INK, text, two_lines
 from tabletop.drawing.scene import Box, Group, Path, Shape, disc, star
+from tabletop.drawing.widgets import ALERT, CARD, EDGE, GOLD, GREEN
 from tabletop.ruleset import Data
 
 WIDTH, HEIGHT, STRIP = 116, 142, 19
@@ -85,7 +85,7 @@ def _covered(space: int, cards: list[Data]) -> list[Shape]:
     for depth, card in enumerate(cards[:STRIPS]):
         rest = cards[depth:] if depth == STRIPS - 1 else [card]
         more = f"+{len(rest) - 1}" if rest[1:] else ""
-        words = f"{card['points']} {card['organic']}{'*' * bool(card['event'])}"
+        words = f"{card['points']} {card['organic']}{'*' if card['event'] else ''}"
         strip: list[Shape] = [
             Box(0, -10, WIDTH, STRIP + 10, 7, "#e9dfc6", FAINT),
             text(6, 13, words, 10, room=WIDTH - 10 - 9 * len(more)),

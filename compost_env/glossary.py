@@ -20,8 +20,10 @@ def card_words(box: Components, name: str) -> str:
         gain, who = event.drawer or event.everyone, "drawer" if event.drawer else "everyone"
         assert gain is not None
         return f"{who}: {', '.join(_amounts(gain, '+')) or 'nothing'}"
-    changes = [f"costs {', '.join(_amounts(anchor, '+'))}"] * any(anchor.amounts)
-    return ", ".join(changes + [f"{anchor.points:+} points"] * bool(anchor.points)) or "no effect"
+    changes = [f"costs {', '.join(_amounts(anchor, '+'))}"] if any(anchor.amounts) else []
+    if anchor.points:
+        changes.append(f"{anchor.points:+} points")
+    return ", ".join(changes) or "no effect"
 
 
 def bug_words(box: Components, name: str) -> str:

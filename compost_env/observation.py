@@ -188,7 +188,7 @@ def observe_bin(state: State, setup: Setup, seat: int, observer: int, out: Recor
             organic, depth = wide(state.under[organic]), depth + 1
         out.spaces[space] = depth / 4 if space < setup.spaces else -1.0
     if setup.web[state.predator]:
-        out.webbed[state.turn % setup.spaces] = 1.0
+        out.webbed[bin.webbed_space(state, setup, wide(0))] = 1.0
 
 
 @compiled

@@ -7,10 +7,10 @@ from compost_env.bin_picture import bin_height, bin_of, costs
 from compost_env.components import Components
 from compost_env.glossary import bug_words, card_words, predator_words
 from compost_env.state import DIE_NAMES, MEDAL_NAMES, ORGANICS_TO_END
-from tabletop.drawing import furniture
-from tabletop.drawing.furniture import ALERT, EDGE, GOLD, GREEN, HEADING, NEWS, PAPER, panel
+from tabletop.drawing import widgets
 from tabletop.drawing.lettering import FAINT, INK, text, two_lines
 from tabletop.drawing.scene import Box, Gesture, Group, Moment, Path, Scene, Shape, leaf, star
+from tabletop.drawing.widgets import ALERT, EDGE, GOLD, GREEN, HEADING, NEWS, PAPER, panel
 from tabletop.ruleset import Data
 
 COLUMN, GAP, TRAY = 380, 8, 92
@@ -35,12 +35,13 @@ def scene(ruleset: Any, moment: Moment) -> Scene:
     seats = [_player(ruleset, moment, seat) for seat in range(ruleset.num_players)]
     talk = _offer(table) if table["offer"] else _news(moment)
     if moment.narrow:
-        width, columns = furniture.NARROW, {10: [*shared, talk, *seats]}
+        width, columns = widgets.NARROW, {10: [*shared, talk, *seats]}
     else:
-        width, columns = furniture.WIDE, {14: shared, 406: [*seats, talk]}
+        width, columns = widgets.WIDE, {14: shared, 406: [*seats, talk]}
     facts = f"turn {table['turn']} · cap {table['cap']}"
-    facts += " · last round" * bool(table["last_round_turns"])
-    shapes, bottom = [furniture.heading(width, ruleset.title, facts, _status(table))], 0
+    if table["last_round_turns"]:
+        facts += " · last round"
+    shapes, bottom = [widgets.heading(width, ruleset.title, facts, _status(table))], 0
     for x, blocks in columns.items():
         y = HEADING
         for group, height in blocks:
@@ -152,11 +153,11 @@ def _player(ruleset: Any, moment: Moment, seat: int) -> Block:
         notes.append(f"{player['bug']}: {bug_words(options.box, player['bug'])}")
     if options.deals_menus:
         done = {card["organic"] for card in player["composted"]}
-        menu = [f"{name}{' ✓' * (name in done)}" for name in player["menu"] or ["secret"]]
+        menu = [f"{name} ✓" if name in done else name for name in player["menu"] or ["secret"]]
         notes.append(f"menu: {', '.join(menu)}")
-    height, name = 72 + 15 * len(notes), furniture.seat_name(moment, seat)
+    height, name = 72 + 15 * len(notes), widgets.seat_name(moment, seat)
     deciding = seat == table["seat"] and table["decision"] != "over"
-    marks = furniture.seat_mark(14, 15, deciding, seat in table["winners"])
+    marks = widgets.seat_mark(14, 15, deciding, seat in table["winners"])
     shapes: list[Shape] = [
         panel(COLUMN, height, deciding),
         *marks,
@@ -184,7 +185,8 @@ def _slot(cards: list[Data]) -> list[Shape]:
     for card in cards:
         shapes += [art.organic(card["organic"], 16, 16, 0.66), Box(19, 23, 18, 14, 5, GREEN)]
         shapes.append(text(28, 34, card["points"], 11, "#ffffff", True, "middle", room=18))
-        shapes += [Path(star(31, 6, 5), GOLD, INK, 0.5)] * bool(card["event"])
+        if card["event"]:
+            shapes.append(Path(star(31, 6, 5), GOLD, INK, 0.5))
     return shapes
 
 
@@ -206,7 +208,7 @@ def _offer(table: Data) -> Block:
 def _news(moment: Moment) -> Block:
     quiet = "turn", "draw", "roll", "gain"
     told = [event["text"] for event in moment.events if event["kind"] not in quiet]
-    return furniture.news(0, 0, COLUMN, told), NEWS
+    return widgets.news(0, 0, COLUMN, told), NEWS
 
 
 def gestures(table: Data, legal: list[int]) -> dict[int, Gesture]:

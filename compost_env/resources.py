@@ -32,6 +32,12 @@ def minus(hand: Amounts, change: Amounts) -> Amounts:
 
 
 @compiled
+def only(resource: int, count: int) -> Amounts:
+    """Return the amounts that hold `count` of one resource and nothing else."""
+    return count * (resource == 0), count * (resource == 1), count * (resource == 2)
+
+
+@compiled
 def hand_of(state: State, seat: int) -> Amounts:
     return as_amounts(state.hands[seat])
 
@@ -165,8 +171,8 @@ def offer_balance(state: State) -> Amounts:
 
 
 @compiled
-def exchange(state: State) -> None:
-    balance = offer_balance(state)
+def exchange(state: State, partner: int, balance: Amounts) -> None:
+    """Carry out a trade that adds `balance` to the active bug's hand."""
     for resource in range(RESOURCES):
         state.hands[state.active, resource] += balance[resource]
-        state.hands[state.partner, resource] -= balance[resource]
+        state.hands[partner, resource] -= balance[resource]

@@ -34,7 +34,13 @@ def start_turn(state: State, setup: Setup, log: Record) -> None:
     while state.deck_size:
         if draw_card(state, setup, log):
             return
-    if setup.coop:  # C10
+    lose_if_team_cannot_draw(state, setup, log)
+
+
+@compiled
+def lose_if_team_cannot_draw(state: State, setup: Setup, log: Record) -> None:
+    """A team loses when a turn needs a card and the deck has none (C10)."""
+    if setup.coop and state.deck_size == 0:
         end_game(state, setup, True, log)
 
 
@@ -113,7 +119,7 @@ def withdraw_offer(state: State, log: Record) -> None:
 def answer_offer(state: State, accepted: bool, log: Record) -> None:
     note(log, Event.ANSWER.value, state.partner, state.active, wide(accepted))
     if accepted:
-        resources.exchange(state)
+        resources.exchange(state, state.partner, resources.offer_balance(state))
     else:
         state.declined[state.partner] += 1
     close_offer(state)

@@ -1,6 +1,7 @@
 """Compostate Bien, put together for the `tabletop` surfaces."""
 
 import importlib
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ class Compost(Ruleset):
     options_type = CompostOptions
     medals = {name or "no medal": grade / 3 for grade, name in enumerate(MEDAL_NAMES)}  # noqa: RUF012
     state_dtype = STATE
+    format_1_layout = Path(__file__).with_name("state_format_1.json")
     observation_fields = observation.OBSERVATION_FIELDS
     state_fields = observation.STATE_FIELDS
     kernels = Kernels(

@@ -5,8 +5,8 @@ from pathlib import Path
 import agents
 import compost_env
 import farming_env
-from huerta import film
-from huerta.match import Match
+from huerta.table import film
+from huerta.table.match import Match
 
 PICTURES = Path(__file__).with_name("pictures")
 FRAMES, SECONDS = 24, 1.0

@@ -28,8 +28,10 @@ class Network(nn.Module, agents.Bot):
 
     @torch.no_grad()
     def act_batch(self, views: agents.Views) -> np.ndarray:
-        rated, _ = self(torch.from_numpy(views.observations), torch.from_numpy(views.action_masks))
-        return rated.argmax(1).numpy()
+        log_probs, _ = self(
+            torch.from_numpy(views.observations), torch.from_numpy(views.action_masks)
+        )
+        return log_probs.argmax(1).numpy()
 
 
 def returns_of(seats: Tensor, values: Tensor, rewards: Tensor, done: Tensor) -> Tensor:
@@ -65,11 +67,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with torch.no_grad():
             for _ in range(STEPS):
                 seen = [torch.from_numpy(a) for a in (out.observation, out.action_mask, out.seat)]
-                rated, value = network(*seen[:2])
-                action = torch.multinomial(rated.softmax(1), 1)
+                log_probs, value = network(*seen[:2])
+                action = torch.multinomial(log_probs.softmax(1), 1)
                 out = games.step(action[:, 0].numpy())
                 paid = torch.from_numpy(out.rewards), torch.from_numpy(out.seat_done)
-                steps.append((*seen, action, rated.gather(1, action)[:, 0], value, *paid))
+                steps.append((*seen, action, log_probs.gather(1, action)[:, 0], value, *paid))
         observations, masks, seats, actions, before, values, *paid = map(
             torch.stack, zip(*steps, strict=True)
         )
@@ -77,12 +79,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         known = (~returns.isnan()).nonzero()
         for part in known[torch.randperm(len(known))].chunk(MINIBATCHES):
             at = tuple(part.T)
-            rated, value = network(observations[at], masks[at])
+            log_probs, value = network(observations[at], masks[at])
             advantage = returns[at] - values[at]
             advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
-            ratio = (rated.gather(1, actions[at])[:, 0] - before[at]).exp()
+            ratio = (log_probs.gather(1, actions[at])[:, 0] - before[at]).exp()
             gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
-            entropy = -(rated.softmax(1) * rated).sum(1)
+            entropy = -(log_probs.softmax(1) * log_probs).sum(1)
             optimizer.zero_grad()
             ((value - returns[at]).square() - gain - ENTROPY * entropy).mean().backward()
             optimizer.step()

@@ -2,9 +2,9 @@
 
 import functools
 
-from tabletop.drawing.furniture import CARD, GREEN
 from tabletop.drawing.lettering import FAINT, INK, text
 from tabletop.drawing.scene import Box, Group, Path, Shape, arc, disc, leaf, rounded, turned
+from tabletop.drawing.widgets import CARD, GREEN
 
 LEAF, STALK = "#5d9e3c", "#6b4a25"
 TINTS = {

@@ -3,10 +3,10 @@
 from farming_env import art
 from farming_env.actions import HAND_OVER, MOVE_CROP
 from farming_env.state import BANK, CROP_NAMES, PILES
-from tabletop.drawing import furniture
-from tabletop.drawing.furniture import CARD, HEADING, NARROW, NEWS, PAPER, WIDE, panel
+from tabletop.drawing import widgets
 from tabletop.drawing.lettering import FAINT, text
 from tabletop.drawing.scene import Box, Gesture, Group, Moment, Scene, Shape, disc
+from tabletop.drawing.widgets import CARD, HEADING, NARROW, NEWS, PAPER, WIDE, panel
 from tabletop.ruleset import Data, Ruleset
 
 PLOT_WIDTH, PLOT_HEIGHT = 186, 102
@@ -43,13 +43,14 @@ def scene(ruleset: Ruleset, moment: Moment) -> Scene:
         shapes += [Group([plot], *at, 1.2) for plot, at in zip(plots, PLACES[players], strict=True)]
     furrows = [Box(0, y, width, 12, 0, FURROW) for y in range(HEADING, bottom - 12, 28)]
     facts = f"turn {table['turn']}"
-    facts += " · last standing" * (ruleset.options.ending == "last_standing")
+    if ruleset.options.ending == "last_standing":
+        facts += " · last standing"
     told = [event["text"] for event in moment.events if event["kind"] != "roll"]
     shapes = [
         Group([Box(0, 0, width, bottom, 0, FIELD), *furrows]),
-        furniture.heading(width, ruleset.title, facts, _status(table)),
+        widgets.heading(width, ruleset.title, facts, _status(table)),
         *shapes,
-        furniture.news(10, bottom + 9, width - 20, told),
+        widgets.news(10, bottom + 9, width - 20, told),
     ]
     return Scene(width, bottom + NEWS + 18, PAPER, f"{ruleset.title}. {_status(table)}", shapes)
 
@@ -68,7 +69,7 @@ def _status(table: Data) -> str:
         step = 1 if face == "left" else -1
         round_table = ((table["turn_of"] + step * n) % players for n in range(1, players))
         neighbour = next(seat for seat in round_table if CROP_NAMES[seat] not in table["out"])
-        task = f"give a token to the {face}" + f" (seat {neighbour})" * (face != "bank")
+        task = f"give a token to the {face}" + ("" if face == "bank" else f" (seat {neighbour})")
     return f"Seat {table['turn_of']} to {task}"
 
 
@@ -89,8 +90,8 @@ def _plot(moment: Moment, seat: int) -> Group:
     table, own = moment.table, CROP_NAMES[seat]
     tokens, out = table["piles"][seat], own in table["out"]
     deciding = seat == table["turn_of"] and table["decision"] != "over"
-    marks = furniture.seat_mark(13, 15, deciding, seat in table["winners"])
-    start, name = 26 if marks else 10, furniture.seat_name(moment, seat)
+    marks = widgets.seat_mark(13, 15, deciding, seat in table["winners"])
+    start, name = 26 if marks else 10, widgets.seat_name(moment, seat)
     shapes: list[Shape] = [
         panel(PLOT_WIDTH, PLOT_HEIGHT, deciding, "#ddd6c3" if out else CARD),
         *marks,
@@ -144,7 +145,8 @@ def _tray(moment: Moment) -> Group:
             dice.insert(0, (roll["die"], roll["face"], name in waiting))
             if name in waiting:
                 waiting.remove(name)
-        caption += " (bold: still to play)" * bool(table["faces"])
+        if table["faces"]:
+            caption += " (bold: still to play)"
     else:  # a position tells only the faces that are left
         caption, own = "Still to play", CROP_NAMES[table["turn_of"]]
         dice = [(f, "crop", True) if f in CROP_NAMES else (own, f, True) for f in table["faces"]]

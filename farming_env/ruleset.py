@@ -1,6 +1,7 @@
 """Farming Dice, put together for the `tabletop` surfaces."""
 
 import importlib
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +20,7 @@ class Farming(Ruleset):
     num_actions = actions.NUM_ACTIONS
     options_type = FarmingOptions
     state_dtype = STATE
+    format_1_layout = Path(__file__).with_name("state_format_1.json")
     observation_fields = observation.OBSERVATION_FIELDS
     state_fields = observation.STATE_FIELDS
     kernels = Kernels(

@@ -9,28 +9,28 @@ from tabletop import package_version
 from tabletop.errors import USAGE_ERROR, InputError, unknown
 
 COMMANDS = {
-    "train": ("train.ppo", "train an agent with masked PPO"),
-    "export": ("huerta.export", "write an agent for stock MaskablePPO"),
-    "eval": ("huerta.evaluate", "measure one bot among copies of another"),
-    "arena": ("huerta.arena", "rate several bots against each other"),
-    "exploit": ("huerta.exploit", "how far a bot is from perfect play"),
-    "play": ("huerta.play", "play against bots in the terminal"),
-    "serve": ("huerta.serve", "play and watch in the browser"),
-    "replay": ("huerta.replay", "tell a recorded game in words, as a GIF or as a page"),
-    "bots": ("huerta.bots", "list the bots"),
-    "check": ("huerta.check", "check a components file, and report its balance"),
+    "train": ("huerta.commands.train", "train an agent with masked PPO"),
+    "export": ("huerta.commands.export", "write an agent for stock MaskablePPO"),
+    "eval": ("huerta.commands.evaluate", "measure one bot among copies of another"),
+    "arena": ("huerta.commands.arena", "rate several bots against each other"),
+    "exploit": ("huerta.commands.exploit", "how far a bot is from perfect play"),
+    "play": ("huerta.commands.play", "play against bots in the terminal"),
+    "serve": ("huerta.commands.serve", "play and watch in the browser"),
+    "replay": ("huerta.commands.replay", "tell a recorded game in words, as a GIF or as a page"),
+    "bots": ("huerta.commands.bots", "list the bots"),
+    "check": ("huerta.commands.check", "check a components file, and report its balance"),
 }
 """Each module has a `command(arguments, name)`."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    for package in ["agents", *["train"] * (name in ("train", "export"))]:
+    for package in ["agents", "train"] if name in ("train", "export") else ["agents"]:
         if problem := shadowed(package):
             print(f"error: {problem}", file=sys.stderr)
             return USAGE_ERROR
 
-    from agents.command_line import exit_status
+    from huerta.commands.flags import exit_status
 
     return exit_status(lambda: _dispatch(name, rest))
 

@@ -49,6 +49,11 @@ class Step(NamedTuple):
 class _Games:
     _pool: Pool
 
+    @property
+    def pool(self) -> Pool:
+        """The pool holds the real states, secrets included. It is for Huerta's own code."""
+        return self._pool
+
     def __len__(self) -> int:
         return len(self._pool.states)
 
@@ -73,7 +78,25 @@ class Finished(_Games):
         """Their rows in the batch, in rising order."""
 
 
-class Batch(_Games):
+class GamesInPlay(_Games):
+    """These games wait for decisions. Every kind of batch offers the same views of them."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self.ruleset = pool, pool.ruleset
+        self.num_players, self.num_actions = self.ruleset.num_players, self.ruleset.num_actions
+        self.observation_fields = self.ruleset.observation_fields
+        self.state_fields = self.ruleset.state_fields
+
+    def views(self, rows: Any = None) -> Views:
+        """What the seats that are to decide know: in all games, or those that `rows` picks."""
+        if rows is None:
+            return self._pool.views(self._pool.all_rows)
+        if np.asarray(rows).dtype == np.bool_ and np.shape(rows) == (len(self),):
+            rows = np.flatnonzero(rows)
+        return self._pool.views(indices(rows, "rows", len(self)))
+
+
+class Batch(GamesInPlay):
     """Games that step together. A finished game restarts in the same step."""
 
     def __init__(
@@ -82,12 +105,8 @@ class Batch(_Games):
         size = checked_whole(size, 1, MAX_GAMES, "the number of games")
         threads = min(checked_whole(threads, 1, MAX_THREADS, "threads"), size)
         self._edges = [size * thread // threads for thread in range(threads + 1)]
-        self.ruleset = ruleset
-        self.num_players, self.num_actions = ruleset.num_players, ruleset.num_actions
-        self.observation_fields = ruleset.observation_fields
-        self.state_fields = ruleset.state_fields
         self._seed = checked_seed(seed)
-        self._pool = Pool.empty(ruleset, size, events)
+        super().__init__(Pool.empty(ruleset, size, events))
         self._episodes = np.zeros(size, np.int64)
         self._ended = Pool.empty(ruleset, size)
         self._ended_rows = np.zeros(0, np.int64)
@@ -145,14 +164,6 @@ class Batch(_Games):
         ended = b"".join(self._ended.states[start : start + n].tobytes() for start, n in spans)
         pool = Pool(self.ruleset, from_bytes(ended, self.ruleset.state_dtype))
         return Finished(pool, self._ended_rows.copy())
-
-    def views(self, rows: Any = None) -> Views:
-        """What the seats that are to decide know: in all games, or those that `rows` picks."""
-        if rows is None:
-            return self._pool.views(self._pool.all_rows)
-        if np.asarray(rows).dtype == np.bool_ and np.shape(rows) == (len(self),):
-            rows = np.flatnonzero(rows)
-        return self._pool.views(indices(rows, "rows", len(self)))
 
     def _deal(self) -> Array:
         seeds = stream_seeds(self._seed, self._pool.all_rows, self._episodes)

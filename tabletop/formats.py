@@ -12,16 +12,14 @@ VERSIONS = dict.fromkeys(
         "record",
         "components",
         "config",
-        "agent",
         "evaluation",
         "run",
         "balance",
         "arena",
         "exploit",
-        "checkpoint",
     ),
     1,
-)
+) | {"agent": 2, "checkpoint": 2}
 """The newest version of each format. Every older one must stay readable."""
 
 

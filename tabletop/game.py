@@ -10,6 +10,7 @@ from tabletop.files import opened
 from tabletop.formats import heading, without_heading
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
+from tabletop.layouts import migrated
 from tabletop.log import LOG, NOBODY, events_since, new_logs
 from tabletop.rendering import RECENT, svg_of
 from tabletop.rng import MAX_SEED, checked_seed
@@ -101,12 +102,7 @@ class Game:
         if position is None:
             self._hold(ruleset, ruleset.deal(seed, logs), logs, seed, None, [])
             return
-        states = ruleset.deal(seed)
-        with opened(position) as data:
-            body = without_heading(data, "position", ruleset.version)
-            ruleset.read_position(body, states[0], seed)
-        ruleset.kernels.relist_one(states, ruleset.setups)
-        ruleset.kernels.reseed_one(states, ruleset.setups, np.uint64(seed))
+        states = ruleset.from_position(position, seed)
         self._hold(ruleset, states, logs, seed, states.tobytes(), [])
 
     def _hold(
@@ -129,11 +125,15 @@ class Game:
 
     def __getstate__(self) -> tuple[Any, ...]:
         history = self._seed, self._origin, self._actions.copy()
-        return self.ruleset, bytes(self._bytes), self._logs.tobytes(), *history
+        return self.ruleset, bytes(self._bytes), self._logs.tobytes(), *history, self._states.dtype
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        ruleset, state, log, *history = saved
-        self._hold(ruleset, np.frombuffer(state, np.uint8), from_bytes(log, LOG), *history)
+        ruleset, state, log, seed, origin, actions, *layout = saved
+        dtypes = layout[0] if layout else ruleset.format_1_dtype, ruleset.state_dtype
+        if dtypes[0] is not dtypes[1]:
+            state, origin = (each and migrated(each, *dtypes).tobytes() for each in (state, origin))
+        states = np.frombuffer(state, np.uint8)
+        self._hold(ruleset, states, from_bytes(log, LOG), seed, origin, actions)
 
     @property
     def seat(self) -> int:

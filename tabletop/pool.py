@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from tabletop.errors import InputError
-from tabletop.jit import Array, from_bytes
+from tabletop.files import opened
+from tabletop.jit import Array
 from tabletop.kernels import ALL_LEGAL, episode_seeds, first_illegal, mask_rows
+from tabletop.layouts import migrated
 from tabletop.log import LOG, events_since, new_logs
 from tabletop.ruleset import Ruleset
 from tabletop.view import Views
@@ -27,8 +29,8 @@ class Pool:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        self.states = from_bytes(self.states.tobytes(), self.ruleset.state_dtype)
-        self.logs = from_bytes(self.logs.tobytes(), LOG)
+        self.states = migrated(self.states.tobytes(), self.states.dtype, self.ruleset.state_dtype)
+        self.logs = migrated(self.logs.tobytes(), self.logs.dtype, LOG)
 
     @property
     def keeps_events(self) -> bool:
@@ -39,9 +41,17 @@ class Pool:
         if not self.keeps_events:
             self.logs = new_logs(len(self.states), on=True)
 
-    def deal(self, rows: Array, seeds: Array) -> None:
+    def deal(self, rows: Array, seeds: Array, position: Any = None) -> None:
+        """Start new games, afresh or from a position. A position that is refused changes none."""
         ruleset = self.ruleset
-        ruleset.kernels.deal_rows(self.states, ruleset.setups, self.logs, rows, seeds)
+        if position is None:
+            ruleset.kernels.deal_rows(self.states, ruleset.setups, self.logs, rows, seeds)
+            return
+        with opened(position) as data:
+            states = [ruleset.from_position(data, seed).tobytes() for seed in seeds.tolist()]
+        self.states[rows] = np.frombuffer(b"".join(states), ruleset.state_dtype)
+        if self.keeps_events:
+            self.logs["count"][rows] = self.logs["decided_at"][rows] = 0
 
     def check(self, rows: Array, actions: Array) -> None:
         """Raise for the first illegal action."""

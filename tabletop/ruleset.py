@@ -2,6 +2,7 @@
 
 import abc
 import operator
+from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -10,8 +11,11 @@ from pydantic import Field
 
 from tabletop.errors import InputError, printable, shown
 from tabletop.fields import Fields
+from tabletop.files import opened
+from tabletop.formats import without_heading
 from tabletop.jit import Array, Record
 from tabletop.kernels import Kernels
+from tabletop.layouts import dtype_in
 from tabletop.log import FORFEIT, NOBODY, new_logs
 from tabletop.schema import Schema, one_of
 from tabletop.state import MAX_SEATS
@@ -62,6 +66,8 @@ class Ruleset(abc.ABC):
     num_actions: ClassVar[int]
     options_type: ClassVar[type[Options]]
     state_dtype: ClassVar[np.dtype[Any]]
+    format_1_layout: ClassVar[Path | None] = None
+    """This file has the state's layout in checkpoints and pickles that did not yet store it."""
     observation_fields: ClassVar[Fields]
     state_fields: ClassVar[Fields]
     kernels: ClassVar[Kernels]
@@ -113,6 +119,19 @@ class Ruleset(abc.ABC):
         self.kernels.deal_rows(states, self.setups, logs, FIRST_ROW, np.array([seed], np.uint64))
         return states
 
+    def from_position(self, position: Any, seed: int) -> Array:
+        """Return the state at a position, given as a mapping or a file. `seed` rolls its dice."""
+        states = self.deal(seed)
+        with opened(position) as data:
+            self.read_position(without_heading(data, "position", self.version), states[0], seed)
+        self.kernels.relist_one(states, self.setups)
+        self.kernels.reseed_one(states, self.setups, np.uint64(seed))
+        return states
+
+    @property
+    def format_1_dtype(self) -> np.dtype[Any]:
+        return dtype_in(self.format_1_layout) if self.format_1_layout else self.state_dtype
+
     def concealed(self, states: Array, rows: Array, seats: Array) -> Array:
         """Copies of some states, each without what its seat cannot know."""
         copies = np.empty(len(rows), self.state_dtype)
@@ -163,9 +182,13 @@ class Ruleset(abc.ABC):
         """What the names on a table mean, where a player could not tell."""
         return []
 
-    @abc.abstractmethod
     def choices(self) -> dict[str, list[Any]]:
         """The options that the browser table offers, with the values of each."""
+        return {}
+
+    def pictures(self) -> ModuleType:
+        """Import the module that has `scene(ruleset, moment)` and `gestures(table, legal)`."""
+        raise InputError(f"{self.title} has no pictures")
 
     @abc.abstractmethod
     def build_setups(self) -> Array:
@@ -190,10 +213,6 @@ class Ruleset(abc.ABC):
     @abc.abstractmethod
     def render(self, table: Data) -> list[str]:
         """A table as lines of text."""
-
-    @abc.abstractmethod
-    def pictures(self) -> ModuleType:
-        """Import the module that has `scene(ruleset, moment)` and `gestures(table, legal)`."""
 
     @abc.abstractmethod
     def write_position(self, state: Record) -> Data:

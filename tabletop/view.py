@@ -8,6 +8,7 @@ import numpy as np
 
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
+from tabletop.layouts import migrated
 from tabletop.rendering import svg_of
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
@@ -31,7 +32,7 @@ class View:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        self._seen = from_bytes(self._seen.tobytes(), self.ruleset.state_dtype)
+        self._seen = migrated(self._seen.tobytes(), self._seen.dtype, self.ruleset.state_dtype)
 
     @cached_property
     def legal_actions(self) -> list[int]:

@@ -49,3 +49,23 @@ class Huerta:
 def huerta(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Huerta(capsys)
+
+
+@pytest.fixture
+def kill_at(monkeypatch):
+    """Stop the next run dead, in the middle of the update after so many steps."""
+    from train.ppo import PPO  # torch takes seconds to import
+
+    update = PPO.update
+
+    def arm(steps):
+        def dying(ppo, *arguments):
+            metrics = update(ppo, *arguments)
+            if ppo.steps >= steps:
+                monkeypatch.setattr(PPO, "update", update)
+                raise KeyboardInterrupt
+            return metrics
+
+        monkeypatch.setattr(PPO, "update", dying)
+
+    return arm

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import yaml
 
 import compost_env
 import farming_env
+from agents.registry import entry_for
 
 ROOT = Path(__file__).parent.parent
 GAMES = {"farming": farming_env, "compost": compost_env}
@@ -98,3 +100,24 @@ def weights(folder, file="agent"):
     tensors = safetensors.numpy.load_file(f"{folder}/{file}.safetensors")
     # The padding in the states' bytes is arbitrary.
     return {name: each.tolist() for name, each in tensors.items() if not name.endswith("/states")}
+
+
+def small_network(name, kind, width):
+    from agents.nn.network import Network, Shape  # torch takes seconds to import
+
+    return Network(entry_for(name).spec, Shape.parse({"kind": kind, "width": width}))
+
+
+def save_agent(network, name, folder):
+    from agents.nn.weights import save_weights
+
+    file = folder / "agent.safetensors"
+    save_weights(network.state_dict(), entry_for(name).spec, network.shape, file)
+
+
+def read(folder, name="results.json"):
+    return json.loads(Path(folder, name).read_text())
+
+
+def metrics(folder):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]

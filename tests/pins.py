@@ -15,7 +15,7 @@ import gymnasium
 import numpy as np
 
 import agents
-from agents.games import entry_for
+from agents.registry import entry_for
 from huerta.cli import main
 from tests.helpers import GAMES, TABLES, played, random_actions, table_id
 
@@ -60,7 +60,7 @@ def golden(table):
     opinions = [agents.load("ppo_v0", name).opinion(view.stacked()) for view in views]
     probs, values = (np.concatenate(each) for each in zip(*opinions, strict=True))
     observations = np.array([view.observation for view in views])
-    features = entry_for(name).reader
+    features = entry_for(name).spec.features
     return {
         "observations": observations,
         "logits": np.log(np.maximum(probs, 1e-30)),

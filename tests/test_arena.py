@@ -12,7 +12,7 @@ import agents
 from agents import arena
 from agents.arena import ratings
 from agents.arena.schedule import Schedule
-from agents.games import ruleset_for
+from agents.registry import ruleset_for
 from tabletop.rng import HELD_OUT
 from tests.helpers import GAMES, every_game
 

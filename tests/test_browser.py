@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import compost_env
-from huerta.match import recorded_game
+from huerta.table.match import recorded_game
 from tests.helpers import NASTY, NASTY_BOX, ROOT, needs
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

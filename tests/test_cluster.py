@@ -9,11 +9,11 @@ import socket
 import pytest
 
 import agents
-from agents import cluster, loading
-from agents.games import ruleset_for
-from agents.parcel import Parcel
-from agents.shipped import weights_file
-from tests.helpers import TINY, weights
+from agents import cluster, user_code
+from agents.bots.shipped import weights_file
+from agents.cluster.bundle import Bundle
+from agents.registry import ruleset_for
+from tests.helpers import ROOT, TINY, weights
 
 BOT = """
 import os, pathlib, signal
@@ -69,16 +69,16 @@ def test_arena_is_the_same_as_in_one_process_though_a_worker_is_killed(
     arguments = "arena", bot, "greedy", "random", "--env", "compost", "--games", 3000
     arguments += "--option", "components=box.yaml", "--option", "max_turns=9"
     here = huerta.json(*arguments, "--workers", 1, "--out", "here")
-    pack = Parcel.of
+    pack = Bundle.of
 
     def pack_and_remove(*given):
-        parcel = pack(*given)
+        bundle = pack(*given)
         shutil.rmtree("bots")
         for file in ("box.yaml", "step.txt"):
             (tmp_path / file).unlink()
-        return parcel
+        return bundle
 
-    monkeypatch.setattr(Parcel, "of", pack_and_remove)
+    monkeypatch.setattr(Bundle, "of", pack_and_remove)
     there = huerta.json(*arguments, "--out", "there", "--ray", address)
     assert here | {"timing": None} == there | {"timing": None}
     assert (tmp_path / "here/games.csv").read_text() == (tmp_path / "there/games.csv").read_text()
@@ -108,19 +108,42 @@ def test_sweep_gives_the_weights_that_it_would_here(huerta, tmp_path, address):
     assert "largest node has 1" in huerta.refuses(*arguments, "--threads", 2, "--ray", address)
 
 
-def test_parcel_holds_weights_and_a_bots_own_files_and_nothing_else(tmp_path, monkeypatch):
+def test_plugins_initial_weights_and_an_outside_game_travel_with_a_sweep(huerta, tmp_path, address):
+    (tmp_path / "sizes_of_mine.py").write_text("MEMORY = 8")
+    code = (ROOT / "examples/gru.py").read_text().replace('"lead"', '"naming"')
+    code = code.replace("memory_size = 64", "from sizes_of_mine import MEMORY as memory_size")
+    (tmp_path / "gru.py").write_text(code)
+    arguments = "train", "--env", "tests.toy_game:recall", *TINY, "--network", "gru.py:Net"
+    arguments += "--reward", "gru.py:reward", "--loss", "gru.py:loss"
+    huerta.prints(*arguments, "--out", "first")
+    arguments += "--init", "first", "--sweep", "{opponents: [league, 'first:network=gru.py:Net']}"
+    huerta.prints(*arguments, "--out", "here")
+    huerta.prints(*arguments, "--out", "there", "--ray", address)
+    for run in ("setting-0-seed-0", "setting-1-seed-0"):
+        assert weights(f"there/{run}") == weights(f"here/{run}") != weights("first")
+        assert (tmp_path / "there" / run / "config.yaml").read_text() == (
+            tmp_path / "here" / run / "config.yaml"
+        ).read_text()
+    bots = "there/setting-0-seed-0:network=gru.py:Net", "attentive"
+    arena = "arena", *bots, "--env", "recall", "--games", 4
+    assert (
+        huerta.json(*arena, "--ray", address)["leaderboard"] == huerta.json(*arena)["leaderboard"]
+    )
+
+
+def test_bundle_holds_weights_and_a_bots_own_files_and_nothing_else(tmp_path, monkeypatch, request):
+    request.addfinalizer(user_code.DELIVERED.clear)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(loading, "DELIVERED", {})
-    bot = write_bot(tmp_path, "parcel")
+    bot = write_bot(tmp_path, "bundle")
     (tmp_path / "run").mkdir()
     shutil.copy(weights_file(ruleset_for("farming", {})), "run/agent.safetensors")
     for private in ("bots/diary.txt", "bots/unused.py", "run/checkpoint.safetensors"):
         (tmp_path / private).write_text("")
-    parcel = pickle.loads(pickle.dumps(Parcel.of([bot, "run:sample=true", "ppo"], "farming")))
-    sent = sorted(path.partition("/")[2] for path in parcel.files)
-    assert sent == ["agent.safetensors", "mine.py", "picking_of_parcel.py", "step.txt"]
+    bundle = pickle.loads(pickle.dumps(Bundle.of([bot, "run:sample=true", "ppo"], "farming")))
+    sent = sorted(path.partition("/")[2] for path in bundle.files)
+    assert sent == ["agent.safetensors", "mine.py", "picking_of_bundle.py", "step.txt"]
     shutil.rmtree("run")
-    parcel.deliver()
+    bundle.deliver()
     assert agents.load("run:sample=true", "farming").label == "run:sample=true"
 
 

@@ -83,13 +83,12 @@ def test_training_stays_within_its_arrays_in_plain_python():
     script = """
 from tests.helpers import ALL_VARIANTS
 from train.config import TrainConfig
-from train.run import build
+from train.recipes import build
 for options in ({"num_players": 5, **ALL_VARIANTS}, {"mode": "coop", "predator": "hen"}):
     settings = {"num_envs": 2, "n_steps": 60, "total_timesteps": 120, "width": 8, "shaping": 1}
     model = build(TrainConfig.parse(settings | {"env": "compost", "options": options}))
-    model.games.deal()
-    model.collect_rollouts()
-    print(model.num_timesteps)
+    model.collect_rollout()
+    print(model.steps)
 """
     assert python("-c", script, NUMBA_DISABLE_JIT="1").stdout == "120\n120\n"
 

@@ -1,10 +1,12 @@
 import re
 import runpy
+import shlex
+import shutil
 
 import pytest
 
 from compost_env.components import load_components
-from tests.helpers import ROOT
+from tests.helpers import ROOT, TINY, read
 from train.config import TrainConfig
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,14 +22,32 @@ def test_generated_tables_match_the_code():
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_examples_run(page):
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
 
 
 def test_training_example_is_valid(tmp_path):
     (tmp_path / "mine.yaml").write_text(blocks(ROOT / "docs/training.md", "yaml")[0], "utf-8")
-    config = TrainConfig.from_flags({"config": tmp_path / "mine.yaml"})
+    config = TrainConfig.layered({}, [tmp_path / "mine.yaml"])
     assert (len(config.swept()), len(config.rulesets())) == (4, 2)
+
+
+def test_own_network_page_leads_to_a_result_with_intervals(huerta, tmp_path):
+    page, printed = ROOT / "docs/own-network.md", []
+    (tmp_path / "mine.py").write_text(blocks(page, "python")[0], "utf-8")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for line in "".join(blocks(page, "sh")).splitlines():
+        _, *arguments = shlex.split(line.replace("python train/ppo.py", "huerta train"))
+        briefly = [*TINY, "--eval-games", 3] if arguments[0] == "train" else ["--games", 12]
+        printed.append(huerta.prints(*arguments, *briefly, "--option", "max_turns=9"))
+    assert len(printed) == 5 and all("95% interval" in each for each in printed)
+    baseline, mine = read("runs/mine")["sweep"]
+    assert (baseline["settings"], mine["settings"]) == (
+        {"network": "mlp"},
+        {"network": "mine.py:Net"},
+    )
+    assert len(mine["across_runs"]["heuristic"]["runs"]) == 3
 
 
 def test_components_example_is_valid(tmp_path):

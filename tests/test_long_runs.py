@@ -1,7 +1,6 @@
 """Checkpoints, the league, reports, several seeds, and export."""
 
 import errno
-import json
 import os
 
 import filelock
@@ -10,39 +9,16 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 import agents
-from tests.helpers import GAMES, TINY, every_game, play_randomly, weights
-from train import algorithm, league
+from tests.helpers import GAMES, TINY, every_game, metrics, play_randomly, read, weights
 from train.config import TrainConfig
-from train.run import build
+from train.opponents import league
+from train.recipes import build
 
 SHORT = [*TINY, "--total-timesteps", 1536, "--warm-start", 0.8, "--checkpoint-seconds", 0]
 
 
-def read(folder, name="results.json"):
-    return json.loads((folder / name).read_text())
-
-
 def steps_logged(folder):
-    return [
-        json.loads(line)["steps"] for line in (folder / "metrics.jsonl").read_text().splitlines()
-    ]
-
-
-@pytest.fixture
-def kill_at(monkeypatch):
-    """Stop the next run dead, in the middle of the update after so many steps."""
-    update = algorithm.FastPPO.train
-
-    def arm(steps):
-        def dying(model):
-            update(model)
-            if model.num_timesteps >= steps:
-                monkeypatch.setattr(algorithm.FastPPO, "train", update)
-                raise KeyboardInterrupt
-
-        monkeypatch.setattr(algorithm.FastPPO, "train", dying)
-
-    return arm
+    return [row["steps"] for row in metrics(folder)]
 
 
 @pytest.mark.parametrize(
@@ -53,6 +29,8 @@ def kill_at(monkeypatch):
         "--env compost --opponents random --lookahead 0 --shaping 1",
         "--env farming --opponents league --mix [{players:\t2},{players:\t5}]",
         "--env compost --opponents league --option mode=solo",
+        "--env farming --opponents self --shaping 1",
+        "--env compost --recipe scratch",
     ],
 )
 def test_killed_run_resumes_to_the_very_same_weights(huerta, tmp_path, kill_at, flags):
@@ -121,38 +99,38 @@ def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
 @pytest.mark.parametrize(("mode", "weight"), [("competitive", 0), ("coop", 0.1), ("solo", 0.1)])
 def test_without_the_lookahead_only_a_team_keeps_some_imitation_to_the_end(mode, weight):
     settings = {"env": "compost", "options": {"mode": mode}, "total_timesteps": 100, "num_envs": 2}
-    model = build(TrainConfig.parse(settings | {"threads": 1, "width": 8, "lookahead": 0}))
-    assert model.imitation == 1
-    model.num_timesteps = 100
-    assert model.imitation == weight
+    [imitation] = build(TrainConfig.parse(settings | {"width": 8, "lookahead": 0})).losses
+    for progress, expected in ((0, 1), (1, weight)):
+        imitation.before_rollout(None, progress)
+        assert imitation.weight == expected
 
 
 def test_league_meets_most_often_those_it_loses_to_and_replaces_its_weakest_snapshot():
     settings = {"env": "farming", "opponents": "league", "total_timesteps": 10**6, "num_envs": 4000}
     model = build(TrainConfig.parse(settings | {"threads": 1, "width": 8}))
-    [games] = model.games.parts
+    games, pool = model.games.parts[0].seated, model.hooks[-1]
     members, rows = np.arange(7).repeat(2000), games.pool.all_rows
-    assert games.odds[3:].sum() == 0
+    assert games.opponent_probs[3:].sum() == 0
     for taken in range(1, 5):
-        model.league.learn_from(members[:0], members[:0], taken / league.SNAPSHOTS_A_RUN)
+        pool.learn_from(members[:0], members[:0], taken / league.SNAPSHOTS_A_RUN)
     rewards = np.array([0.3, -0.3, 0, 0, 0.2, 0, 0])[members]
-    model.league.learn_from(members, rewards, 0)
+    pool.learn_from(members, rewards, 0)
     games.deal(rows)
-    met = np.bincount(games.opponent_in(rows))
+    met = np.bincount(games.bot_in(rows))
     assert met[1] > 3 * met[2] > 6 * met[0] > 0
     model.network.value_net.bias.data += 1
-    model.league.learn_from(members[:0], members[:0], 5 / league.SNAPSHOTS_A_RUN)
-    assert [round(each.value_net.bias.item()) for each in model.league.snapshots] == [0, 1, 0, 0]
+    pool.learn_from(members[:0], members[:0], 5 / league.SNAPSHOTS_A_RUN)
+    assert [round(each.value_net.bias.item()) for each in pool.snapshots] == [0, 1, 0, 0]
 
 
 def test_league_keeps_its_best_agent_on_validation_seeds(huerta, tmp_path, monkeypatch):
     scores, seen = iter([0.1, 0.5, 0.2, 0.3, 0.4, 0.1]), {}
 
-    def validate(network, ruleset, config, steps):
+    def validate(network, config, steps):
         seen[steps], score = {k: v.tolist() for k, v in network.state_dict().items()}, next(scores)
         return {"steps": steps, "score": score, "against": {"heuristic": [score] * 3}}
 
-    monkeypatch.setattr("train.monitor.validate", validate)
+    monkeypatch.setattr("train.callbacks.validate", validate)
     huerta.prints("train", "--env", "farming", "--opponents", "league", *SHORT, "--out", "run")
     assert read(tmp_path / "run")["agent_steps"] == 512
     assert weights("run") == seen[512] != seen[1536]

@@ -26,7 +26,7 @@ GAME_SURFACE = {
 }
 PARAMETERS = {
     **{f"{g}_env:{n}": names for g in ("compost", "farming") for n, names in GAME_SURFACE.items()},
-    "agents:load": "bot game seed",
+    "agents:load": "bot game seed network",
     "agents:seat_env": "game opponents seat render_mode options",
     "agents:vec_env": "game num_envs opponents seat seed options",
     "agents:Bot.act": "self view",
@@ -38,6 +38,11 @@ PARAMETERS = {
     "agents.arena:exploit": "bot game games seed search options",
     "agents.arena:run": "bots game games seed workers move_time out progress ray options",
     "agents.cluster:connected": "address",
+    "agents.gym_vector:SeatVectorEnv": "game num_envs opponents seat autoreset_mode options",
+    "agents:batch": "game size opponents seed events options",
+    "agents:register_game": "game bots total_timesteps behaviour_statistics",
+    "train:learn": "env config resume ray settings",
+    "train.export:Extractor": "observation_space game kind width",
     "train.stock:Extractor": "observation_space game kind width",  # exported files name it
 }
 PLAYING = "env players seed option config"
@@ -45,7 +50,7 @@ FLAGS = {
     "train": f"{PLAYING} opponents mix total-timesteps out eval-games seeds sweep threads device "
     "checkpoint-seconds network width lookahead shaping teacher warm-start num-envs n-steps "
     "batch-size n-epochs learning-rate gamma gae-lambda clip-range ent-coef vf-coef max-grad-norm "
-    "resume ray",
+    "resume ray recipe reward loss init",
     "export": "out",
     "eval": f"{PLAYING} against games json",
     "arena": f"{PLAYING} games workers move-time out json ray",

@@ -12,14 +12,14 @@ import pytest
 from pettingzoo.test import api_test
 
 import agents
-from agents.games import GAMES as ENTRIES
+from agents.registry import GAMES as ENTRIES
 from huerta.registry import VERSIONS
 from tests.helpers import GAMES, ROOT, every_game, play_env, random_actions
 
 
 def test_every_game_is_registered_under_its_version():
     registered = {f"{game}_v{version}" for game, version in VERSIONS.items()}
-    assert registered == {entry.game.ruleset_type.version for entry in ENTRIES.values()}
+    assert registered == {ENTRIES[name].spec.version for name in GAMES}
 
 
 @every_game

@@ -6,10 +6,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 import compost_env
-from agents.games import ruleset_for
-from huerta.match import Match
-from huerta.web import lobby as lobbies
-from huerta.web.app import make_app
+from agents.registry import ruleset_for
+from huerta.table.match import Match
+from huerta.table.web import lobby as lobbies
+from huerta.table.web.app import make_app
 from tests.helpers import played
 
 SEATS = [None, "heuristic", "greedy"]
@@ -143,7 +143,7 @@ def test_uploads_and_open_games_have_limits(client, lobby, monkeypatch):
 
 
 def test_own_bots_and_runs_are_offered_for_the_games_they_play(tmp_path, monkeypatch, capsys):
-    from agents.shipped import weights_file
+    from agents.bots.shipped import weights_file
 
     monkeypatch.chdir(tmp_path)
     for run, weights in (

@@ -3,9 +3,9 @@
 import pickle
 
 import agents
-from agents.games import ruleset_for
-from agents.network import read_tensors
-from agents.shipped import weights_file
+from agents.bots.shipped import weights_file
+from agents.nn.weights import read_tensors
+from agents.registry import ruleset_for
 from tests.helpers import GAMES, ROOT, every_table, play_randomly
 from train.config import TrainConfig
 
@@ -21,7 +21,7 @@ def test_ppo_plays_every_table_and_a_seeded_copy_draws_the_same_moves(name, opti
 
 
 def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_5_mb():
-    configs = [TrainConfig.from_flags({"config": preset}) for preset in PRESETS]
+    configs = [TrainConfig.layered({}, [preset]) for preset in PRESETS]
     files = [weights_file(config.ruleset()) for config in configs]
     assert set(files) == set(weights_file(ruleset_for("farming", {})).parent.glob("*.safetensors"))
     assert sum(file.stat().st_size for file in files) <= 5_000_000

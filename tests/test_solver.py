@@ -6,9 +6,8 @@ import pytest
 import agents
 import farming_env
 from agents import arena
-from agents.farming.solver import solver_for
-from agents.network import Network, Shape, save_network
-from tests.helpers import play_randomly
+from agents.farming.solver.exact import solver_for
+from tests.helpers import play_randomly, save_agent, small_network
 
 ENDINGS = ["last_with_tokens", "last_standing"]
 
@@ -59,9 +58,9 @@ def test_optimal_knows_every_position_that_play_reaches(ending):
 
 
 def test_trained_policy_is_exploited_exactly(tmp_path):
-    network = Network("farming", Shape.parse({"kind": "mlp", "width": 8}))
+    network = small_network("farming", "mlp", 8)
     network.action_net.weight.data *= 0  # with every logit equal, its samples are random play
-    save_network(network, tmp_path / "agent.safetensors")
+    save_agent(network, "farming", tmp_path)
     result = arena.exploit(f"{tmp_path}:sample=true", "farming", num_players=2)
     assert (result["exact"], np.round(result["by_seat"], 5).tolist()) == (True, [0.65103, 0.75168])
 

@@ -12,8 +12,18 @@ import torch
 import yaml
 
 import agents
-from agents.network import Network, Shape, load_network, sample, save_network
-from tests.helpers import GAMES, ROOT, TINY, every_game, play_randomly, weights
+from agents.nn.network import sample
+from huerta.commands.flags import settings_from
+from tests.helpers import (
+    GAMES,
+    ROOT,
+    TINY,
+    every_game,
+    play_randomly,
+    save_agent,
+    small_network,
+    weights,
+)
 from train.config import TrainConfig
 
 
@@ -106,7 +116,7 @@ def test_flags_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
         "options: {num_players: 2, predator: hen, last_round: yes}"
     )
     flags = {"config": file, "seed": "5", "players": "4", "option": ["Predator=toad"]}
-    config = TrainConfig.from_flags(flags)
+    config = settings_from(flags, TrainConfig)
     options = config.ruleset().options
     assert (config.n_steps, config.seed, config.gamma) == (7, 5, 1)
     assert (options.num_players, options.predator, options.last_round) == (4, "toad", True)
@@ -125,7 +135,8 @@ def test_flags_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
         (["--env", "compost", "--option", "fog=1"], None, "--option fog: unknown option 'fog'"),
         (["--env", "compost", "--option", "fog"], None, "KEY=VALUE"),
         (["--env", "compost", "--opponents", "gready"], None, "did you mean 'greedy'"),
-        (["--env", "compost", "--opponents", "self"], None, "for co-op and solo"),
+        (["--env", "compost", "--network", "mpl"], None, "--network: unknown network 'mpl'"),
+        (["--env", "compost", "--recipe", "scrach"], None, "did you mean 'scratch'"),
         (["--env", "compost", "--learning-rate", "nan"], None, "--learning-rate: must be a number"),
         (["--env", "compost", "--total-timestep", "5"], None, "did you mean '--total-timesteps'"),
         (["--config", "gone.yaml"], None, "cannot read gone.yaml"),
@@ -156,18 +167,18 @@ def test_mistake_gets_one_line_and_leaves_nothing_behind(
 @pytest.mark.parametrize("kind", ["shared", "mlp"])
 def test_very_peaked_logits_never_raise_or_give_an_illegal_move(name, kind, tmp_path):
     torch.manual_seed(0)
-    network = Network(name, Shape.parse({"kind": kind, "width": 16}))
+    network = small_network(name, kind, 16)
     for scale in (1e4, 1e9):
         network.action_net.weight.data *= scale
-        save_network(network, tmp_path / "agent.safetensors")
+        save_agent(network, name, tmp_path)
         for bot in (agents.load(tmp_path, name), agents.load(f"{tmp_path}:sample=true", name, 0)):
             for game in play_randomly(GAMES[name].Game(0), moves=40):
                 assert bot.act(game.view()) in game.legal_actions()
 
 
 def test_sampling_follows_the_probabilities():
-    rated = torch.tensor([[0.0, 0.7, 0.0, 0.3, 0.0]]).log().expand(20_000, -1)
-    counts = np.bincount(sample(rated, np.random.default_rng(0)), minlength=5)
+    log_probs = torch.tensor([[0.0, 0.7, 0.0, 0.3, 0.0]]).log().expand(20_000, -1)
+    counts = np.bincount(sample(log_probs, np.random.default_rng(0)), minlength=5)
     assert counts[::2].sum() == 0
     assert counts[1] == pytest.approx(14_000, abs=250)
 
@@ -188,11 +199,9 @@ def test_loader_reads_weights_and_json_and_never_a_pickle(tmp_path):
 
 
 def test_loader_refuses_another_games_agent_and_leaves_the_global_seed_alone(tmp_path):
-    save_network(
-        Network("farming", Shape.parse({"kind": "mlp", "width": 8})), tmp_path / "agent.safetensors"
-    )
+    save_agent(small_network("farming", "mlp", 8), "farming", tmp_path)
     before = torch.get_rng_state()
-    load_network(tmp_path, "farming")
+    agents.load(tmp_path, "farming")
     assert torch.equal(torch.get_rng_state(), before)
     with pytest.raises(ValueError, match="this is 'farming', not 'compost'"):
         agents.load(tmp_path, "compost")

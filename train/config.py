@@ -1,7 +1,5 @@
 """The settings of a training run: its flags, their help, and its saved configuration."""
 
-import itertools
-import math
 import os
 import sys
 from pathlib import Path
@@ -9,19 +7,32 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from agents.command_line import Settings, anchored
-from agents.games import ruleset_for
-from agents.single_seat import SELF
+from agents.envs.core import SELF
+from agents.registry import MAX_TIMESTEPS, entry_for, ruleset_for
+from agents.settings import Settings
+from agents.user_code import Plugin
 from tabletop.errors import InputError
-from tabletop.files import parse_document, read_document
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import Schema, one_of, real, whole, with_field_keys
+from train.setting_types import (
+    SHIPPED,
+    Fraction,
+    Init,
+    LossSource,
+    NetworkSource,
+    RewardSource,
+    Sweep,
+    Text,
+    by_name,
+    from_yaml,
+    is_shipped,
+)
 
-DEFAULTS_FILE = Path(__file__).with_name("defaults.yaml")
 LEAGUE = "league"
-MAX_SWEPT = 1000
+NOBODY = "none"
+"""With this as its teacher, a run imitates no bot."""
+PLUGINS = "network", "reward", "loss"
 NOT_SWEPT = ("env", "out", "seeds", "sweep")
-Fraction = Annotated[float, real(0, 1)]
 FREE_ON_RESUME = {"total_timesteps", "eval_games", "threads", "device", "checkpoint_seconds"}
 
 
@@ -36,45 +47,35 @@ class Part(Schema):
 
     players: Annotated[int, whole(-(2**31), 2**31)] | None = None
     options: Annotated[dict[str, Any], BeforeValidator(with_field_keys)] = {}  # noqa: RUF012
-    opponents: str | None = None
+    opponents: Text | None = None
     share: Annotated[float, real(1e-3, 1e3)] = 1.0
 
 
-def _from_flag(value: Any) -> Any:
-    """A flag gives a list as YAML."""
-    if not isinstance(value, str):
-        return value
-    return parse_document(value.encode(errors="replace"), "the value").data
-
-
-def _grid(value: Any) -> Any:
-    value = _from_flag(value)
-    if isinstance(value, dict):
-        axes = [each if isinstance(each, list) else [each] for each in value.values()]
-        if not 0 < math.prod(map(len, axes)) <= MAX_SWEPT:
-            raise InputError(f"must make from 1 to {MAX_SWEPT} combinations")
-        value = [dict(zip(value, picks, strict=True)) for picks in itertools.product(*axes)]
-    return [with_field_keys(each) for each in value] if isinstance(value, list) else value
-
-
 class TrainConfig(Settings):
-    opponents: str = Field("", description="a bot, or league [heuristic; in co-op and solo, self]")
-    mix: Annotated[list[Part], BeforeValidator(_from_flag)] = Field(
+    """A setting that is added here needs a default under which earlier runs train as they did."""
+
+    recipe: Annotated[Literal["guided", "scratch"], one_of("guided", "scratch")] = Field(
+        "guided",
+        description="the defaults to start from: guided imitates heuristic and reads hand-made "
+        "features; scratch is plain PPO in self-play, with an mlp",
+    )
+    opponents: Text = Field("", description="a bot, self, or league [heuristic; in a team, self]")
+    mix: Annotated[list[Part], BeforeValidator(from_yaml)] = Field(
         [],
         description="kinds of game to train across, such as "
         "'[{players: 2}, {options: {last_round: true}, opponents: greedy, share: 2}]'",
     )
-    total_timesteps: Annotated[int, whole(1, 10**12)] = Field(
-        description="the learner's decisions in all, rounded up to whole rollouts [by game]"
+    total_timesteps: Annotated[int, whole(1, MAX_TIMESTEPS)] = Field(
+        0, description="the learner's decisions in all, rounded up to whole rollouts [by game]"
     )
-    out: str | None = Field(None, description="the run's folder [a new one in runs/]")
+    out: Text | None = Field(None, description="the run's folder [a new one in runs/]")
     eval_games: Annotated[int, whole(1, 10**7)] = Field(
         6000, description="games against each bot at the end"
     )
     seeds: Annotated[int, whole(1, 1000)] = Field(
         1, description="train this many runs, on seeds from --seed up, and report across them"
     )
-    sweep: Annotated[list[dict[str, Any]], BeforeValidator(_grid)] = Field(
+    sweep: Sweep = Field(
         [],
         description="settings to compare: each point of '{width: [64, 96], gamma: [1, 0.9]}', "
         "or each entry of a list such as '[{}, {network: mlp}]'",
@@ -87,18 +88,30 @@ class TrainConfig(Settings):
         30, description="between two checkpoints"
     )
 
-    network: Annotated[Literal["shared", "mlp"], one_of("shared", "mlp")] = Field(
-        "shared", description="shared weights across bin spaces or seats, or a plain mlp"
+    network: NetworkSource = Field(
+        "shared", description="shared (on hand-made features), mlp, or your own file.py:Class"
     )
     width: Annotated[int, whole(8, 2048)] = Field(96, description="units in a hidden layer")
+    reward: RewardSource = Field(
+        None, description="your own file.py:function, in place of the game's reward"
+    )
+    loss: LossSource = Field(
+        None, description="your own file.py:function or file.py:Class, added to PPO's loss"
+    )
+    init: Init = Field(
+        None, description=f"weights to start from: a run folder, a weights file, or {SHIPPED}"
+    )
 
     lookahead: Annotated[float, real(0, 100)] = Field(
-        3.0, description="the weight of a critic's ratings of all legal actions; 0 for plain PPO"
+        3.0, description="the weight of the afterstate critic's loss; 0 for none"
     )
     shaping: Annotated[float, real(0, 100)] = Field(
         0.0, description="the weight of a reward for points or tokens gained on the way"
     )
-    teacher: str = Field("heuristic", description="the bot that the warm start imitates")
+    teacher: Text = Field(
+        "heuristic",
+        description=f"the bot that the warm start imitates, or {NOBODY}, as with --init",
+    )
     warm_start: Fraction = Field(
         0.05, description="the share of the run over which imitation fades out; 0 for none"
     )
@@ -120,9 +133,34 @@ class TrainConfig(Settings):
     max_grad_norm: Annotated[float, real(1e-6, 1e6)] = Field(1.0, description="the gradient's clip")
 
     @model_validator(mode="after")
-    def _choose_opponents(self) -> Self:
-        default = SELF if self.ruleset().cooperative else "heuristic"
-        return self if self.opponents else self.model_copy(update={"opponents": default})
+    def _fill_in_defaults(self) -> Self:
+        entry, given = entry_for(self.env), self.model_fields_set
+        guidable = entry.afterstates and entry.spec.features and "heuristic" in entry.yardsticks
+        recipe = self.recipe if "recipe" in given or guidable else "scratch"
+        if recipe == "guided" and not guidable:
+            problem = f"guided needs a heuristic, features and afterstates, which {self.env} lacks"
+            raise InputError(problem, ("recipe",))
+        defaults: Data = self._defaults(recipe) | {"total_timesteps": entry.total_timesteps}
+        unset = {k: v for k, v in defaults.items() if k not in given or getattr(self, k) == ""}
+        config = self.model_copy(update=unset)
+        for key in ("lookahead", "shaping"):
+            if getattr(config, key) and entry.afterstates is None:
+                raise InputError(f"needs afterstates, which {self.env} lacks", (key,))
+        return config
+
+    def _defaults(self, recipe: str) -> Data:
+        """Return the defaults that depend on the recipe, the game's mode and `init`."""
+        keys = "network", "lookahead", "warm_start", "teacher"
+        defaults = {key: type(self).model_fields[key].default for key in keys}
+        defaults |= {
+            "recipe": recipe,
+            "opponents": SELF if self.ruleset().cooperative else "heuristic",
+        }
+        if recipe == "scratch":
+            defaults |= {"opponents": SELF, "network": "mlp", "lookahead": 0.0, "warm_start": 0.0}
+        if self.init is not None:  # imitation would wipe out what the weights know
+            defaults["teacher"] = NOBODY
+        return defaults
 
     @model_validator(mode="after")
     def _mix_is_possible(self) -> Self:
@@ -133,26 +171,39 @@ class TrainConfig(Settings):
         return self
 
     def swept(self) -> list[Self]:
-        """The settings for each entry of the sweep, as those of a single run."""
-        own: Data = self.written() | {"seeds": 1, "sweep": []}
+        """Return the settings for each entry of the sweep, as those of a single run."""
+        own: Data = self.explicit() | {"seeds": 1, "sweep": []}
         configs = []
+        defaults = self._defaults(self.recipe)
+        chosen = {k: v for k, v in own.items() if k == "recipe" or defaults.get(k, ...) != v}
         for number, changes in enumerate(self.sweep or [{}]):
             try:
                 if fixed := [key for key in changes if key in NOT_SWEPT]:
                     raise InputError("is the same for a whole sweep", (fixed[0],))
                 options = own["options"] | with_field_keys(changes.get("options"))
-                configs.append(self.parse(own | changes | {"options": options}))
+                # An entry that changes what some defaults depend on gets its own defaults.
+                base = chosen if changes.keys() & {"recipe", "init"} else own
+                configs.append(self.parse(base | changes | {"options": options}))
             except InputError as error:
                 raise error.within("sweep", number) from None
         return configs
 
+    def plugins(self) -> dict[str, Plugin]:
+        return {key: each for key in PLUGINS if isinstance(each := getattr(self, key), Plugin)}
+
+    def opponents_by_name(self) -> list[tuple[str, Ruleset]]:
+        """Return each bot that the run names as an opponent, with the rules that it plays under."""
+        names = [part.opponents or self.opponents for part in self.mix or [Part()]]
+        pairs = zip(names, self.rulesets(), strict=True)
+        return [(name, ruleset) for name, ruleset in pairs if name not in (LEAGUE, SELF)]
+
     def bots(self) -> set[str]:
-        """Those that the run loads by name."""
-        names = {self.opponents, *(part.opponents or self.opponents for part in self.mix)}
-        return (names - {LEAGUE, SELF}) | ({self.teacher} if self.warm_start else set())
+        """Return the bots that the run loads by name."""
+        names = {name for name, _ in self.opponents_by_name()}
+        return names | {self.teacher} if self.warm_start and self.teacher != NOBODY else names
 
     def rulesets(self) -> list[Ruleset]:
-        """Those that the run learns under. It is measured under its own, `ruleset()`."""
+        """Return the rules that the run learns under. It is measured under its own, `ruleset()`."""
         own, rulesets = self.ruleset(), []
         for number, part in enumerate(self.mix):
             players = {} if part.players is None else {"num_players": part.players}
@@ -167,24 +218,41 @@ class TrainConfig(Settings):
                 raise error.within("mix", number) from None
         return rulesets or [own]
 
-    def written(self) -> Data:
-        """What `--config` reads back, wherever it is. A run's own components are written out.
+    def explicit(self) -> Data:
+        """Return every setting, in a form that means the same in any folder.
 
-        A sweep's keep their paths, which label its rows.
+        A run's own components are written out. A sweep's keep their paths, which label its rows.
         """
-        settings, options = self.model_dump(exclude={"out"}), self.ruleset().written_options()
+        settings = self.model_dump(exclude={"out", "sweep", *PLUGINS})
+        settings |= {key: getattr(self, key) for key in PLUGINS}
+        options = self.ruleset().written_options()
         for part, ruleset in zip(settings["mix"], self.rulesets(), strict=False):
             if "components" in part["options"]:
                 part["options"]["components"] = ruleset.written_options()["components"]
-        players, sweep = options.pop("num_players"), anchored(self.sweep, Path.cwd())
+        players, sweep = options.pop("num_players"), self.anchored(self.sweep, Path.cwd())
         return settings | {"players": players, "options": options, "sweep": sweep}
 
+    def written(self) -> Data:
+        """Return the settings as `--config` reads them back."""
+        return by_name(self.explicit())
+
     def fixed_settings(self) -> Data:
-        """Those that cannot change when a run resumes, with the game's options among them."""
-        settings = self.written()
-        settings |= settings.pop("options")
+        """Return the settings and options that cannot change when a run resumes.
+
+        Files may have moved since, so a plug-in and an `init` count by their names alone.
+        """
+        settings = self.written() | {key: p.object_name for key, p in self.plugins().items()}
+        options: Data = self.ruleset().written_options()
+        del settings["options"], options["num_players"]
+        settings |= options | {"init": self.init and Path(self.init).name}
         return {key: value for key, value in settings.items() if key not in FREE_ON_RESUME}
 
+    def differs_from(self, other: "TrainConfig") -> str | None:
+        """Name a fixed setting in which two configurations differ, if there is one."""
+        own, others = self.fixed_settings(), other.fixed_settings()
+        return next((key for key in own | others if own.get(key) != others.get(key)), None)
+
     @classmethod
-    def defaults_for(cls, env: str) -> Data:
-        return read_document(DEFAULTS_FILE).data.get(env, {})
+    def is_path(cls, key: str, value: str) -> bool:
+        in_file = key in PLUGINS and ".py:" in value
+        return in_file or (key == "init" and not is_shipped(value)) or super().is_path(key, value)

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import sys
+from collections.abc import Iterator
 
 import torch
 
@@ -19,11 +20,14 @@ def device_for(name: str) -> torch.device:
     if gpu is not None:
         choices += [gpu.type, *(f"{gpu.type}:{n}" for n in range(torch.accelerator.device_count()))]
     if name not in choices:
-        raise InputError(f"--device: {unknown('or absent device', name, choices)}")
+        raise InputError(unknown("or absent device", name, choices), ("device",))
     return (gpu or torch.device("cpu")) if name == "auto" else torch.device(name)
 
 
-def tune_process(threads: int) -> None:
+@contextlib.contextmanager
+def tuned_process(threads: int) -> Iterator[None]:
+    """Torch's settings are put back afterwards, for the sake of a program that calls `learn`."""
+    before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # Adam's moments for unused inputs decay into slow denormals
     if sys.platform == "linux":
@@ -32,3 +36,8 @@ def tune_process(threads: int) -> None:
             libc = ctypes.CDLL(None)
             libc.mallopt(_M_MMAP_THRESHOLD, 32 * _MEGABYTE)
             libc.mallopt(_M_TRIM_THRESHOLD, 512 * _MEGABYTE)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+        torch.set_flush_denormal(False)

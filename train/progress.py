@@ -8,16 +8,15 @@ from rich.console import Console
 from torch.utils.tensorboard import SummaryWriter
 
 from tabletop.ruleset import Data
-from train.algorithm import FastPPO
 from train.run_folder import RunFolder
 
 LINES = 20
-"""How many lines of progress a log file gets, in place of the bar."""
+"""A log file gets this many lines of progress, in place of the bar."""
 
 
 class Progress:
-    def __init__(self, folder: RunFolder, model: FastPPO) -> None:
-        self._folder, self._model = folder, model
+    def __init__(self, folder: RunFolder, steps: int, total: int) -> None:
+        self._folder, self._first_steps, self._total = folder, steps, total
         self._bar = progress.Progress(
             progress.BarColumn(),
             progress.TaskProgressColumn(),
@@ -26,14 +25,13 @@ class Progress:
             console=Console(stderr=True),
             speed_estimate_period=120,
         )
-        total = model.config.total_timesteps
-        self._task = self._bar.add_task("", total=total, completed=model.num_timesteps)
+        self._task = self._bar.add_task("", total=total, completed=steps)
         self._lines = 0
 
     @contextlib.contextmanager
     def showing(self) -> Iterator[None]:
         """What a killed run logged after its last checkpoint is dropped."""
-        steps = self._model.num_timesteps
+        steps = self._first_steps
         self._folder.drop_metrics_after(steps)
         with (
             SummaryWriter(self._folder.tensorboard, purge_step=steps + 1) as self._curves,
@@ -41,28 +39,21 @@ class Progress:
         ):
             yield
 
-    def tell_update(self, seconds: float) -> None:
-        """Tell of the rollout and the update that have just ended."""
-        model, steps = self._model, self._model.num_timesteps
-        curves: Data = {f"train/{name}": value for name, value in model.losses.items()}
-        curves["time/steps_per_second"] = steps / seconds
+    def log_update(self, steps: int, seconds: float, metrics: dict[str, float]) -> None:
+        """Log the rollout and the update that have just ended."""
+        curves, done = metrics | {"time/steps_per_second": steps / seconds}, steps / self._total
         words = f"{steps:,} steps, {steps / seconds:,.0f} a second"
-        if len(model.episode_rewards):
-            curves["rollout/mean_reward"] = float(model.episode_rewards.mean())
-            curves["rollout/games"] = len(model.episode_rewards)
+        if "rollout/mean_reward" in curves:
             words += f", mean reward {curves['rollout/mean_reward']:+.2f}"
-        if model.league:
-            rewards = zip(model.league.names, model.league.mean_rewards.tolist(), strict=True)
-            curves |= {f"league/{name}": reward for name, reward in rewards}
         for name, value in curves.items():
             self._curves.add_scalar(name, value, steps)
         self._folder.add_metrics({"steps": steps, "seconds": round(seconds, 2), **curves})
         self._bar.update(self._task, completed=steps, description=words)
-        if not self._bar.console.is_terminal and self._lines <= model.progress * LINES < LINES:
-            self._lines = int(model.progress * LINES) + 1
-            minutes = seconds * (1 / model.progress - 1) / 60
-            self._bar.console.out(f"{model.progress:4.0%}  {minutes:.1f} min left  {words}")
+        if not self._bar.console.is_terminal and self._lines <= done * LINES < LINES:
+            self._lines = int(done * LINES) + 1
+            minutes = seconds * (1 / done - 1) / 60
+            self._bar.console.out(f"{done:4.0%}  {minutes:.1f} min left  {words}")
 
-    def tell_validation(self, validation: Data) -> None:
+    def log_validation(self, validation: Data) -> None:
         for name, (value, *_) in validation["against"].items():
             self._curves.add_scalar(f"validation/{name}", value, validation["steps"])

@@ -1,40 +1,46 @@
 """A run's report: how its agent fared over time, and how it plays."""
 
-import io
+import itertools
 import os
 from collections import defaultdict
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from agents.arena.report import as_png, short_label
 from agents.arena.tables import Table, escaped, evaluation_table
-from agents.bot import Bot
-from agents.games import entry_for
+from agents.bots.base import Bot
 from agents.loading import load
+from agents.registry import entry_for
 from tabletop.files import write_atomically
 from tabletop.rng import derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset
 from train.run_folder import RunFolder
 
-HABIT_GAMES = 200
+BEHAVIOUR_GAMES = 200
 
 
 def headline(evaluation: Data) -> str:
-    """The figure by which an agent is judged."""
+    """Name the figure by which an agent is judged."""
     return "mean_reward" if "medals" in evaluation else "win_rate"
 
 
-def habits(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> dict[str, float]:
-    """How a bot plays among heuristics or, in a team, among its own copies."""
-    others = load("heuristic", ruleset.name, derive_seed(seed, "habits"))
+def behaviour_statistics(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> dict[str, float]:
+    """Count how a bot plays among the strongest yardstick or, in a team, among its own copies."""
+    entry = entry_for(ruleset.name)
+    if entry.behaviour_statistics is None:
+        return {}
+    others = load(entry.yardsticks[-1], ruleset.name, derive_seed(seed, "habits"))
     players, seen = ruleset.num_players, defaultdict(list)
     for number, game_seed in enumerate(held_out_seeds(seed, 0, games).tolist()):
         game = ruleset.game_type.under(ruleset, game_seed)
         seats = range(players) if ruleset.cooperative else [number % players]
+        for seat in range(players):
+            (bot if seat in seats else others).reset(seat)
         while not game.done:
             view = game.view()
             action = (bot if view.seat in seats else others).act(view)
-            for name, value in entry_for(ruleset.name).habits(view, action, seats):
+            for name, value in entry.behaviour_statistics(view, action, seats):
                 seen[name].append(value)
             game.step(action)
     return {
@@ -60,25 +66,27 @@ def write_report(folder: RunFolder, results: Data) -> None:
         "## Over time",
         "On validation seeds, which the results above do not use. Bands are 95% intervals.",
         f"![Strength against each bot over time]({folder.plot.name})",
-        "## How it plays",
-        Table("", ["", *by_bot], rows).markdown(),
     ]
+    if rows:
+        parts += ["## How it plays", Table("", ["", *by_bot], rows).markdown()]
     write_atomically(folder.plot, _plot(results["validations"], results["evaluations"][0]))
     write_atomically(folder.report, "\n\n".join(parts) + "\n")
 
 
 def _plot(validations: list[Data], example: Data) -> bytes:
     figure = Figure(figsize=(7.5, 4.2), dpi=130, layout="constrained")
-    axes, steps = figure.subplots(), [each["steps"] for each in validations]
-    for name, marker in zip(validations[0]["against"], "os^D", strict=False):
-        value, low, high = np.array([each["against"][name] for each in validations]).T
-        (line,) = axes.plot(steps, value, marker=marker, markersize=4, label=name)
+    axes, lines = figure.subplots(), {}
+    for name, marker in zip(validations[-1]["against"], itertools.cycle("os^Dv<>")):
+        points = [[v["steps"], *v["against"][name]] for v in validations if name in v["against"]]
+        steps, value, low, high = np.array(points).T
+        (line,) = axes.plot(steps, value, marker=marker, markersize=4)
+        lines[line] = short_label(name)
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     if "fair_share" in example:
-        axes.axhline(example["fair_share"], color="grey", linestyle=":", label="fair share")
+        lines[axes.axhline(example["fair_share"], color="grey", linestyle=":")] = "fair share"
     axes.set(xlabel="learner steps", ylabel=headline(example).replace("_", " "))
-    axes.legend(title="against" if "fair_share" in example else "with")
+    title = "against" if "fair_share" in example else "with"
+    for text in axes.legend(list(lines), list(lines.values()), title=title).get_texts():
+        text.set_parse_math(False)
     axes.grid(alpha=0.3)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    return picture.getvalue()
+    return as_png(figure)

@@ -3,8 +3,9 @@
 import contextlib
 import itertools
 import json
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import filelock
@@ -79,7 +80,8 @@ class RunFolder:
             kept = []
             for line in self.metrics.read_bytes().splitlines():
                 with contextlib.suppress(ValueError, KeyError, TypeError):
-                    kept += [line + b"\n"] * (json.loads(line)["steps"] <= steps)
+                    if json.loads(line)["steps"] <= steps:
+                        kept.append(line + b"\n")
             write_atomically(self.metrics, b"".join(kept))
 
     def write_results(self, results: Data) -> None:
@@ -87,21 +89,32 @@ class RunFolder:
 
 
 def _stored(folder: RunFolder) -> TrainConfig:
-    return TrainConfig.from_flags({"config": folder.config})
+    return TrainConfig.layered({}, [folder.config])
 
 
-def resumed_config(flags: Data) -> TrainConfig:
-    """The settings of the run in `--out`. Flags may repeat them, but change only a few."""
-    out = flags["out"] or (flags["config"] and TrainConfig.from_flags(flags).out)
+def resumed_config(given: Data, files: Sequence[str | os.PathLike[str]]) -> TrainConfig:
+    """Return the settings of the run in `out`. Others may repeat them, but change only a few."""
+    out = given.get("out") or (TrainConfig.layered(given, files).out if files else None)
     if not out:
         raise InputError("--resume needs --out, the folder of the run")
     folder = RunFolder(Path(out).expanduser())
     if not folder.config.is_file():
         raise InputError(f"there is no run to resume in {folder.path}")
-    config = TrainConfig.from_flags(flags, under=folder.config)
-    stored, wanted = _stored(folder).fixed_settings(), config.fixed_settings()
-    for key, value in stored.items():
-        if wanted.get(key) != value:
-            problem = f"the run in {folder.path} has {key} {shown(value)}"
-            raise InputError(f"{problem}, and cannot resume with {shown(wanted.get(key))}")
+    config, stored = TrainConfig.layered(given, [folder.config, *files]), _stored(folder)
+    if key := stored.differs_from(config):
+        was, wanted = (shown(each.fixed_settings().get(key)) for each in (stored, config))
+        raise InputError(
+            f"the run in {folder.path} has {key} {was}, and cannot resume with {wanted}"
+        )
+    if not files and not given.get("sweep"):
+        _refuse_code_inside(folder, config, given)
     return config
+
+
+def _refuse_code_inside(folder: RunFolder, config: TrainConfig, given: Data) -> None:
+    """A folder may come from a stranger, so code that lies in it runs only if the user names it."""
+    for key, plugin in (each for run in config.swept() for each in run.plugins().items()):
+        inside = Path(plugin.source).resolve().is_relative_to(folder.path.resolve())
+        if inside and plugin.source.endswith(".py") and key not in given:
+            problem = f"a run folder runs no code by itself, and {plugin.source} lies in this one"
+            raise InputError(f"{problem}; if you trust it, add --config {folder.config}")

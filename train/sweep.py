@@ -6,33 +6,39 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 from scipy.special import stdtrit
 
 from agents import cluster
 from agents.arena.tables import Table, span
-from agents.parcel import Parcel
+from agents.cluster.bundle import Bundle
+from agents.registry import entry_for
 from tabletop.errors import printable
 from tabletop.files import read_json, write_atomically
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data
 from train.config import TrainConfig
-from train.machine import device_for
+from train.ppo import PPO
+from train.recipes import build, rehearse
 from train.report import headline
-from train.run import check, train
+from train.run import train
 from train.run_folder import RunFolder
+from train.setting_types import SHIPPED, by_name
 from train.validation import company
 
 Files = dict[str, bytes]
 
 
-def train_sweep(config: TrainConfig, resume: bool, ray: str | None) -> Data | None:
+def train_sweep(
+    config: TrainConfig, resume: bool, ray: str | None, algorithm: type[PPO]
+) -> Data | None:
     """Each run has a folder inside the main one. Return None if one was stopped."""
     settings = config.swept()
     for each in settings:
-        check(each)
-        if ray is None:
-            device_for(each.device)
+        here = each if ray is None else each.model_copy(update={"device": "cpu"})
+        build(here, algorithm, resume)  # mistakes show here, before any folder is made
+        rehearse(here, algorithm)
     with contextlib.ExitStack() as stack:
         if ray is not None:
             connection = stack.enter_context(cluster.connected(ray))
@@ -40,20 +46,20 @@ def train_sweep(config: TrainConfig, resume: bool, ray: str | None) -> Data | No
         folder = stack.enter_context(RunFolder.open(config, resume))
         groups = [list(_runs(folder, number, each, config)) for number, each in enumerate(settings)]
         todo = [run for group in groups for run in group if not _is_finished(run)]
-        if not (_train_here(todo) if ray is None else _train_on(ray, todo)):
+        if not (_train_here(todo, algorithm) if ray is None else _train_on(ray, todo, algorithm)):
             print(printable(f"For the whole sweep, add: --out {folder.path} --resume"))
             return None
         summary = {
             "sweep": [
                 {"settings": changes, **_across_seeds(group)}
-                for changes, group in zip(config.sweep or [{}], groups, strict=True)
+                for changes, group in zip(by_name(config.sweep) or [{}], groups, strict=True)
             ]
         }
         table = _table(summary["sweep"], config.seeds)
         write_atomically(folder.report, f"# {table.title}\n\n{table.markdown()}\n")
         folder.write_results(summary)
     table.show()
-    return summary
+    return summary | {"out": str(folder.path)}
 
 
 def _runs(
@@ -61,7 +67,7 @@ def _runs(
 ) -> Iterator[TrainConfig]:
     for offset in range(whole.seeds):
         seed = (settings.seed + offset) % (MAX_SEED + 1)
-        name = f"{f'setting-{number}-' * bool(whole.sweep)}seed-{seed}"
+        name = f"setting-{number}-seed-{seed}" if whole.sweep else f"seed-{seed}"
         yield settings.model_copy(update={"seed": seed, "out": str(folder.path / name)})
 
 
@@ -74,20 +80,33 @@ def _is_finished(run: TrainConfig) -> bool:
     return results.exists() and read_json(results)["steps"] >= run.total_timesteps
 
 
-def _train_here(runs: list[TrainConfig]) -> bool:
-    return all(train(run, resume=_folder(run).config.exists()) is not None for run in runs)
+def _train_here(runs: list[TrainConfig], algorithm: type[PPO]) -> bool:
+    return all(train(run, _folder(run).config.exists(), algorithm) is not None for run in runs)
 
 
-def _train_on(address: str, runs: list[TrainConfig]) -> bool:
+def _train_on(address: str, runs: list[TrainConfig], algorithm: type[PPO]) -> bool:
     """No disk need be shared: a run's files travel to its worker, and back when it has ended."""
     if not runs:
         return True
-    parcel = Parcel.of({bot for run in runs for bot in run.bots()}, runs[0].env)
-    jobs = ((str(run.out), run.written(), _files_in(_folder(run).path)) for run in runs)
+    bots = {bot for run in runs for bot in run.bots()}
+    plugins = [plugin for run in runs for plugin in run.plugins().values()]
+    fresh = [run for run in runs if not _folder(run).checkpoint.exists()]
+    inits = {run.init for run in fresh if run.init and run.init != SHIPPED}
+    entry = entry_for(runs[0].env)
+    bundle = Bundle.of(bots, entry.name, plugins, inits)
+    # A worker can unpack the user's classes only once the bundle has brought their modules.
+    jobs = (
+        (
+            str(run.out),
+            cloudpickle.dumps((entry, algorithm, run.explicit())),
+            _files_in(_folder(run).path),
+        )
+        for run in runs
+    )
     cpus = max(run.threads for run in runs)
     print(f"Training {len(runs)} runs on Ray, with {cpus} CPUs each", flush=True)
     try:
-        for (out, *_), files in cluster.spread(address, _train_in_worker, jobs, parcel, cpus=cpus):
+        for (out, *_), files in cluster.spread(address, _train_in_worker, jobs, bundle, cpus=cpus):
             _unpack(files, Path(out))
             print(printable(f"Finished {out}"), flush=True)
     except KeyboardInterrupt:
@@ -95,12 +114,14 @@ def _train_on(address: str, runs: list[TrainConfig]) -> bool:
     return True
 
 
-def _train_in_worker(job: tuple[str, Data, Files]) -> Files:
-    out, settings, files = job
+def _train_in_worker(job: tuple[str, bytes, Files]) -> Files:
+    out, packed, files = job
+    _, algorithm, settings = cloudpickle.loads(packed)  # the entry registers its game
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
         folder = Path(scratch) / Path(out).name
         _unpack(files, folder)
-        if train(TrainConfig.parse(settings | {"out": str(folder)}), bool(files), out) is None:
+        config = TrainConfig.parse(settings | {"out": str(folder)})
+        if train(config, bool(files), algorithm, out) is None:
             raise SystemExit(1)  # the node is going down, and Ray gives the run to another
         return _files_in(folder)
 
@@ -125,7 +146,8 @@ def _across_seeds(runs: list[TrainConfig]) -> Data:
         "figure": figure,
         "across_runs": {
             name: _across(evaluations, figure)
-            for name, *evaluations in zip(company(runs[0].ruleset()), *results, strict=True)
+            # A run that an earlier release finished has only the yardsticks, which come first.
+            for name, *evaluations in zip(company(runs[0]), *results, strict=False)
         },
     }
 
@@ -149,5 +171,6 @@ def _table(sweep: list[Data], seeds: int) -> Table:
         for each in sweep
         for name, a in each["across_runs"].items()
     ]
-    title = f"The {sweep[0]['figure'].replace('_', ' ')} across {seeds} run{'s' * (seeds > 1)}"
+    runs = f"{seeds} runs" if seeds > 1 else "1 run"
+    title = f"The {sweep[0]['figure'].replace('_', ' ')} across {runs}"
     return Table(title, ["settings", "among", "mean", "95% interval", "runs"], rows)

@@ -1,31 +1,53 @@
 """Measures a learner as it trains, on seeds that neither training nor the final table uses."""
 
+from torch import nn
+
 from agents.arena.evaluation import evaluate_under
-from agents.loading import BotSource
-from agents.network import Network
-from agents.policy import Policy
+from agents.loading import BotSource, load
+from agents.nn.policy import policy_for
+from agents.registry import entry_for
+from agents.user_code import seeded_globals
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
 from train.config import TrainConfig
 from train.report import headline
 
-YARDSTICKS = ("random", "greedy", "heuristic")
 ITSELF = "itself"
 TIMES_A_RUN = 10
 
 
-def company(ruleset: Ruleset) -> list[str]:
-    """Whom an agent is measured among. The last is the one that counts."""
-    return [*YARDSTICKS] * (ruleset.num_agents > 1) + [ITSELF] * ruleset.cooperative
+def yardsticks(config: TrainConfig) -> list[str]:
+    """Return whom every run of this game is measured among. The last one decides its score."""
+    ruleset = config.ruleset()
+    names = entry_for(config.env).yardsticks if ruleset.num_agents > 1 else []
+    return [*names, ITSELF] if ruleset.cooperative else names
 
 
-def validate(network: Network, ruleset: Ruleset, config: TrainConfig, steps: int) -> Data:
-    """Each figure with its interval. The seeds are the same every time, so that changes show."""
-    agent, seed = Policy(config.env, network), derive_seed(config.seed, "validation")
-    names, against = company(ruleset), {}
-    for name in names:
+def company(config: TrainConfig) -> dict[str, Ruleset]:
+    """Return the yardsticks, and then the other bots that the run trains against.
+
+    Each is met under the run's own rules or, if it cannot play those, under its mix entry's.
+    """
+    entry, own = entry_for(config.env), config.ruleset()
+    met = dict.fromkeys(yardsticks(config), own)
+    for name, ruleset in config.opponents_by_name() if own.num_agents > 1 else []:
+        if (entry.built_in(name) or name) not in [entry.built_in(each) or each for each in met]:
+            try:
+                load(name, config.env).check(own)
+                met[name] = own
+            except ValueError:
+                met[name] = ruleset
+    return met
+
+
+def validate(network: nn.Module, config: TrainConfig, steps: int) -> Data:
+    """Return each figure with its interval. The seeds never change, so that progress shows."""
+    agent, seed = policy_for(config.env, network), derive_seed(config.seed, "validation")
+    decisive, against = yardsticks(config)[-1], {}
+    for name, ruleset in company(config).items():
         other: BotSource = agent if name == ITSELF else name
-        games = config.eval_games // (2 if name == names[-1] else 12) + 1
-        result = evaluate_under(ruleset, agent, other, games, seed)
+        games = config.eval_games // (2 if name == decisive else 12) + 1
+        with seeded_globals(seed):
+            result = evaluate_under(ruleset, agent, other, games, seed)
         against[name] = [result[headline(result)], *result[f"{headline(result)}_ci"]]
-    return {"steps": steps, "against": against, "score": against[names[-1]][0]}
+    return {"steps": steps, "against": against, "score": against[decisive][0]}

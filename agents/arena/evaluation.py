@@ -7,10 +7,10 @@ import numpy as np
 
 from agents.arena.intervals import mean_interval, rate_interval
 from agents.arena.outcomes import Outcomes, provenance
-from agents.bot import Bot, label_of
-from agents.games import ruleset_for
+from agents.bots.base import Bot, label_of
+from agents.envs.seating import Seating
 from agents.loading import BotSource, load
-from agents.seating import Seating
+from agents.registry import entry_for, ruleset_for
 from tabletop.jit import Array
 from tabletop.rng import checked_seed, derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset
@@ -30,7 +30,8 @@ def evaluate(
 ) -> Data:
     """Play `games`, rounded up to fill every seat equally, each on a seed that training never uses.
 
-    `against` defaults to `heuristic` or, in a cooperative game, to the bot itself.
+    `against` defaults to `heuristic` or, in a cooperative game, to the bot itself. A game that
+    has no `heuristic` falls back on `greedy`, and then on `random`.
     """
     return evaluate_under(ruleset_for(game, options), bot, against, games, seed)
 
@@ -39,7 +40,7 @@ def evaluate_under(
     ruleset: Ruleset, bot: BotSource, against: BotSource | None, games: int, seed: int
 ) -> Data:
     if against is None:
-        against = bot if ruleset.cooperative else "heuristic"
+        against = bot if ruleset.cooperative else entry_for(ruleset.name).yardsticks[-1]
     players, seed = ruleset.num_players, checked_seed(seed)
     games = -(-checked_whole(games, 1, MAX_GAMES, "games") // players) * players
     bots = [load(source, ruleset.name) for source in (bot, against)]

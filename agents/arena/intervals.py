@@ -8,19 +8,19 @@ Z = 1.959964
 
 
 def wilson(rate: float, games: float, z: float = Z) -> list[float]:
-    """Wilson's interval, which stays honest near 0 and 1."""
+    """Return Wilson's interval, which stays honest near 0 and 1."""
     centre = (rate + z**2 / (2 * games)) / (1 + z**2 / games)
     half = z * math.sqrt(rate * (1 - rate) / games + z**2 / (4 * games**2)) / (1 + z**2 / games)
     return [max(min(centre - half, rate), 0.0), min(max(centre + half, rate), 1.0)]
 
 
 def rate_interval(shares: Array) -> list[float]:
-    """Shared wins only make it a little too wide."""
+    """Return a win rate's interval. Shared wins only make it a little too wide."""
     return wilson(float(shares.mean()), len(shares))
 
 
 def mean_interval(rewards: Array) -> list[float]:
-    """For rewards from -1 to 1. One game at each end is added, so a streak is not a certainty."""
+    """Return the interval of a mean reward. A -1 and a 1 are added, so no streak is a certainty."""
     count, mean = len(rewards), float(rewards.mean())
     squares = float(((rewards - mean) ** 2).sum()) + (1 - mean) ** 2 + (1 + mean) ** 2
     half = Z * math.sqrt(squares / (count + 1) / count)

@@ -14,7 +14,7 @@ NO_FORFEIT = -1
 
 
 class Outcomes(NamedTuple):
-    """One row a game."""
+    """Each array has one row for each game."""
 
     rewards: Array
     """(games, seats)"""
@@ -23,7 +23,7 @@ class Outcomes(NamedTuple):
     truncated: Array
     turns: Array
     forfeited_by: Array
-    """A seat, or `NO_FORFEIT`."""
+    """This is the offender's seat, or `NO_FORFEIT`."""
 
     @classmethod
     def of(cls, ruleset: Ruleset, states: Array, forfeited_by: Array | None = None) -> "Outcomes":
@@ -43,7 +43,7 @@ class Outcomes(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def oddities(self) -> dict[str, int]:
-        """How many games had no single winner, by cause."""
+        """Count the games that had no single winner, by cause."""
         best, forfeited = self.shares.max(axis=1), self.forfeited_by != NO_FORFEIT
         return {
             "no_winner": int(((best == 0) & ~self.truncated & ~forfeited).sum()),
@@ -54,7 +54,7 @@ class Outcomes(NamedTuple):
 
 
 def provenance(kind: str, ruleset: Ruleset, seed: int) -> Data:
-    """What every result names, so that it can be repeated."""
+    """Return what every result names, so that it can be repeated."""
     return heading(kind, ruleset.version) | {
         "huerta": package_version(),
         "options": ruleset.written_options(),

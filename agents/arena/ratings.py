@@ -12,7 +12,7 @@ SCALE = 400 / np.log(10)
 
 
 def fit(seats: Array, wins: Array, decided: Array, rng: np.random.Generator) -> Array:
-    """Ratings (samples, bots), by Newton's method.
+    """Fit ratings of shape (samples, bots) by Newton's method.
 
     `seats` (tables, bots) counts each bot's seats at each kind of table, `wins` (samples, bots)
     its wins, and `decided` (samples, tables) the games that somebody won.

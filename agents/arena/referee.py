@@ -1,7 +1,6 @@
 """Plays a chunk of an arena. A bot that fails forfeits that one game, and the rest go on."""
 
 import contextlib
-import random
 import signal
 import sys
 import threading
@@ -14,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from agents.arena.outcomes import NO_FORFEIT, Outcomes
-from agents.bot import Bot, overrides
-from agents.seating import Seating
+from agents.bots.base import Bot, overrides
+from agents.envs.seating import Seating
+from agents.user_code import seeded_globals
 from tabletop.errors import InputError
 from tabletop.game import FORFEITED
 from tabletop.jit import Array
@@ -26,7 +26,7 @@ from tabletop.view import View
 
 
 class Overrun(BaseException):
-    """Raised inside a bot that is out of time. `except Exception` does not swallow it."""
+    """This is raised inside a bot that is out of time. `except Exception` does not swallow it."""
 
 
 FAILURES = (Exception, SystemExit, Overrun)
@@ -36,13 +36,13 @@ FAILURES = (Exception, SystemExit, Overrun)
 class Chunk:
     outcomes: Outcomes
     actions: Array
-    """All games' actions, one game after another."""
+    """This holds all games' actions, one game after another."""
     lengths: Array
     seconds: Array
-    """By bot, as is `moves`."""
+    """This and `moves` have one entry for each bot."""
     moves: Array
     failures: list[Data]
-    """The first of each bot's: `bot`, `game` and `traceback`."""
+    """Each bot's first failure is kept, with its `bot`, `game` and `traceback`."""
 
 
 class Referee(Seating):
@@ -81,7 +81,7 @@ class Referee(Seating):
         self.pool.step(rows, actions)
 
     def _ask_all(self, number: int, rows: Array) -> Array | None:
-        """None if it is not known in which games the bot failed: it is then asked game by game."""
+        """Return None if the bot failed in unknown games: it is then asked game by game."""
         views = self.pool.views(rows)
         try:
             answers = self._timed(number, len(rows), self.bots[number].act_batch, views)
@@ -157,19 +157,12 @@ def _deadline(seconds: float, move_time: float) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    """Users' bots often draw from the global generators. Seed those, and put them back after."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+def _one_thread() -> Iterator[None]:
+    """With one thread, torch's sums come out the same in every process."""
     with contextlib.ExitStack() as undo:
-        undo.callback(random.setstate, python_state)
-        undo.callback(np.random.set_state, numpy_state)
-        random.seed(seed)
-        np.random.seed(seed % 2**32)  # noqa: NPY002
         if torch := sys.modules.get("torch"):
-            undo.callback(torch.set_rng_state, torch.get_rng_state())
             undo.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.default_generator.manual_seed(seed)
-            torch.set_num_threads(1)  # sums come out the same in every process
+            torch.set_num_threads(1)
         yield
 
 
@@ -187,7 +180,7 @@ def play_chunk(
         bot.reseed(derive_seed(seed, "bot", number, seeds.start))
     rows = referee.pool.all_rows
     game_seeds = held_out_seeds(seed, seeds.start, seeds.stop).repeat(len(seatings))
-    with _repeatable(derive_seed(seed, "globals", seeds.start)):
+    with seeded_globals(derive_seed(seed, "globals", seeds.start)), _one_thread():
         referee.deal(rows, game_seeds, np.tile(seatings, (len(seeds), 1)))
         referee.advance(rows)
     played_in, actions = map(np.concatenate, zip(*referee.history, strict=True))

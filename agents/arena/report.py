@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 from agents.arena.tables import Table, escaped, span, with_span
 from tabletop.errors import printable
@@ -124,7 +125,7 @@ def markdown(summary: Data) -> str:
 
 
 def plot(summary: Data) -> bytes:
-    """The leaderboard with its intervals, as a PNG."""
+    """Return the leaderboard with its intervals, as a PNG."""
     from matplotlib.figure import Figure
 
     key, board = "mean_reward" if "cross_play" in summary else "rating", summary["leaderboard"]
@@ -133,12 +134,21 @@ def plot(summary: Data) -> bytes:
     for place, entry in enumerate(board):
         axes.plot(entry[f"{key}_ci"], [place] * 2, "|-", color="#2e7d32", markersize=9)
         axes.plot(entry[key], place, "o", color="#1b5e20", markersize=4)
-    names = [printable(entry["bot"]) for entry in board]
-    labels = [name if len(name) <= 40 else f"...{name[-37:]}" for name in names]
+    labels = [short_label(entry["bot"]) for entry in board]
     axes.set_yticks(range(len(board)), labels, parse_math=False)
     axes.set(ylim=(len(board) - 0.5, -0.5), xlabel=key.replace("_", " "))
     figure.suptitle(heading(summary), fontsize=10)
     axes.grid(axis="x", alpha=0.3)
+    return as_png(figure)
+
+
+def short_label(name: str) -> str:
+    """Return a bot's name as a plot can show it."""
+    name = printable(name)
+    return name if len(name) <= 40 else f"...{name[-37:]}"
+
+
+def as_png(figure: Any) -> bytes:
     picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -26,7 +26,7 @@ class Resampler:
         self.quantile = float(stdtrit(blocks - 1, 0.975))
 
     def totals(self, by_seed: Array) -> Array:
-        """The sum over seeds, as a statistic."""
+        """Return the sum over seeds, as a statistic."""
         return np.tensordot(self._weights, np.add.reduceat(by_seed, self._starts, dtype=float), 1)
 
     def error(self, statistic: Array) -> float:
@@ -37,12 +37,12 @@ class Resampler:
         return [float(statistic[0] - half), float(statistic[0] + half)]
 
     def rate_interval(self, rates: Array) -> list[float]:
-        """Wilson's, for as many independent games as would give the same spread."""
+        """Return Wilson's interval, for as many independent games as give the same spread."""
         rate = float(np.clip(rates[0], 0, 1))
         variance = self.error(rates) ** 2 + (0.25 / self.seeds) ** 2
         # A seed is worth at least one game, also when every seed has come out the same.
         return wilson(rate, max(rate * (1 - rate) / variance, self.seeds), self.quantile)
 
     def reward_interval(self, rewards: Array) -> list[float]:
-        """For rewards from -1 to 1."""
+        """Return the interval of a mean reward, which lies between -1 and 1."""
         return [2 * end - 1 for end in self.rate_interval((rewards + 1) / 2)]

@@ -16,9 +16,9 @@ from agents.arena.schedule import Schedule
 from agents.arena.storage import ArenaFolder
 from agents.arena.summary import summarise
 from agents.arena.workers import Job, play_chunks, play_chunks_on
-from agents.bot import Bot, label_of
-from agents.games import ruleset_for
+from agents.bots.base import Bot, label_of
 from agents.loading import BotSource, load
+from agents.registry import entry_for, ruleset_for
 from tabletop.errors import InputError
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
@@ -68,7 +68,7 @@ def run(
     folder = None if out is None else ArenaFolder(out)
     if folder:
         folder.claim(about | {"seating_plan": schedule.seatings.tolist()})
-    job = Job(ruleset, list(bots), schedule, seed, move_time)
+    job = Job(entry_for(game), ruleset, list(bots), schedule, seed, move_time)
     play = play_chunks if ray is None else functools.partial(play_chunks_on, ray)
     chunks = _gather(job, lambda todo: play(job, todo, workers), folder, progress)
     outcomes = Outcomes.joined([chunk.outcomes for chunk in chunks])
@@ -114,7 +114,7 @@ def _gather(
     folder: ArenaFolder | None,
     progress: Callable[[int, int], None] | None,
 ) -> list[Chunk]:
-    """Every chunk in order: those that were saved, and the rest by playing them."""
+    """Return every chunk in order: those that were saved, and the rest by playing them."""
     plan, chunks, games = job.schedule.chunks, {}, 0
 
     def keep(seeds: range, chunk: Chunk) -> None:

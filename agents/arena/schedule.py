@@ -27,7 +27,7 @@ class Schedule:
 
     @classmethod
     def plan(cls, ruleset: Ruleset, bots: int, games: int) -> "Schedule":
-        """At least `games`, in whole seeds."""
+        """Plan at least `games`, in whole seeds."""
         players = ruleset.num_players
         seatings = _teams(bots, ruleset) if ruleset.cooperative else _rivals(bots, players)
         return cls(np.array(sorted(seatings)), max(-(-games // len(seatings)), MIN_SEEDS))
@@ -38,7 +38,7 @@ class Schedule:
 
     @property
     def chunks(self) -> list[range]:
-        """The seeds that are played and saved together. They do not depend on the workers."""
+        """A chunk's seeds are played and saved together. They do not depend on the workers."""
         size = max(min(-(-self.seeds // FEWEST_CHUNKS), MAX_CHUNK // len(self.seatings)), 1)
         return [range(at, min(at + size, self.seeds)) for at in range(0, self.seeds, size)]
 
@@ -51,7 +51,7 @@ def _rotations(lineup: Lineup) -> set[Lineup]:
 
 
 def _teams(bots: int, ruleset: Ruleset) -> set[Lineup]:
-    """Each bot with copies of each as its partners. A solo player has none."""
+    """Seat each bot with copies of each as its partners. A solo player has none."""
     partners = ruleset.num_players - 1
     pairs = itertools.product(range(bots), repeat=2)
     lineups = [(a, *[b] * partners) for a, b in pairs if a == b or ruleset.num_agents > 1]
@@ -59,7 +59,7 @@ def _teams(bots: int, ruleset: Ruleset) -> set[Lineup]:
 
 
 def _rivals(bots: int, players: int) -> set[Lineup]:
-    """Every seating that shares the seats out as evenly as they can be."""
+    """Return every seating that shares the seats out as evenly as they can be."""
     each, spare = divmod(players, bots)
     orders = math.factorial(players) // math.factorial(each) ** bots // (each + 1) ** spare
     if math.comb(bots, spare) * orders > MAX_SEATINGS:

@@ -15,14 +15,17 @@ from agents.arena import report
 from agents.arena.outcomes import NO_FORFEIT, Outcomes
 from agents.arena.referee import Chunk
 from agents.arena.schedule import Schedule
+from agents.registry import entry_for
 from tabletop.errors import InputError, printable
 from tabletop.files import replacing, write_atomically, write_json
 from tabletop.formats import VERSIONS, heading, without_heading
 from tabletop.rng import held_out_seeds
 from tabletop.ruleset import Data
-from tabletop.schema import checked_whole
+from tabletop.schema import checked_whole, with_field_keys
 
 MANIFEST = "arena.json"
+DEFAULT_SETTINGS: Data = {"move_time": None}
+"""A manifest that lacks one of an arena's settings was played with this value of it."""
 _DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
@@ -34,8 +37,10 @@ class ArenaFolder:
         """Start in an empty folder, or go on in one that holds this very arena."""
         if (self.path / MANIFEST).exists():
             stored, wanted = self.manifest(), json.loads(json.dumps(manifest))
-            for key in wanted.keys() - {"huerta"}:
-                if stored.get(key) != wanted[key]:
+            if stored.get("version") == wanted["version"]:
+                stored = self._as_today(stored)
+            for key in wanted:
+                if key not in ("huerta", "format_version") and stored.get(key) != wanted[key]:
                     problem = f"{self.path} holds another arena, which differs in its {key}"
                     raise InputError(f"{problem}; choose another folder")
         elif self.path.is_file() or any(not f.name.startswith(".") for f in self.path.glob("*")):
@@ -44,6 +49,19 @@ class ArenaFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             write_json(self.path / MANIFEST, manifest)
         (self.path / "chunks").mkdir(exist_ok=True)
+
+    def _as_today(self, stored: Data) -> Data:
+        """Return a stored manifest as today's Huerta would write it, new defaults included."""
+        try:
+            rules = entry_for(stored.get("game")).game.ruleset_type
+            ruleset = rules.from_written(with_field_keys(stored.get("options")))
+        except InputError as error:
+            raise InputError(f"cannot read {self.path / MANIFEST}: {error}") from None
+        rules_today = {
+            "options": ruleset.written_options(),
+            "components_hash": ruleset.components_hash(),
+        }
+        return DEFAULT_SETTINGS | stored | rules_today
 
     def manifest(self) -> Data:
         file = self.path / MANIFEST
@@ -67,7 +85,7 @@ class ArenaFolder:
         write_atomically(self._file(seeds), content.getvalue())
 
     def load(self, seeds: range) -> Chunk | None:
-        """None if the chunk is missing or damaged, and so has to be played."""
+        """Return None if the chunk is missing or damaged, and so has to be played."""
         try:
             with self._file(seeds).open("rb") as file, np.load(file, allow_pickle=False) as saved:
                 outcomes = Outcomes(*(saved[key] for key in Outcomes._fields))
@@ -112,7 +130,7 @@ def _as_cell(name: str) -> str:
 
 
 def record(out: str | os.PathLike[str], game: int) -> Data:
-    """The record of one game in an arena's folder, by its number in `games.csv`."""
+    """Return the record of one game in an arena's folder, by its number in `games.csv`."""
     folder = ArenaFolder(out)
     manifest = folder.manifest()
     try:

@@ -14,7 +14,7 @@ from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
 
 POWER = 0.8416
-"""The normal quantile for four chances in five."""
+"""This is the normal quantile for a power of 0.8."""
 
 
 def summarise(
@@ -45,7 +45,7 @@ class _Summary:
         return {"mean_reward": float(rewards[0]), "mean_reward_ci": interval}
 
     def ranked(self, scores: Array, entries: list[Data], least_gap: float) -> Data:
-        """The leaderboard by (samples, bots) scores, and a verdict on each pair of bots."""
+        """Return the leaderboard by (samples, bots) scores, and a verdict on each pair of bots."""
         order = sorted(range(len(self.names)), key=lambda bot: -round(scores[0, bot], 9))
         games = self.sits.any(axis=1).sum(axis=0) * self.schedule.seeds
         return {
@@ -107,7 +107,7 @@ class _Rivals(_Summary):
         }
 
     def _credit(self) -> Array:
-        """The shares of each win, where a forfeit is a win shared by the other bots' seats."""
+        """Return the shares of each win. A forfeit is a win shared by the other bots' seats."""
         games = np.flatnonzero(self.outcomes.forfeited_by != NO_FORFEIT)
         if not len(games):
             return self.outcomes.shares
@@ -118,7 +118,7 @@ class _Rivals(_Summary):
         return credit
 
     def _duel(self, credit: Array, seats: Array, a: int, b: int) -> Data:
-        """Where both sit: a's part of the wins that go to either, seat for seat."""
+        """Return a's part of the wins that go to a or b where both sit, seat for seat."""
         both = (seats[:, a] > 0) & (seats[:, b] > 0)
         mine, theirs = (credit[:, both, bot].sum(axis=1) / seats[both, bot].sum() for bot in (a, b))
         either = mine + theirs

@@ -35,7 +35,7 @@ class Table(NamedTuple):
 
 
 def escaped(text: str) -> str:
-    """For Markdown."""
+    """Escape text for Markdown."""
     text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
 
@@ -49,7 +49,7 @@ def with_span(value: float, interval: list[float], digits: int = 3) -> str:
 
 
 def evaluation_table(results: list[Data]) -> Table:
-    """One row for each evaluation of the same bot."""
+    """Return one row for each evaluation of the same bot."""
     first = results[0]
     title = (
         f"{first['bot']} at {first['version']}, {first['options']['num_players']} players, "
@@ -57,15 +57,22 @@ def evaluation_table(results: list[Data]) -> Table:
     )
     if "medals" in first:
         columns = ["partners", "mean reward", "loss rate", *first["medals"], "truncated"]
-        return Table(title, columns, [_team_row(result) for result in results])
+        return Table(title, columns, [_team_row(result, first) for result in results])
     columns = ["against", "win rate", "95% interval", "fair share", "mean reward"]
     columns += ["no winner", "truncated"]
-    return Table(title, columns, [_rivals_row(result) for result in results])
+    return Table(title, columns, [_rivals_row(result, first) for result in results])
 
 
-def _rivals_row(result: Data) -> list[str]:
+def _company(result: Data, first: Data) -> str:
+    """A row that was played under other options than the title's says which."""
+    other = [key for key, value in result["options"].items() if value != first["options"][key]]
+    changes = [key if key == "components" else f"{key}={result['options'][key]}" for key in other]
+    return f"{result['against']} ({', '.join(changes)})" if changes else result["against"]
+
+
+def _rivals_row(result: Data, first: Data) -> list[str]:
     return [
-        result["against"],
+        _company(result, first),
         f"{result['win_rate']:.3f}",
         span(result["win_rate_ci"]),
         f"{result['fair_share']:.3f}",
@@ -75,9 +82,9 @@ def _rivals_row(result: Data) -> list[str]:
     ]
 
 
-def _team_row(result: Data) -> list[str]:
+def _team_row(result: Data, first: Data) -> list[str]:
     return [
-        result["against"],
+        _company(result, first),
         with_span(result["mean_reward"], result["mean_reward_ci"]),
         with_span(result["loss_rate"], result["loss_rate_ci"]),
         *(with_span(rate, result["medals_ci"][name]) for name, rate in result["medals"].items()),

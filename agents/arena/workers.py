@@ -17,19 +17,22 @@ import cloudpickle
 from agents import cluster
 from agents.arena.referee import Chunk, play_chunk
 from agents.arena.schedule import Schedule
-from agents.bot import BuiltIn
+from agents.bots.base import BuiltIn
+from agents.cluster.bundle import Bundle
 from agents.loading import BotSource, load
-from agents.parcel import Parcel
+from agents.registry import Entry
 from tabletop.errors import InputError
 from tabletop.ruleset import Ruleset
 
 WORTH_SPREADING = 4.0
-"""Seconds of work below which starting processes costs more than it saves."""
+"""Below this many seconds of work, starting processes costs more than it saves."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
 class Job:
+    entry: Entry
+    """The entry registers a game from outside the package in each worker."""
     ruleset: Ruleset
     sources: list[BotSource]
     schedule: Schedule
@@ -58,7 +61,7 @@ class Job:
 
 
 def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tuple[range, Chunk]]:
-    """In any order. `workers=None` takes all cores, if the first chunk shows that this pays."""
+    """Yield chunks in any order. `workers=None` takes all cores, where that pays."""
     import loky
 
     if not todo:
@@ -96,11 +99,11 @@ def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tu
 def play_chunks_on(
     address: str, job: Job, todo: list[range], workers: int | None
 ) -> Iterator[tuple[range, Chunk]]:
-    """On a Ray cluster, in any order."""
+    """Play chunks on a Ray cluster, and yield them in any order."""
     if todo:
         task = functools.partial(_play_on_node, _packed(job, insist=True) or b"")
-        parcel = Parcel.of(job.sources, job.ruleset.name)
-        yield from cluster.spread(address, task, todo, parcel, workers)
+        bundle = Bundle.of(job.sources, job.ruleset.name)
+        yield from cluster.spread(address, task, todo, bundle, workers)
 
 
 def _play_on_node(packed: bytes, seeds: range) -> Chunk:

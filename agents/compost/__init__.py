@@ -1,1 +1,25 @@
-"""The bots for Compostate Bien."""
+"""The bots, features and afterstates of Compostate Bien. Importing this registers the game."""
+
+import compost_env
+from agents.compost.afterstates import AFTERSTATES
+from agents.compost.features import FEATURES
+from agents.compost.greedy import Greedy
+from agents.compost.heuristic import Heuristic
+from agents.compost.search import Mcts
+from agents.compost.statistics import behaviour_statistics
+from agents.nn.shipped import ShippedAgent
+from agents.registry import register_game
+
+
+class Ppo(ShippedAgent):
+    features = FEATURES
+
+
+register_game(
+    compost_env.Game,
+    {"greedy_v0": Greedy, "heuristic_v0": Heuristic, "mcts_v0": Mcts, "ppo_v0": Ppo},
+    total_timesteps=5_000_000,
+    behaviour_statistics=behaviour_statistics,
+    features=FEATURES,
+    afterstates=AFTERSTATES,
+)

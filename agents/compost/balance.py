@@ -80,7 +80,7 @@ def _summary(box: Components) -> Data:
 
 
 def _warnings(box: Components) -> list[str]:
-    """What is allowed, but is probably a slip."""
+    """Return what is allowed, but is probably a slip."""
     most, warnings = min(box.cap, box.supply), []
     for name, organic in box.organics.items():
         if max(organic.amounts) > most:

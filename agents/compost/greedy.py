@@ -1,6 +1,6 @@
 """The fixed yardstick at Compostate Bien. It must never get better or worse."""
 
-from agents.rule_bot import Rule, RuleBot, prefer, rate_alike
+from agents.bots.scripted import Rule, RuleBot, prefer, rate_alike
 from compost_env import actions, bin
 from compost_env.scoring import value_of
 from compost_env.state import SPACES, Phase, Setup, State
@@ -9,13 +9,13 @@ from tabletop.jit import Record, compiled, wide
 
 @compiled
 def organic_of(state: State, action: int) -> int:
-    """The organic that a compost action takes."""
+    """Return the organic that a compost action takes."""
     return bin.organic_at(state, (action - actions.COMPOST) % SPACES, action >= actions.DIG)
 
 
 @compiled
 def richest_compost(state: State, setup: Setup) -> int:
-    """The affordable organic that adds most to its score; the lowest action among equals."""
+    """Return the affordable organic that adds most to its score; the lowest action among equals."""
     best, most = actions.PASS, 0
     for index in range(1, state.num_legal):
         action = wide(state.legal[index])
@@ -26,19 +26,19 @@ def richest_compost(state: State, setup: Setup) -> int:
 
 
 @compiled
-def rate(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+def rate(state: State, setup: Setup, weights: Record, scratch: Record) -> None:
     if state.phase == Phase.COMPOST:
-        prefer(state, desk, richest_compost(state, setup))
+        prefer(state, scratch, richest_compost(state, setup))
     elif state.phase == Phase.TRADE:
-        prefer(state, desk, actions.ROLL)
+        prefer(state, scratch, actions.ROLL)
     elif state.phase == Phase.BUILD_OFFER:
-        prefer(state, desk, actions.WITHDRAW)
+        prefer(state, scratch, actions.WITHDRAW)
     elif state.phase == Phase.ANSWER_OFFER:
-        prefer(state, desk, actions.DECLINE)
+        prefer(state, scratch, actions.DECLINE)
     elif state.phase == Phase.REROLL:
-        prefer(state, desk, actions.KEEP)
+        prefer(state, scratch, actions.KEEP)
     else:
-        rate_alike(state, setup, weights, desk)
+        rate_alike(state, setup, weights, scratch)
 
 
 class Greedy(RuleBot):

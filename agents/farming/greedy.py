@@ -1,20 +1,20 @@
 """The fixed yardstick at Farming Dice. It must never get better or worse."""
 
-from agents.rule_bot import Rule, RuleBot
+from agents.bots.scripted import Rule, RuleBot
 from farming_env import actions
 from farming_env.state import Setup, State
 from tabletop.jit import Record, compiled, wide
 
 
 @compiled
-def rate(state: State, setup: Setup, weights: Record, desk: Record) -> None:
-    """By the tokens that this one move leaves. A choice of dice moves none."""
+def rate(state: State, setup: Setup, weights: Record, scratch: Record) -> None:
+    """Rate each move by the tokens that it leaves. A choice of dice moves none."""
     for index in range(state.num_legal):
         action = wide(state.legal[index])
-        desk.ratings[index] = 0.0
+        scratch.ratings[index] = 0.0
         if action >= actions.MOVE_CROP:
             _, source, target = actions.token_move(state, setup, action)
-            desk.ratings[index] = wide(target == state.seat) - wide(source == state.seat)
+            scratch.ratings[index] = wide(target == state.seat) - wide(source == state.seat)
 
 
 class Greedy(RuleBot):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agents.rule_bot import RATINGS, Rule, TunedBot, weights_dtype
+from agents.bots.scripted import RATINGS, Rule, TunedBot, weights_dtype
 from farming_env import actions, rules
 from farming_env.state import BANK, CROPS, PILES, TOKENS, Face, Setup, State
 from tabletop.jit import Array, Record, compiled, record_dtype, wide
@@ -36,8 +36,8 @@ WEIGHTS = weights_dtype(
     "own_crop_of_mine",
     "cornered_mine",
 )
-DESK_FIELDS = [RATINGS, ("die_worth", np.float64, (CROPS,))]
-DESK = record_dtype(DESK_FIELDS)
+SCRATCH_FIELDS = [RATINGS, ("die_worth", np.float64, (CROPS,))]
+SCRATCH = record_dtype(SCRATCH_FIELDS)
 
 
 @compiled
@@ -75,7 +75,7 @@ def strength(state: State, setup: Setup, weights: Record, farmer: int, tokens: f
 
 @compiled
 def judge(state: State, setup: Setup, weights: Record) -> float:
-    """The roller's strength less its rivals'."""
+    """Return the roller's strength less its rivals'."""
     me = state.seat
     left = rules.neighbour(state, setup, me, Face.LEFT.value)
     right = rules.neighbour(state, setup, me, Face.RIGHT.value)
@@ -109,7 +109,7 @@ def judge_move(
 
 @compiled
 def judge_die(state: State, setup: Setup, weights: Record, crop: int) -> float:
-    """What its crop face would be worth. It takes a token for itself whenever it can."""
+    """Return the value of a die's crop face. The roller takes a token whenever it can."""
     me, best = state.seat, -np.inf
     holds_all = state.piles[me, crop] == TOKENS
     for pile in range(PILES):
@@ -122,27 +122,29 @@ def judge_die(state: State, setup: Setup, weights: Record, crop: int) -> float:
 
 
 @compiled
-def rate_dice(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+def rate_dice(state: State, setup: Setup, weights: Record, scratch: Record) -> None:
     for place in range(setup.players):
         crop = actions.pile_at(state, setup, place)
-        desk.die_worth[place] = 0.0 if state.out[crop] else judge_die(state, setup, weights, crop)
+        scratch.die_worth[place] = (
+            0.0 if state.out[crop] else judge_die(state, setup, weights, crop)
+        )
     for index in range(state.num_legal):
-        desk.ratings[index] = 0.0
+        scratch.ratings[index] = 0.0
         for place in range(setup.players):
             if (wide(state.legal[index]) >> place) & 1:
-                desk.ratings[index] += desk.die_worth[place]
+                scratch.ratings[index] += scratch.die_worth[place]
 
 
 @compiled
-def rate(state: State, setup: Setup, weights: Record, desk: Record) -> None:
+def rate(state: State, setup: Setup, weights: Record, scratch: Record) -> None:
     face = rules.next_face(state)
     if face == Face.BLANK:
-        rate_dice(state, setup, weights, desk)
+        rate_dice(state, setup, weights, scratch)
         return
     for index in range(state.num_legal):
         crop, source, target = actions.token_move(state, setup, wide(state.legal[index]))
         state.faces[face] -= 1
-        desk.ratings[index] = judge_move(state, setup, weights, crop, source, target)
+        scratch.ratings[index] = judge_move(state, setup, weights, crop, source, target)
         state.faces[face] += 1
 
 
@@ -155,5 +157,5 @@ class Heuristic(TunedBot):
     def weights_name(self, ruleset: Ruleset) -> str:
         return f"{'two' if ruleset.num_players == 2 else 'more'} {ruleset.options.ending}"
 
-    def desk_for(self, ruleset: Ruleset) -> Array:
-        return np.zeros(1, DESK)
+    def scratch_for(self, ruleset: Ruleset) -> Array:
+        return np.zeros(1, SCRATCH)

@@ -23,7 +23,7 @@ def font(size: float, bold: bool) -> ImageFont.FreeTypeFont:
     spec = importlib.util.find_spec("matplotlib")
     assert spec is not None and spec.origin is not None
     folder = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
-    file = folder / f"DejaVuSans{'-Bold' * bold}.ttf"
+    file = folder / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
     return ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
 
 

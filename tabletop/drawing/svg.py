@@ -47,9 +47,9 @@ def _element(shape: Shape, symbols: dict[str, str]) -> str:
         return f'<{"polygon" if shape.fill else "polyline"} points="{points}" {_paint(shape)}/>'
     if isinstance(shape, Text):
         place = f'x="{_number(shape.x)}" y="{_number(shape.y)}" text-anchor="{shape.anchor}"'
-        look = (
-            f'font-size="{shape.size:g}" fill="{shape.fill}"' + ' font-weight="bold"' * shape.bold
-        )
+        look = f'font-size="{shape.size:g}" fill="{shape.fill}"'
+        if shape.bold:
+            look += ' font-weight="bold"'
         return f"<text {place} {look}>{_escaped(shape.words)}</text>"
     return _group(shape, symbols)
 

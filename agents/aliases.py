@@ -1,0 +1,73 @@
+"""Keeps the module paths alive that released programs, exports and pickles name.
+
+Add to `MOVED` whenever something moves that can stand inside a pickled environment or bot.
+"""
+
+import functools
+import importlib.abc
+import importlib.machinery
+import pkgutil
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from agents.registry import entry_for
+
+MOVED = {
+    "agents.bodies": {
+        "FlatBody": "agents.nn.encoders:FlatEncoder",
+        "Merge": "agents.nn.encoders:Merge",
+        "SharedBody": "agents.aliases:SharedBody",
+    },
+    "agents.bot": {"Bot": "agents.bots.base:Bot", "Opinion": "agents.bots.base:Opinion"},
+    "agents.compost.mcts": {"Mcts": "agents.compost.search:Mcts"},
+    "agents.farming.mcts": {"Mcts": "agents.farming.search:Mcts"},
+    "agents.farming.optimal": {"Optimal": "agents.farming.solver.optimal:Optimal"},
+    "agents.gym_env": {"SeatEnv": "agents.envs.gym_env:SeatEnv"},
+    "agents.gym_vector": {"SeatVectorEnv": "agents.envs.gym_vector:SeatVectorEnv"},
+    "agents.network": {"Network": "agents.nn.network:Network", "Shape": "agents.nn.network:Shape"},
+    "agents.policy": {"Policy": "agents.nn.policy:Policy"},
+    "agents.rule_bot": {"Random": "agents.bots.scripted:Random"},
+    "agents.sb3_env": {"SeatVecEnv": "agents.envs.sb3_env:SeatVecEnv"},
+    "agents.seating": {"Seating": "agents.envs.seating:Seating"},
+    "agents.shipped": {"Ppo": "agents.aliases:Ppo"},
+    "agents.single_seat": {"SingleSeat": "agents.envs.single_seat:SingleSeat"},
+    "train.stock": {"Extractor": "train.export:Extractor"},
+}
+"""For each released module, this says where each of its classes is today."""
+
+
+class Ppo:
+    """A released `ppo` was one class for both games. It unpickles as its own game's class."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__class__ = entry_for(state["game"]).bots["ppo_v0"]  # type: ignore[assignment]
+        vars(self).update(state)
+
+
+class SharedBody:
+    """A released encoder held its game's name. It unpickles as one that holds the features."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__class__ = pkgutil.resolve_name("agents.nn.encoders:SharedEncoder")
+        self.__setstate__(state | {"_features": entry_for(state["_game"]).spec.features})
+
+
+def _find(module: str, name: str) -> Callable[..., Any]:
+    if name not in MOVED[module]:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(MOVED[module][name])
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(self, name: str, *_: Any, **__: Any) -> importlib.machinery.ModuleSpec | None:
+        return importlib.machinery.ModuleSpec(name, self) if name in MOVED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = functools.partial(_find, module.__name__)
+
+
+def install() -> None:
+    """The aliases are searched last, so they never hide a real module."""
+    sys.meta_path.append(_Importer())

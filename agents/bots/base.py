@@ -1,0 +1,117 @@
+"""The base classes of bots."""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tabletop.errors import InputError
+from tabletop.jit import Array
+from tabletop.rng import checked_seed
+from tabletop.ruleset import Ruleset, as_action
+from tabletop.view import View, Views
+
+Prepared = TypeVar("Prepared")
+
+
+class Opinion(NamedTuple):
+    probabilities: Array | None
+    """(N, A)."""
+    values: Array | None = None
+    """(N,): the reward that it expects."""
+
+
+class Bot:
+    """A bot is a player. A subclass must define `act`, or else `act_batch`."""
+
+    label = ""
+    """Results use this label. `agents.load` sets it; the default is the class's name."""
+    summary = ""
+    """`huerta bots` shows this line for a game's own bots."""
+    reads_events = True
+    """This says whether the bot's views need `events`. Games run faster if no bot's do."""
+
+    def act(self, view: View) -> int:
+        """Choose one of `view.legal_actions`."""
+        if type(self).act_batch is Bot.act_batch:
+            raise NotImplementedError(f"{type(self).__name__} must define act(self, view)")
+        if not view.legal_actions:
+            raise InputError(f"seat {view.seat} has no decision to make")
+        return as_action(self.act_batch(view.stacked())[0])
+
+    def act_batch(self, views: Views) -> Sequence[int] | Array:
+        """Choose an action in each of many games."""
+        return [self.act(view) for view in views]
+
+    def reset(self, slot: int) -> None:
+        """This is called before each game, for each seat that the bot has in it."""
+
+    def action_probabilities(self, views: Views) -> Array | None:
+        """Return (N, A) probabilities, or None if they depend on memory or are not known."""
+        return None
+
+    def opinion(self, views: Views) -> Opinion:
+        """Return what the browser table shows of its thinking."""
+        return Opinion(self.action_probabilities(views))
+
+    def fingerprint(self) -> str:
+        """Return a hash of the bot's code or weights, so that no arena resumes with another bot."""
+        files = [
+            getattr(sys.modules.get(each.__module__), "__file__", None) for each in type(self).mro()
+        ]
+        sources = [Path(file) for file in files if file and file != __file__]
+        code = b"".join(source.read_bytes() for source in sources if source.is_file())
+        return hashlib.sha256(code).hexdigest()[:12]
+
+    def check(self, ruleset: Ruleset) -> None:
+        """Raise `ValueError` if this bot cannot play under these rules."""
+
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        """The bot draws its own choices from this generator. Arenas and environments seed it."""
+        return np.random.default_rng()
+
+    def reseed(self, seed: int) -> None:
+        """Make the bot's choices from here on repeatable."""
+        if isinstance(self.rng, np.random.Generator):  # a subclass may keep its own kind here
+            self.rng = np.random.default_rng(seed)
+
+
+class BuiltIn(Bot):
+    """A built-in bot plays the one game that it was made for."""
+
+    reads_events = False
+    _prepared: tuple[Ruleset, Any] | None = None
+
+    def __init__(self, game: str) -> None:
+        self.game = game
+        self.reseed(checked_seed(None))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_prepared": None}  # so that a copy makes its own arrays
+
+    def prepared(self, ruleset: Ruleset, prepare: Callable[[Ruleset], Prepared]) -> Prepared:
+        """Return what the bot needs for these rules. It is made again only when they change."""
+        if self._prepared is None or self._prepared[0] is not ruleset:
+            self.check(ruleset)
+            self._prepared = ruleset, prepare(ruleset)
+        return self._prepared[1]
+
+    def fingerprint(self) -> str:
+        return ""  # its version is in its label
+
+    def check(self, ruleset: Ruleset) -> None:
+        if ruleset.name != self.game:
+            raise InputError(f"{label_of(self)} was loaded for {self.game}, not {ruleset.name}")
+
+
+def label_of(bot: Bot) -> str:
+    return bot.label or type(bot).__name__
+
+
+def overrides(bot: Bot, method: str) -> bool:
+    return getattr(type(bot), method) is not getattr(Bot, method)

@@ -1,0 +1,1 @@
+"""Games with bots seated, as a batch, a Gymnasium environment or an SB3 `VecEnv`."""

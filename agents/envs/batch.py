@@ -1,0 +1,117 @@
+"""A batch of games in which bots play their own seats, for those who write their own trainer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.envs.core import Opponents, SeatedGames
+from tabletop.batch import MAX_GAMES, Finished, GamesInPlay
+from tabletop.jit import Array
+from tabletop.pool import Pool, whole_numbers
+from tabletop.rng import checked_seed
+from tabletop.ruleset import Ruleset
+from tabletop.schema import checked_flag, checked_whole
+from tabletop.state import Status
+
+
+class Step(NamedTuple):
+    """After a restart, rewards and flags describe the old game and the other fields the new."""
+
+    observation: Array
+    """(N, F) float32, for the caller's seat that is to decide."""
+    action_mask: Array
+    """(N, A) bool."""
+    seat: Array
+    """(N,) int64."""
+    game_seed: Array
+    """(N,) int64: `env.reset(seed=...)` deals the same game."""
+    rewards: Array
+    """(N, players) float32: only the caller's seats are paid."""
+    seat_done: Array
+    """(N, players) bool: each of the caller's seats is done once, when it is paid."""
+    terminated: Array
+    """(N,) bool: the last of the caller's seats was paid."""
+    truncated: Array
+    """(N,) bool."""
+    opponents: Array
+    """(N, players) str: each seat's bot by its label, or "self" for the caller."""
+
+
+class SeatedFinished(Finished):
+    """These are the games that the last step ended, with who sat where in each."""
+
+    def __init__(self, games: SeatedGames, rows: Array) -> None:
+        super().__init__(Pool(games.ruleset, games.pool.states.take(rows)), rows)
+        self.opponents = games.labels(rows)
+
+
+class SeatedBatch(GamesInPlay):
+    """A game restarts in the step that pays the last of the caller's seats."""
+
+    def __init__(
+        self,
+        ruleset: Ruleset,
+        size: int,
+        opponents: Opponents,
+        seed: int | None,
+        events: bool = False,
+    ) -> None:
+        size = checked_whole(size, 1, MAX_GAMES, "the number of games")
+        self.seated = SeatedGames(ruleset, size, opponents, None, seed)
+        super().__init__(self.seated.pool)
+        if checked_flag(events, "events"):
+            self._pool.keep_events()
+        self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0])
+        self._started = False
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """The new opponents apply to each row from its next game."""
+        self.seated.set_opponents(opponents)
+
+    def reset(self, seed: int | None = None) -> Step:
+        """Deal every game anew. Without a seed, the stream of games goes on."""
+        if seed is not None:
+            self.seated.reseed(checked_seed(seed))
+        self.seated.deal(self._pool.all_rows)
+        self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0])
+        self._started = True
+        return self.look()
+
+    def step(self, actions: Array) -> Step:
+        """Play one action in every game, and let the bots answer. A refusal changes no game."""
+        games, rows, states = self.seated, self._pool.all_rows, self._pool.states
+        if not self._started:
+            raise RuntimeError("call reset() before step()")
+        unpaid = games.unpaid(rows)
+        ended = games.step(whole_numbers(actions, "actions", len(self)))
+        paid, seats = unpaid & ~games.unpaid(rows), slice(self.num_players)
+        rewards = np.where(paid, states["returns"][:, seats], 0).astype(np.float32)
+        truncated = (paid & (states["status"][:, seats] == Status.TRUNCATED)).any(axis=1)
+        terminated = np.zeros(len(self), np.bool_)
+        terminated[ended] = ~truncated[ended]
+        self.finished = SeatedFinished(games, ended)
+        games.deal(ended)
+        return self.look()._replace(
+            rewards=rewards, seat_done=paid, terminated=terminated, truncated=truncated
+        )
+
+    def look(self) -> Step:
+        """Return the decisions that wait, with no rewards."""
+        pool, shape = self._pool, (len(self), self.num_players)
+        seats = pool.states["seat"].copy()
+        return Step(
+            observation=pool.observe(pool.all_rows, seats),
+            action_mask=pool.masks(pool.all_rows),
+            seat=seats,
+            game_seed=self.seated.game_seeds.astype(np.int64),
+            rewards=np.zeros(shape, np.float32),
+            seat_done=np.zeros(shape, np.bool_),
+            terminated=np.zeros(len(self), np.bool_),
+            truncated=np.zeros(len(self), np.bool_),
+            opponents=self.seated.labels(pool.all_rows),
+        )
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        """Go on from the saved `arrays()` of `seated`, in place of a reset."""
+        self.seated.restore(arrays)
+        self._started = True

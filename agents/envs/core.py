@@ -1,0 +1,160 @@
+"""The core of `agents.batch`, `seat_env`, `vec_env` and the trainer: games with bots seated."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agents.bots.base import Bot, label_of
+from agents.envs.seating import CALLER, Seating
+from agents.loading import BotSource, load
+from tabletop.errors import InputError
+from tabletop.jit import Array
+from tabletop.pool import stream_seeds
+from tabletop.rng import checked_seed, derive_seed
+from tabletop.ruleset import Ruleset
+from tabletop.state import Status
+
+Opponents = BotSource | Sequence[BotSource]
+SELF = "self"
+"""Among opponents, this name stands for the caller, who then plays that seat too."""
+MAX_DEALS = 1000
+
+
+class SeatedGames:
+    """Between calls, every game waits for the caller, or has ended for all the caller's seats."""
+
+    opponent_probs: Array | None = None
+    """If this is set, one opponent has all other seats of a game, drawn by these probabilities."""
+
+    def __init__(
+        self, ruleset: Ruleset, size: int, opponents: Opponents, seat: int | None, seed: int | None
+    ) -> None:
+        self.ruleset = ruleset
+        self._seating = Seating(ruleset, size)
+        self.pool = self._seating.pool
+        self.seats = np.zeros(size, np.int64)
+        """In each game the caller has this seat, and any other that is drawn as `SELF`."""
+        self.game_seeds = np.zeros(size, np.uint64)
+        self._fixed_seat = None if seat is None else ruleset.checked_seat(seat)
+        self._episodes = np.zeros(size, np.int64)
+        self._choices = np.zeros(0, np.int64)
+        self.reseed(checked_seed(seed))
+        self.set_opponents(opponents)
+
+    def reseed(self, seed: int) -> None:
+        self._seed = seed
+        self._episodes[:] = 0
+        self.rng = np.random.default_rng(derive_seed(seed, "seating"))
+        self._bots_seeded = 0
+        for number in np.unique(self._choices[self._choices != CALLER]):
+            self._seed_bot(self._seating.bots[number])
+
+    def _seed_bot(self, bot: Bot) -> None:
+        bot.reseed(derive_seed(self._seed, "opponent", self._bots_seeded))
+        self._bots_seeded += 1
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """From the next game on, each other seat goes to one of these, drawn at random."""
+        if not (sources := as_list(opponents)):
+            raise InputError("opponents must name at least one bot")
+        bots = [None if source == SELF else load(source, self.ruleset.name) for source in sources]
+        for bot in bots:
+            if bot is not None:
+                bot.check(self.ruleset)
+        self._dismiss_idle_bots()
+        numbers = {id(None): CALLER}
+        for bot in bots:
+            if bot is not None and id(bot) not in numbers:
+                numbers[id(bot)] = self._seating.add(bot)
+                self._seed_bot(bot)
+        self._choices = np.array([numbers[id(bot)] for bot in bots])
+
+    def _dismiss_idle_bots(self) -> None:
+        seating = self._seating
+        taken = seating.bot_at != CALLER
+        seated, seating.bot_at[taken] = np.unique(seating.bot_at[taken], return_inverse=True)
+        seating.bots = [seating.bots[number] for number in seated]
+
+    def deal(self, rows: Array, seeds: Array | None = None, position: Any = None) -> None:
+        """Start new games. One that ends before the caller's first decision is dealt again.
+
+        From a `position`, the caller has the seat that is to decide, unless its seat is fixed.
+        """
+        for _ in range(MAX_DEALS):
+            if not len(rows):
+                return
+            if seeds is None:
+                seeds = stream_seeds(self._seed, rows, self._episodes[rows])
+            self.pool.deal(rows, seeds, position)
+            self._episodes[rows] += 1
+            self.game_seeds[rows] = seeds
+            self._seating.seat(rows, self._draw_seats(rows, to_decide=position is not None))
+            self._seating.advance(rows)
+            rows, seeds = self.ended(rows), None
+        if len(rows):
+            advice = "raise max_turns" if position is None else "choose another seat or position"
+            raise InputError(f"the learner had no decision in {MAX_DEALS} games; {advice}")
+
+    def _draw_seats(self, rows: Array, to_decide: bool) -> Array:
+        players, agents = self.ruleset.num_players, np.array(self.ruleset.agent_of_seat)
+        drawn = self.rng.integers(players, size=len(rows))
+        if self._fixed_seat is not None:
+            self.seats[rows] = self._fixed_seat
+        else:
+            self.seats[rows] = self.pool.states["seat"][rows] if to_decide else drawn
+        bot_at = self._choices[self.rng.integers(len(self._choices), size=(len(rows), players))]
+        if self.opponent_probs is not None:
+            bot_at[:] = self.rng.choice(self._choices, len(rows), p=self.opponent_probs)[:, None]
+        bot_at[agents[self.seats[rows], None] == agents] = CALLER
+        return bot_at
+
+    def step(self, actions: Array, rows: Array | None = None) -> Array:
+        """Play an action in each game, and let the bots answer. Return the rows that ended."""
+        rows = self.pool.all_rows if rows is None else rows
+        if not self.ruleset.forfeits:
+            self.pool.check(rows, actions)
+        self.pool.step(rows, actions)
+        self._seating.advance(rows)
+        return self.ended(rows)
+
+    def unpaid(self, rows: Array) -> Array:
+        """Tell, as (rows, players) bools, which seats are the caller's and still playing."""
+        playing = self.pool.states["status"][rows, : self.ruleset.num_players] == Status.PLAYING
+        return playing & (self._seating.bot_at[rows] == CALLER)
+
+    def ended(self, rows: Array) -> Array:
+        """Return those of the rows in which all the caller's seats are paid."""
+        return rows[~self.unpaid(rows).any(axis=1)]
+
+    @property
+    def bots(self) -> list[Bot]:
+        return self._seating.bots
+
+    def bot_in(self, rows: Array) -> Array:
+        """Return, for each game, the number in `bots` of one that sits in it."""
+        return self._seating.bot_at[rows].max(axis=1)
+
+    def labels(self, rows: Array | int) -> Array:
+        """Return who has each seat of these games: a bot's label, or `SELF` for the caller."""
+        return np.array([*map(label_of, self.bots), SELF])[self._seating.bot_at[rows]]
+
+    def arrays(self) -> dict[str, Array]:
+        """Return the games in play as live arrays. With the generators, they are all the state."""
+        return {
+            "states": self.pool.states.view(np.uint8),
+            "seats": self.seats,
+            "seeds": self.game_seeds.view(np.int64),
+            "episodes": self._episodes,
+            "bot_at": self._seating.bot_at,
+        }
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        """Go on from saved `arrays`. Each bot starts the games in play with an empty memory."""
+        for name, array in self.arrays().items():
+            array[:] = arrays[name]
+        self._seating.reset_bots(self.pool.all_rows)
+
+
+def as_list(opponents: Any) -> list[BotSource]:
+    return list(opponents) if isinstance(opponents, list | tuple) else [opponents]

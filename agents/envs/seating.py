@@ -1,0 +1,90 @@
+"""Lets bots play their seats in a pool of games, each bot deciding for all its games at once."""
+
+import numpy as np
+
+from agents.bots.base import Bot, label_of, overrides
+from tabletop.errors import InputError
+from tabletop.jit import Array, kernel
+from tabletop.pool import Pool, whole_numbers
+from tabletop.ruleset import Ruleset
+from tabletop.state import Status
+
+CALLER = -1
+"""This stands in place of a bot's number for a seat that is played from outside."""
+
+
+@kernel
+def find_deciders(states: Array, bot_at: Array, rows: Array, deciders: Array) -> int:
+    """Keep in `rows` the games that wait for a bot, and tell which. Return how many there are."""
+    count = 0
+    for row in rows:
+        state = states[row]
+        callers = callers_out = 0
+        for seat in range(bot_at.shape[1]):
+            if bot_at[row, seat] == CALLER:
+                callers += 1
+                callers_out += state.status[seat] != Status.PLAYING
+        abandoned = 0 < callers == callers_out  # the rest is of no interest to a caller who is out
+        if state.playing > 0 and bot_at[row, state.seat] != CALLER and not abandoned:
+            rows[count], deciders[count] = row, bot_at[row, state.seat]
+            count += 1
+    return count
+
+
+class Seating:
+    """A seating is a pool of games, and who sits where in each."""
+
+    def __init__(self, ruleset: Ruleset, size: int) -> None:
+        self.pool = Pool.empty(ruleset, size)
+        self.bots: list[Bot] = []
+        self.bot_at = np.full((size, ruleset.num_players), CALLER)
+
+    def add(self, bot: Bot) -> int:
+        """Take a bot on, and return its number."""
+        bot.check(self.pool.ruleset)
+        if bot.reads_events:
+            self.pool.keep_events()
+        self.bots.append(bot)
+        return len(self.bots) - 1
+
+    def deal(self, rows: Array, seeds: Array, bot_at: Array) -> None:
+        self.pool.deal(rows, seeds)
+        self.seat(rows, bot_at)
+
+    def seat(self, rows: Array, bot_at: Array) -> None:
+        """Give the seats of games that were just dealt to these bots."""
+        self.bot_at[rows] = bot_at
+        self.reset_bots(rows)
+
+    def reset_bots(self, rows: Array) -> None:
+        for number, bot in enumerate(self.bots):
+            if overrides(bot, "reset"):
+                games, seats = np.nonzero(self.bot_at[rows] == number)
+                for slot in self.pool.slots(rows[games], seats).tolist():
+                    self.reset_bot(number, slot)
+
+    def advance(self, rows: Array) -> None:
+        """Let the bots play until each of these games is over or waits for the caller."""
+        rows, deciders = rows.copy(), np.empty_like(rows)
+        while count := find_deciders(self.pool.states, self.bot_at, rows, deciders):
+            rows, deciders = rows[:count], deciders[:count]
+            for number in np.flatnonzero(np.bincount(deciders)).tolist():
+                self.play(number, rows[deciders == number])
+
+    def reset_bot(self, number: int, slot: int) -> None:
+        self.bots[number].reset(slot)
+
+    def play(self, number: int, rows: Array) -> None:
+        """Let one bot decide in these games."""
+        self.pool.step(rows, ask(self.bots[number], self.pool, rows))
+
+
+def ask(bot: Bot, pool: Pool, rows: Array) -> Array:
+    """Return a bot's actions. An illegal one is its author's mistake, so it raises."""
+    answers = bot.act_batch(pool.views(rows))
+    try:
+        actions = whole_numbers(answers, "its actions", len(rows))
+        pool.check(rows, actions)
+    except InputError as error:
+        raise InputError(f"bot {label_of(bot)}: {error}") from None
+    return actions

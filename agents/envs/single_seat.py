@@ -1,0 +1,66 @@
+"""Seated games as a single-agent environment sees them: one reward and one ending for each."""
+
+import functools
+
+import numpy as np
+from gymnasium import spaces
+
+from agents.envs.core import SELF, Opponents, SeatedGames, as_list
+from agents.envs.seating import CALLER
+from tabletop.aec import unit_box
+from tabletop.errors import InputError
+from tabletop.fields import Fields
+from tabletop.jit import Array
+from tabletop.ruleset import Data
+from tabletop.state import Status
+
+
+class SingleSeat(SeatedGames):
+    """The caller has one seat in each game, or several seats of one team."""
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        if SELF in as_list(opponents) and not self.ruleset.cooperative:
+            raise InputError(
+                f"opponents={SELF!r} is for co-op and solo, where all are paid alike; "
+                "for self-play among rivals, use agents.batch"
+            )
+        super().set_opponents(opponents)
+
+    def statuses(self, rows: Array) -> Array:
+        return self.pool.states["status"][rows, self.seats[rows]]
+
+    def rewards(self, rows: Array) -> Array:
+        """Return the learner's rewards in games that have ended for it."""
+        returns = self.pool.states["returns"][rows, : self.ruleset.num_players]
+        played = self._seating.bot_at[rows] == CALLER
+        # All the learner's seats are paid alike, but for the -1 of a forfeit.
+        return np.where(played, returns, np.inf).min(axis=1)
+
+    def observe(self, rows: Array) -> Array:
+        """Observe from the seat that is to decide or, after the end, from the learner's own."""
+        ended = self.statuses(rows) != Status.PLAYING
+        seats = np.where(ended, self.seats[rows], self.pool.states["seat"][rows])
+        return self.pool.observe(rows, seats)
+
+    def info(self, row: int) -> Data:
+        seat, state = int(self.seats[row]), self.pool.states[row]
+        info: Data = {"seat": seat, "game_seed": int(self.game_seeds[row])}
+        info["opponents"] = tuple(self.labels(row).tolist())
+        if state.status[seat] != Status.PLAYING:
+            info |= self.ruleset.final_info(state, seat)
+        return info
+
+
+class WithState:
+    """This gives a single-seat environment the layout and the space of its `state()`."""
+
+    _games: SingleSeat
+
+    @property
+    def state_fields(self) -> Fields:
+        return self._games.ruleset.state_fields
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        """This is the space of one game's state."""
+        return unit_box(self.state_fields.size)

@@ -1,0 +1,1 @@
+"""Two-player Farming Dice, solved. Importing this package does not import SciPy."""

@@ -1,0 +1,1 @@
+"""Networks and their inputs. Importing this package does not import torch."""

@@ -1,0 +1,150 @@
+"""Huerta's own networks, and the one way in which any network is called.
+
+A network maps observations (N, F) to logits (N, A) and values (N,). A recurrent one has a
+`memory_size`, and also takes and returns a memory (N, memory_size).
+"""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from agents.nn.encoders import FlatEncoder, SharedEncoder, layer
+from agents.nn.spec import Spec
+from agents.user_code import Plugin, blaming, fault
+from tabletop.errors import InputError, shown
+from tabletop.schema import Schema, one_of, whole
+
+MASKED = -1e30
+"""An illegal action gets this logit. It is finite, so that no sum over actions gives NaN."""
+
+
+class Shape(Schema):
+    """A shape is all that it takes to build one of Huerta's networks again."""
+
+    kind: Annotated[Literal["shared", "mlp"], one_of("shared", "mlp")]
+    width: Annotated[int, whole(8, 2048)]
+
+
+def make_encoder(spec: Spec, shape: Shape) -> FlatEncoder | SharedEncoder:
+    if shape.kind == "mlp":
+        return FlatEncoder(spec.observation_size, shape.width)
+    if spec.features is None:
+        raise InputError(f"the shared network reads features, and {spec.game} has none")
+    return SharedEncoder(spec.features, shape.width)
+
+
+class Network(nn.Module):
+    """An encoder and two linear heads, under the names that Stable-Baselines3's policies use."""
+
+    def __init__(self, spec: Spec, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.features_extractor = encoder = make_encoder(spec, shape)
+        self.action_net = layer(encoder.features_dim, spec.num_actions, 0.01)
+        self.value_net = layer(encoder.features_dim, 1, 0.1)
+        with torch.no_grad():
+            for score, scored in enumerate(encoder.scored_actions, shape.width):
+                self.action_net.weight[scored, score] = 1.0
+
+    def forward(self, observations: Tensor, quick: bool = False) -> tuple[Tensor, Tensor]:
+        encoded = self.features_extractor(observations, quick)
+        return self.action_net(encoded), self.value_net(encoded)[:, 0]
+
+
+def make_network(spec: Spec, source: Shape | Plugin) -> nn.Module:
+    """Build one of Huerta's networks or the user's, with new weights."""
+    if isinstance(source, Shape):
+        return Network(spec, source)
+    refuse_instance(make := source.load())
+    with blaming(make):
+        network = make(spec)
+    if not isinstance(network, nn.Module):
+        raise fault(make, f"must make a torch.nn.Module, not {shown(network)}")
+    if type(size := memory_size(network)) is not int or size < 0:
+        raise fault(make, f"must have a whole number as its memory_size, not {shown(size)}")
+    if any(map(nn.parameter.is_lazy, network.parameters())):  # a first call gives them their shapes
+        blank = [torch.zeros(2, width) for width in (spec.observation_size, size) if width]
+        with blaming(network), torch.no_grad():
+            network(*blank)
+    return network
+
+
+def refuse_instance(plugin: Any) -> None:
+    """Each run makes its own modules, from its own seed."""
+    if isinstance(plugin, nn.Module):
+        raise fault(plugin, "must be given as its class, not as an instance")
+
+
+def memory_size(network: nn.Module) -> int:
+    """Return the width of a recurrent network's memory, or 0 for a network that has none."""
+    return getattr(network, "memory_size", None) or 0
+
+
+class Output(NamedTuple):
+    log_probs: Tensor
+    """(N, A): illegal actions are masked."""
+    values: Tensor
+    """(N,)."""
+    memory: Tensor
+    """(N, memory_size): the memory after this decision."""
+
+
+def run_network(
+    network: nn.Module,
+    observations: Tensor,
+    masks: Tensor,
+    memory: Tensor | None = None,
+    quick: bool = False,
+) -> Output:
+    """Call a network and mask its logits. `quick` is that of `Features`."""
+    if memory is None:
+        memory = observations.new_zeros(len(observations), memory_size(network))
+    if type(network) is Network:
+        logits, values = network(observations, quick)
+    else:
+        logits, values, memory = _run_users(network, observations, masks.shape, memory)
+    return Output(torch.where(masks, logits, MASKED).log_softmax(1), values, memory)
+
+
+def _run_users(
+    network: nn.Module, observations: Tensor, logits_shape: torch.Size, memory: Tensor
+) -> list[Tensor]:
+    """The network gets copies, so it may change its inputs in place."""
+    inputs, shapes = [observations.clone()], {"logits": logits_shape, "values": logits_shape[:1]}
+    if memory_size(network):
+        inputs.append(memory.clone())
+        shapes["memory"] = memory.shape
+    with blaming(network):
+        returned = network(*inputs)
+    if not isinstance(returned, tuple | list) or len(returned) != len(shapes):
+        expected = ", ".join(f"{name} of shape {tuple(shape)}" for name, shape in shapes.items())
+        many = isinstance(returned, tuple | list)
+        found = f"{len(returned)} values" if many else f"one {type(returned).__name__}"
+        raise fault(network, f"must return {expected}, not {found}")
+    pairs = zip(shapes.items(), returned, strict=True)
+    checked = [checked_tensor(network, name, value, shape) for (name, shape), value in pairs]
+    if torch.is_grad_enabled() and not any(each.requires_grad for each in checked[:2]):
+        raise fault(network, "returns logits and values that have no gradient")
+    return checked if memory_size(network) else [*checked, memory]
+
+
+def checked_tensor(culprit: Any, name: str, value: Any, shape: tuple[int, ...]) -> Tensor:
+    """Return a result of the user's code as float32, or refuse a wrong shape or a NaN."""
+    expected = f"must return {name} of shape {tuple(shape)}"
+    if not isinstance(value, Tensor):
+        raise fault(culprit, f"{expected} as a tensor, not {type(value).__name__}")
+    if value.shape != shape:
+        raise fault(culprit, f"{expected}, not {tuple(value.shape)}")
+    if not (value := value.float()).isfinite().all():
+        found = "NaN" if value.isnan().any() else "infinity"
+        raise fault(culprit, f"{expected} in finite numbers, not {found}")
+    return value
+
+
+def sample(log_probs: Tensor, rng: np.random.Generator) -> Tensor:
+    """Draw one action for each row. An action with no probability is never drawn."""
+    running = log_probs.softmax(1).cumsum(1)  # exp() is slow on masked actions
+    chance = torch.from_numpy(1 - rng.random((len(running), 1), np.float32)).to(running.device)
+    return (running < chance * running[:, -1:]).sum(1)

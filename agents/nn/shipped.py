@@ -1,0 +1,58 @@
+"""The bot `ppo`. It imports torch, which takes seconds, only at its first decision."""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from agents.bots.base import BuiltIn, Opinion
+from agents.bots.shipped import weights_file
+from agents.nn.features import Features
+from agents.nn.spec import Spec
+from tabletop.jit import Array
+from tabletop.ruleset import Ruleset
+from tabletop.schema import checked_flag
+from tabletop.view import Views
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from agents.nn.policy import Policy
+
+
+@functools.cache
+def _network(file: Path, rules: type[Ruleset], features: Features) -> "nn.Module":
+    from agents.nn.weights import load_network
+
+    return load_network(file, Spec.of(rules, features))
+
+
+class ShippedAgent(BuiltIn):
+    """Each game's subclass names the features that its shipped weights were trained on."""
+
+    summary = "the trained agent that comes with Huerta; `ppo:sample=true` draws its moves"
+    features: ClassVar[Features]
+
+    def __init__(self, game: str, sample: bool = False) -> None:
+        super().__init__(game)
+        self.samples = checked_flag(sample, "sample")
+
+    def _policy(self, ruleset: Ruleset) -> "Policy":
+        from agents.nn.policy import Policy
+
+        network = _network(weights_file(ruleset), type(ruleset), self.features)
+        policy = Policy(self.game, network, self.samples)
+        policy.rng = self.rng
+        return policy
+
+    def act_batch(self, views: Views) -> Array:
+        return self.prepared(views.ruleset, self._policy).act_batch(views)
+
+    def action_probabilities(self, views: Views) -> Array | None:
+        return self.prepared(views.ruleset, self._policy).action_probabilities(views)
+
+    def opinion(self, views: Views) -> Opinion:
+        return self.prepared(views.ruleset, self._policy).opinion(views)
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self._prepared = None

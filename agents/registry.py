@@ -1,0 +1,118 @@
+"""The table of games. It imports no game: each one adds itself with `register_game`."""
+
+import re
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agents.bots.base import Bot
+from agents.bots.scripted import Random
+from agents.nn.afterstates import Afterstates
+from agents.nn.features import Features
+from agents.nn.spec import Spec
+from tabletop.errors import InputError, shown
+from tabletop.game import Game
+from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import checked_whole, find, folded
+from tabletop.view import View
+
+YARDSTICKS = ("random", "greedy", "heuristic")
+"""An agent is measured among those of these bots that its game has, from the weakest up."""
+MAX_TIMESTEPS = 10**12
+
+BehaviourStatistics = Callable[[View, int, Container[int]], Iterator[tuple[str, float]]]
+BestResponse = Callable[[Bot, Ruleset], Data | None]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An entry holds a registered game and what `register_game` was told about it."""
+
+    game: type[Game]
+    bots: dict[str, type[Bot]]
+    """The keys are versioned names, oldest first. A released version never changes."""
+    spec: Spec
+    total_timesteps: int
+    behaviour_statistics: BehaviourStatistics | None
+    afterstates: Afterstates | None
+    best_response: BestResponse | None
+
+    @property
+    def name(self) -> str:
+        return self.spec.game
+
+    @property
+    def newest_versions(self) -> dict[str, str]:
+        """This maps each bare bot name to the versioned name that it stands for."""
+        return {name.rpartition("_v")[0]: name for name in self.bots}
+
+    @property
+    def yardsticks(self) -> list[str]:
+        return [name for name in YARDSTICKS if name in self.newest_versions]
+
+    def built_in(self, name: str) -> str | None:
+        """Return the versioned name, if `name` is that of one of the game's own bots."""
+        versioned = self.newest_versions.get(folded(name), folded(name))
+        return versioned if versioned in self.bots else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An entry that is sent to a worker process registers its game there."""
+        return _adopt, (vars(self),)
+
+
+GAMES: dict[str, Entry] = {}
+
+
+def _adopt(fields: Data) -> Entry:
+    entry = Entry(**fields)
+    return GAMES.setdefault(entry.name, entry)
+
+
+def register_game(
+    game: type[Game],
+    bots: Mapping[str, type[Bot]] | None = None,
+    *,
+    total_timesteps: int = 1_000_000,
+    behaviour_statistics: BehaviourStatistics | None = None,
+    features: Features | None = None,
+    afterstates: Afterstates | None = None,
+    best_response: BestResponse | None = None,
+) -> None:
+    """Make a game known by its ruleset's name. `random`, the arena and training then work.
+
+    Args:
+        game: a subclass of `tabletop.game.Game`, in a module that other processes can import.
+        bots: the game's own bots by name. A name with no version gets `_v0`.
+        total_timesteps: the length of a default training run.
+        behaviour_statistics: yields what a run's report counts about one decision.
+        features: the hand-made inputs of the `shared` network.
+        afterstates: where each action leads, for the guided recipe's critic.
+        best_response: gives `huerta exploit` an exact result, or None where it cannot.
+    """
+    if not (isinstance(game, type) and issubclass(game, Game) and hasattr(game, "ruleset_type")):
+        raise InputError(f"a game is a subclass of Game with a ruleset_type, not {shown(game)}")
+    spec = Spec.of(game.ruleset_type, features)
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", spec.game):
+        raise InputError(f"a game's name has small letters, digits and _, not {shown(spec.game)}")
+    if not re.fullmatch(rf"{spec.game}_v[0-9]+", spec.version):
+        raise InputError(f"the version must be like {spec.game}_v0, not {shown(spec.version)}")
+    # The same class may come again, as it does when its module is reloaded.
+    if spec.game in GAMES and repr(GAMES[spec.game].game) != repr(game):
+        raise InputError(f"another game is registered as {spec.game!r} already")
+    versioned: dict[str, type[Bot]] = {"random_v0": Random}
+    for name, bot in (bots or {}).items():
+        if not (isinstance(bot, type) and issubclass(bot, Bot)):
+            raise InputError(f"bot {name} must be a subclass of agents.Bot, not {shown(bot)}")
+        versioned[folded(name if re.search(r"_v[0-9]+$", name) else f"{name}_v0")] = bot
+    steps = checked_whole(total_timesteps, 1, MAX_TIMESTEPS, "total_timesteps")
+    GAMES[spec.game] = Entry(
+        game, versioned, spec, steps, behaviour_statistics, afterstates, best_response
+    )
+
+
+def entry_for(game: Any) -> Entry:
+    return list(GAMES.values())[find("game", game, GAMES)]
+
+
+def ruleset_for(game: Any, options: Mapping[str, Any]) -> Ruleset:
+    return entry_for(game).game.ruleset_type.create(**options)

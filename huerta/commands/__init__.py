@@ -1,0 +1,1 @@
+"""The `huerta` command's subcommands, one file each, and the flags that they share."""

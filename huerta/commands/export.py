@@ -1,0 +1,24 @@
+"""Write a trained agent as a file that sb3-contrib's stock MaskablePPO loads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agents.loading import weights_path
+from huerta.commands.flags import Parser
+from tabletop.errors import InputError, printable
+
+
+def command(arguments: Sequence[str], name: str) -> None:
+    parser = Parser(name, description=__doc__)
+    parser.add_argument("run", metavar="RUN", help="a run folder, or a weights file")
+    parser.add_argument("--out", help="the file to make [model.zip in the run folder]")
+    flags = parser.parse_flags(arguments)
+    run = Path(flags["run"]).expanduser()
+    out = Path(flags["out"] or (run if run.is_dir() else run.parent) / "model.zip").expanduser()
+    if out.exists():
+        raise InputError(f"{out} exists already; choose another --out")
+
+    from train.export import export  # torch takes seconds to import
+
+    export(weights_path(str(run)), out)
+    print(printable(f"Wrote {out}"))

@@ -1,0 +1,133 @@
+"""What all commands share: flags from one typed class, a config file, and one-line errors."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, TypeVar
+
+from agents.cluster import LOCAL
+from agents.settings import Settings
+from tabletop.errors import USAGE_ERROR, InputError, printable, unknown
+from tabletop.ruleset import Data
+from tabletop.schema import field_key
+
+INTERRUPTED = 130
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, name: str | None, description: str | None) -> None:
+        super().__init__(name, description=description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+    def add_settings(self, kind: type[Settings]) -> None:
+        """Add a flag for each field of `kind`, and `--option` and `--config`."""
+        for name, field in kind.model_fields.items():
+            plain = not field.is_required() and field.default_factory is None and field.default
+            default = f" [{field.default}]" if plain else ""
+            about: Data = {"help": f"{field.description}{default}".replace("%", "%%")}
+            if name in kind.positional:
+                self.add_argument(name, nargs=kind.positional[name], metavar=name.upper(), **about)
+            elif name != "options":
+                self.add_argument(f"--{name.replace('_', '-')}", **about)
+        self.add_argument(
+            "--option", action="append", metavar="KEY=VALUE", help="a game option; repeatable"
+        )
+        self.add_argument("--config", metavar="FILE", help="settings in YAML; flags beat it")
+
+    def add_json_flag(self) -> None:
+        self.add_argument("--json", action="store_true", help="print one JSON object only")
+
+    def add_ray_flag(self) -> None:
+        about = "use the Ray cluster at HOST:PORT or `auto`; with no address, start one here"
+        self.add_argument("--ray", nargs="?", const=LOCAL, metavar="ADDRESS", help=about)
+
+    def parse_flags(self, arguments: Sequence[str] | None) -> Data:
+        flags, rest = self.parse_known_intermixed_args(arguments)
+        if rest:
+            choices = [flag for flag in self._option_string_actions if flag.startswith("--")]
+            raise InputError(unknown("argument", rest[0].partition("=")[0], choices))
+        return vars(flags)
+
+
+def given_in(flags: Data, kind: type[Settings]) -> Data:
+    """Return the settings that the flags give, with each `--option` among the options."""
+    given = {key: flags[key] for key in kind.model_fields if flags.get(key) not in (None, [])}
+    given["options"] = {}
+    for pair in flags.get("option") or []:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--option takes KEY=VALUE, not {pair!r}")
+        given["options"][field_key(key)] = value.strip()
+    return given
+
+
+def settings_from(flags: Data, kind: type[Kind], **fixed_options: Any) -> Kind:
+    """Flags beat the config file, which beats the defaults."""
+    given = given_in(flags, kind)
+    given["options"] |= fixed_options
+    with naming_flags(kind):
+        return kind.layered(given, [] if flags.get("config") is None else [flags["config"]])
+
+
+def parse_settings(
+    kind: type[Kind], arguments: Sequence[str], name: str, description: str | None
+) -> tuple[Kind, bool]:
+    """Return the settings of a command whose only other flag is `--json`, and that flag."""
+    parser = Parser(name, description)
+    parser.add_settings(kind)
+    parser.add_json_flag()
+    flags = parser.parse_flags(arguments)
+    return settings_from(flags, kind), flags["json"]
+
+
+@contextlib.contextmanager
+def naming_flags(kind: type[Settings]) -> Iterator[None]:
+    """Reword an error about a setting as one about its flag."""
+    try:
+        yield
+    except InputError as error:
+        key, *rest = [*map(str, error.place)] or [""]
+        if key not in kind.model_fields or key in kind.positional:
+            raise
+        if key == "options":
+            raise InputError(f"--option {'.'.join(rest)}: {error.problem}") from None
+        within = InputError(error.problem, error.place[1:])
+        raise InputError(f"--{key.replace('_', '-')}: {within}") from None
+
+
+@contextlib.contextmanager
+def json_only(wanted: bool) -> Iterator[None]:
+    """Keep standard output for the JSON: whatever a bot prints goes to standard error."""
+    with contextlib.redirect_stdout(sys.stderr if wanted else sys.stdout):
+        yield
+
+
+def print_json(result: Data) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def exit_status(command: Callable[[], int | None]) -> int:
+    """Run a command. A user's mistake gets one line on standard error, and no traceback."""
+    if hasattr(sys.stdout, "reconfigure"):  # a name that the terminal cannot spell is no error
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return command() or 0
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return USAGE_ERROR
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(printable(f"error: {error}"), file=sys.stderr)
+        return USAGE_ERROR
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,1 @@
+"""The table that `huerta play`, `serve` and `replay` share."""

@@ -1,0 +1,112 @@
+"""What happens between two rollouts: logging, validation, checkpoints, and stopping at Ctrl-C."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from agents.nn.weights import save_weights
+from tabletop.errors import InputError
+from tabletop.ruleset import Data
+from train.checkpoint import Checkpoint, restore
+from train.config import LEAGUE
+from train.ppo import PPO
+from train.progress import Progress
+from train.recipes import explaining_updates, network_source
+from train.run_folder import RunFolder
+from train.validation import TIMES_A_RUN, validate
+
+
+class Monitor:
+    """A monitor runs a `PPO` in a run folder."""
+
+    def __init__(self, folder: RunFolder, ppo: PPO) -> None:
+        """Restore the run, if the folder has a checkpoint."""
+        self.folder, self.ppo = folder, ppo
+        self.interrupted = False
+        self._notes: Data = {"seconds": 0, "validations": []}
+        if folder.checkpoint.exists():
+            self._notes = restore(folder.checkpoint, ppo)
+        self._progress = Progress(folder, ppo.steps, ppo.config.total_timesteps)
+        self._saved = time.monotonic()
+        self._started = self._saved - self._notes["seconds"]
+        self._last_good = Checkpoint.of(ppo, self._notes)
+
+    def results(self) -> Data:
+        return {"steps": self.ppo.steps, "agent_steps": self._kept_steps(), **self._notes}
+
+    def run(self) -> None:
+        """Train until the end or an interruption. After any failure, save the last good update."""
+        with self._progress.showing(), self._stopping_gently():
+            try:
+                self._train()
+            except BaseException as error:
+                with contextlib.suppress(OSError):
+                    self._save()
+                    if isinstance(error, InputError) and (steps := self._last_good.about["steps"]):
+                        kept = f"{self.folder.path} keeps step {steps:,}, for --resume"
+                        raise InputError(f"{error}; {kept}") from error
+                raise
+            self.interrupted = self.ppo.progress < 1
+            self._save()
+
+    def _train(self) -> None:
+        with explaining_updates(self.ppo.config):
+            for metrics in self.ppo.learn():
+                self._after_update(metrics)
+                if self.interrupted:
+                    return
+
+    @contextlib.contextmanager
+    def _stopping_gently(self) -> Iterator[None]:
+        """Ctrl-C or a polite kill stops the run between two rollouts. A second stops it at once."""
+
+        def stop(*_: Any) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            self.interrupted = True
+
+        main = threading.current_thread() is threading.main_thread()
+        before = {n: signal.signal(n, stop) for n in (signal.SIGINT, signal.SIGTERM) if main}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _after_update(self, metrics: dict[str, float]) -> None:
+        config = self.ppo.config
+        self._progress.log_update(self.ppo.steps, time.monotonic() - self._started, metrics)
+        may_be_best = self._validate_if_due() and config.opponents == LEAGUE
+        self._notes["seconds"] = round(time.monotonic() - self._started, 1)
+        self._last_good = Checkpoint.of(self.ppo, self._notes)
+        if may_be_best or time.monotonic() - self._saved >= config.checkpoint_seconds:
+            self._save()
+
+    def _validate_if_due(self) -> bool:
+        ppo, done = self.ppo, self._notes["validations"]
+        last, total = done[-1]["steps"] if done else 0, ppo.config.total_timesteps
+        due = ppo.steps * TIMES_A_RUN // total > last * TIMES_A_RUN // total or ppo.progress == 1
+        if due:
+            done.append(validate(ppo.network, ppo.config, ppo.steps))
+            self._progress.log_validation(done[-1])
+        return due
+
+    def _kept_steps(self) -> int:
+        """A league keeps its best agent, and any other run its latest."""
+        about = self._last_good.about
+        if self.ppo.config.opponents == LEAGUE and (done := about["notes"]["validations"]):
+            return max(done, key=lambda each: (each["score"], each["steps"]))["steps"]
+        return about["steps"]
+
+    def _save(self) -> None:
+        (groups, about), games = self._last_good, self.ppo.games
+        if self._kept_steps() == about["steps"]:
+            facts = {"steps": about["steps"], "options": games.ruleset.written_options()}
+            source = network_source(self.ppo.config)
+            save_weights(groups["network"], games.spec, source, self.folder.weights, **facts)
+        if about["steps"]:
+            self._last_good.write(self.folder.checkpoint)
+        self._saved = time.monotonic()

@@ -1,0 +1,101 @@
+"""Opponents that keep up with the learner: itself, its past snapshots, and the scripted bots."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from agents.bots.base import Bot
+from agents.envs.batch import Step
+from agents.loading import load
+from agents.nn.policy import policy_for
+from agents.registry import entry_for
+from agents.user_code import blaming
+from tabletop.jit import Array
+from train.hooks import Games, Hook, Rollout
+
+SNAPSHOTS = 4
+SNAPSHOTS_A_RUN = 16
+RECENT_GAMES = 4000
+"""A member is judged by about this many of its latest games."""
+SHARPNESS = 6.0
+"""A member against which the learner earns 1/6 less reward is met e times as often."""
+FLOOR = 0.1
+"""This share of the games is spread evenly, so that no member's record goes stale."""
+
+
+class League(Hook):
+    """This is prioritised fictitious self-play. In each game one member has all the other seats."""
+
+    name = "league"
+
+    def __init__(self, games: Games, network: nn.Module) -> None:
+        self._parts, self._network = games.parts, network
+        game = games.spec.game
+        with blaming(network):
+            copies = [copy.deepcopy(network) for _ in range(SNAPSHOTS)]
+        self.snapshots = nn.ModuleList(copies).requires_grad_(False).eval()
+        self._bots = [name for name in entry_for(game).yardsticks if name != "random"]
+        self.names = [*self._bots, "self", *(f"snapshot_{number}" for number in range(SNAPSHOTS))]
+        for part in games.parts:
+            members: list[Bot] = [load(name, game) for name in self._bots]
+            members += [policy_for(game, each, sample=True) for each in (network, *self.snapshots)]
+            part.set_opponents(members)
+        self.records = np.zeros((2, len(self.names)))
+        """For each member, with old games fading: the learner's rewards, and the games played."""
+        self.taken = 0
+        self._weigh()
+
+    @property
+    def mean_rewards(self) -> Array:
+        """A member that is new counts as an equal."""
+        return self.records[0] / (self.records[1] + 50)
+
+    def before_rollout(self, rollout: Rollout, progress: float) -> None:
+        self._results: list[tuple[Array, Array]] = []
+
+    def collect(self, games: Games, actions: Array) -> dict[str, Array]:
+        self._seated = np.concatenate([p.seated.bot_in(p.pool.all_rows) for p in self._parts])
+        return {}
+
+    def after_step(self, games: Games, step: Step) -> None:
+        rows, seats = np.nonzero(step.seat_done)
+        self._results.append((self._seated[rows], step.rewards[rows, seats]))
+
+    def after_rollout(self, rollout: Rollout, progress: float) -> None:
+        members, rewards = map(np.concatenate, zip(*self._results, strict=True))
+        self.learn_from(members, rewards, progress)
+        for name, reward in zip(self.names, self.mean_rewards.tolist(), strict=True):
+            rollout.hook_metrics[f"league/{name}"] = reward
+
+    def learn_from(self, members: Array, rewards: Array, progress: float) -> None:
+        """Take in a rollout's games, and perhaps a snapshot, in place of the weakest."""
+        count = len(self.names)
+        new = np.array([np.bincount(members, rewards, count), np.bincount(members, None, count)])
+        self.records = self.records * np.exp(-new[1] / RECENT_GAMES) + new
+        if progress * SNAPSHOTS_A_RUN >= self.taken + 1:
+            weakest = int(self.mean_rewards[-SNAPSHOTS:].argmax())
+            slot = self.taken if self.taken < SNAPSHOTS else weakest
+            self.snapshots[slot].load_state_dict(self._network.state_dict())
+            self.records[:, slot - SNAPSHOTS] = 0.0
+            self.taken += 1
+        self._weigh()
+
+    def _weigh(self) -> None:
+        seated = np.arange(len(self.names)) <= len(self._bots) + self.taken
+        hardness = np.exp(-SHARPNESS * self.mean_rewards) * seated
+        probs = (1 - FLOOR) * hardness / hardness.sum() + FLOOR * seated / seated.sum()
+        for part in self._parts:
+            part.seated.opponent_probs = probs
+
+    def state_dict(self) -> dict[str, Any]:
+        tallies = {"records": torch.tensor(self.records), "taken": torch.tensor(self.taken)}
+        return self.snapshots.state_dict() | tallies
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        self.records, self.taken = state.pop("records").numpy(), int(state.pop("taken"))
+        self.snapshots.load_state_dict(state)
+        self._weigh()

@@ -1,0 +1,78 @@
+"""The games that a run learns from: one `agents.batch` for each set of rules, side by side."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from agents.envs.batch import SeatedBatch, Step
+from agents.envs.core import SELF
+from agents.registry import entry_for
+from tabletop.jit import Array
+from tabletop.rng import derive_seed
+from train.config import LEAGUE, Part, TrainConfig
+
+
+class Mix:
+    """A mix steps like one batch. Its arrays by seat are as wide as its largest table."""
+
+    def __init__(self, config: TrainConfig) -> None:
+        self.ruleset, rulesets, opponents = config.ruleset(), config.rulesets(), config.opponents
+        if opponents == LEAGUE:  # the league takes the seats over once there is a network
+            opponents = SELF if self.ruleset.cooperative else "random"
+        self.spec, self.size = entry_for(config.env).spec, config.num_envs
+        self.num_players = max(ruleset.num_players for ruleset in rulesets)
+        self.parts: list[SeatedBatch] = []
+        self.spans: list[slice] = []
+        kinds = config.mix or [Part()]
+        shares = np.cumsum([0, *(kind.share for kind in kinds)])
+        # Each part gets one game, and its share of the rest.
+        edges = (shares / shares[-1] * (self.size - len(kinds))).astype(int) + range(len(shares))
+        for number, (kind, ruleset) in enumerate(zip(kinds, rulesets, strict=True)):
+            start, stop = edges[number : number + 2].tolist()
+            seed, others = derive_seed(config.seed, "training", number), kind.opponents or opponents
+            self.parts.append(SeatedBatch(ruleset, stop - start, others, seed))
+            self.spans.append(slice(start, stop))
+
+    def __iter__(self) -> Iterator[tuple[SeatedBatch, slice]]:
+        return zip(self.parts, self.spans, strict=True)
+
+    def reset(self) -> Step:
+        return self._joined([part.reset() for part in self.parts])
+
+    def look(self) -> Step:
+        return self._joined([part.look() for part in self.parts])
+
+    def step(self, actions: Array) -> Step:
+        return self._joined([part.step(actions[span]) for part, span in self])
+
+    def _joined(self, steps: list[Step]) -> Step:
+        if len(steps) == 1:
+            return steps[0]
+        return Step(*map(np.concatenate, zip(*map(self._widened, steps), strict=True)))
+
+    def _widened(self, step: Step) -> Step:
+        def widened(array: Array) -> Array:
+            absent = np.zeros((len(array), self.num_players - array.shape[1]), array.dtype)
+            return np.hstack([array, absent])
+
+        by_seat = "rewards", "seat_done", "opponents"
+        return step._replace(**{name: widened(getattr(step, name)) for name in by_seat})
+
+    def seats(self) -> Array:
+        """Return the seat that is to decide in each game."""
+        return np.concatenate([part.pool.states["seat"] for part in self.parts])
+
+    def state(self) -> Array:
+        return np.concatenate([part.state() for part in self.parts])
+
+    def last_seen(self, rows: Array, seats: Array) -> Array:
+        """Return what these seats see now. A game that has just ended is seen as it ended."""
+        out = np.empty((len(rows), self.spec.observation_size), np.float32)
+        for part, span in self:
+            inside = np.flatnonzero((span.start <= rows) & (rows < span.stop))
+            own, finished = rows[inside] - span.start, part.finished
+            ended = np.isin(own, finished.rows)
+            out[inside[~ended]] = part.pool.observe(own[~ended], seats[inside[~ended]])
+            among = np.searchsorted(finished.rows, own[ended])
+            out[inside[ended]] = finished.pool.observe(among, seats[inside[ended]])
+        return out
