@@ -3,14 +3,21 @@
 import json
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import agents
+from agents.nn.weights import read_tensors
 from tabletop.jit import record_dtype
 from tabletop.layouts import dtype_of, layout_of, migrated
-from tests.helpers import ROOT, python, weights
+from tests import pins
+from tests.helpers import ROOT, python, read
 from tests.test_packaging import PACKAGES
+from train.checkpoint import restore
+from train.recipes import build
+from train.run_folder import resumed_config
 
 GROWTH = [
     ("train/config.py", "    gamma: Fraction", "    new_setting: Fraction = 0.5\n"),
@@ -19,56 +26,50 @@ GROWTH = [
     ("compost_env/components.py", "    supply: ", "    new_component: int = 1\n"),
     ("tabletop/state.py", '    ("returns",', '    ("new_field", np.int64, (3,)),\n'),
 ]
-SCRIPT = """
-import json, pickle
-import agents
-from agents.registry import ruleset_for
-from huerta.cli import main
-from tests import pins
-assert "new_field" in ruleset_for("compost", {}).state_dtype.names
-for run in ("league", "today"):
-    assert main(["train", "--out", run, "--resume", "--total-timesteps", "512"]) == 0
-stored = json.load(open("arena/arena.json"))
-agents.arena.run(stored["bots"], "compost", stored["games"], out="arena", **stored["options"])
-things = pickle.load(open("pickled.pkl", "rb"))
-kinds = ["compost game", "compost view", "farming env", "farming batch", "farming vec_env"]
-futures = {kind: pins.future(kind, things[kind]) for kind in kinds}
-futures["today"] = pins.future("compost game", pickle.load(open("today.pkl", "rb")))
-json.dump(futures, open("futures.json", "w"))
-"""
+
+
+def opened():
+    """What this Huerta makes of the stored files in the current folder."""
+    found = {}
+    for run in ("league", "league-today", "run"):
+        ppo = build(resumed_config({"out": run, "total_timesteps": 1000}, []))
+        restore(Path(run, "checkpoint.safetensors"), ppo)
+        if run == "run":  # plain Python is slow, and this run is small enough to go on with
+            next(ppo.learn())
+        states = [part.pool.states for part in ppo.games.parts]
+        names = [name for name in states[0].dtype.names if name != "new_field"]
+        found[run] = ppo.steps, pins.digest(*(each[name] for each in states for name in names))
+    stored = read("arena", "arena.json")
+    bots, games, options = stored["bots"], stored["games"], stored["options"]
+    found["arena"] = agents.arena.run(bots, "compost", games, out="arena", **options)["leaderboard"]
+    things = pickle.loads(Path("pickled.pkl").read_bytes())
+    things["compost game today"] = pickle.loads(Path("today.pkl").read_bytes())
+    kinds = "compost game", "compost game today", "compost view", "farming env", "farming batch"
+    return json.dumps(found | {kind: pins.future(kind, things[kind]) for kind in kinds})
 
 
 def test_runs_arenas_and_pickles_open_after_a_setting_an_option_and_a_field_are_added(
     huerta, tmp_path
 ):
-    stored, later = ROOT / "tests/stored/1", tmp_path / "later"
-    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
-    for run in ("today", "unchanged"):  # these hold the same step of the league, in today's format
-        shutil.copytree("league", run)
-        huerta.prints("train", "--out", run, "--resume")
-    huerta.prints("train", "--out", "unchanged", "--resume", "--total-timesteps", 512)
-    game = pickle.loads((stored / "pickled.pkl").read_bytes())["compost game"]
-    (tmp_path / "today.pkl").write_bytes(pickle.dumps(game))
-    chunks = {file: file.read_bytes() for file in (tmp_path / "arena/chunks").iterdir()}
+    shutil.copytree(ROOT / "tests/stored/1", tmp_path, dirs_exist_ok=True)
+    shutil.copytree("league", "league-today")
+    huerta.prints("train", "--out", "league-today", "--resume")
+    assert read_tensors(Path("league-today/checkpoint.safetensors"))[1]["format_version"] == 2
+    game = pickle.loads(Path("pickled.pkl").read_bytes())["compost game"]
+    Path("today.pkl").write_bytes(pickle.dumps(game))
+    chunks = {file: file.read_bytes() for file in Path("arena/chunks").iterdir()}
 
+    later, ignored = tmp_path / "later", shutil.ignore_patterns("__pycache__", "stored")
     for package in (*PACKAGES, "tests"):
-        ignored = shutil.ignore_patterns("__pycache__", "stored")
         shutil.copytree(ROOT / package, later / package, ignore=ignored)
     for name, before, line in GROWTH:
         code = (later / name).read_text("utf-8")
         assert before in code
         (later / name).write_text(code.replace(before, line + before, 1), "utf-8")
-    python("-c", SCRIPT, cwd=tmp_path, PYTHONPATH=str(later), NUMBA_DISABLE_JIT="1")
-
-    expected = weights("unchanged", "checkpoint")
-    for run in ("league", "today"):
-        assert "new_setting: 0.5" in (tmp_path / run / "config.yaml").read_text()
-        for name, values in weights(run, "checkpoint").items():
-            np.testing.assert_allclose(values, expected[name], atol=1e-3, err_msg=name)
-    assert chunks == {file: file.read_bytes() for file in (tmp_path / "arena/chunks").iterdir()}
-    pinned = json.loads((stored / "play.json").read_text())["futures"]
-    pinned["today"] = pinned["compost game"]
-    assert json.loads((tmp_path / "futures.json").read_text()).items() <= pinned.items()
+    script = f"import {__name__} as this; print(this.ROOT); print(this.opened())"
+    done = python("-c", script, cwd=tmp_path, PYTHONPATH=str(later), NUMBA_DISABLE_JIT="1")
+    assert done.stdout.splitlines() == [str(later), opened()]
+    assert chunks == {file: file.read_bytes() for file in Path("arena/chunks").iterdir()}
 
 
 def test_state_may_gain_fields_and_grow_them_but_lose_none():

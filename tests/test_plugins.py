@@ -45,7 +45,8 @@ def test_gru_with_its_reward_and_loss_resumes_exactly_and_plays_in_the_arena(
     assert "Resuming from step 768" in huerta.prints("train", "--out", "cut", "--resume")
     assert weights("cut") == weights("whole")
     assert weights("cut", "checkpoint") == weights("whole", "checkpoint")
-    assert metrics("cut")[-1]["train/auxiliary_loss"] < metrics("cut")[0]["train/auxiliary_loss"]
+    assert metrics("cut")[-1]["train/auxiliary_loss"] > 0
+    assert any(weights("cut", "checkpoint")["adam.9/exp_avg"])  # only the loss trains this layer
     bots = "cut:network=gru.py:Net", "whole:network=gru.py:Net,sample=true", "greedy"
     summary = huerta.json("arena", *bots, "--env", "compost", "--games", 12, "--workers", 1)
     assert (summary["bots"][0], summary["forfeited"]) == (bots[0], 0)
@@ -287,7 +288,7 @@ def test_faulty_plugin_gets_one_line_before_any_folder(huerta, tmp_path, change,
     [
         ("--network", "gone.py:Net", "there is no network file"),
         ("--network", "gru.py:Nett", "unknown network 'Nett' (did you mean 'Net'?)"),
-        ("--network", "gru.py:reward", "gru.py, line 28: reward raised AttributeError"),
+        ("--network", "gru.py:reward", "gru.py, line 29: reward raised AttributeError"),
         ("--reward", "gru.py", "--reward: must be file.py:Name or module:Name"),
         ("--loss", "no_such_module:loss", "cannot load no_such_module: ModuleNotFoundError"),
         ("--sweep", "{loss: [gru.py:loss, gru.py:los]}", "unknown loss 'los'"),

@@ -105,7 +105,7 @@ def test_each_decision_in_self_play_gets_its_own_seats_return_and_next_observati
                     del waiting[0 if team else own]
         assert rollout.restarts[: len(steps), row].tolist() == [False] * (len(steps) - 1) + [True]
         assert returns[: len(steps), row] == pytest.approx(game.returns[steps], abs=1e-5)
-        assert len(set(steps)) > 1
+    assert len(set(rollout.seats[:, 0])) == ppo.games.num_players
 
 
 def test_decision_whose_sequel_lies_beyond_the_rollout_has_no_advantage():
