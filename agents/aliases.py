@@ -51,7 +51,7 @@ class SharedBody:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__class__ = pkgutil.resolve_name("agents.nn.encoders:SharedEncoder")
-        self.__setstate__(state | {"_features": entry_for(state["_game"]).spec.features})
+        self.__setstate__(state | {"features": entry_for(state["_game"]).spec.features})
 
 
 def _find(module: str, name: str) -> Callable[..., Any]:

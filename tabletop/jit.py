@@ -11,6 +11,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from tabletop.cache import JIT_OPTIONS, KernelCache
+from tabletop.compiler import HelperCompiler, KernelCompiler
 
 Record: TypeAlias = Any
 """One element of a structured array. Its fields read as attributes."""
@@ -21,14 +22,15 @@ wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Compiled code never allocates, so it can do without reference counting.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Compiled code never allocates, so it can do without reference counting, and without the rewrites
+# that fuse array expressions.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
 def compiled(function: Function) -> Function:
     """Make a function callable from compiled code. Called from Python, it runs as Python."""
     _mark(function)
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(pipeline_class=HelperCompiler, **_OPTIONS)(function)
 
 
 def kernel(function: Function, nogil: bool = False) -> Function:
@@ -36,7 +38,7 @@ def kernel(function: Function, nogil: bool = False) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     _mark(function)
-    dispatcher = numba.njit(no_cfunc_wrapper=True, nogil=nogil, **_OPTIONS)(function)
+    dispatcher = numba.njit(pipeline_class=KernelCompiler, nogil=nogil, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 

@@ -61,13 +61,54 @@ def test_warm_cache_compiles_nothing_until_a_rule_or_constant_in_another_file_ch
     assert run_in(copy_of_farming).stdout == "{'apple': 5}\n"
 
 
+RULE = """
+import numba, numba.extending, sys
+from tabletop.jit import kernel
+import helpers
+
+@kernel
+def rule(number):
+    def inner():
+        return helpers.plain(number) + helpers.jitted(number)
+    return inner()
+
+if sys.argv[1:]:
+    import resource
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))  # as if the disk were full
+print(rule(1))
+"""
+HELPERS = """
+import numba, numba.extending
+plain = numba.extending.register_jitable(lambda number: number + {})
+jitted = numba.njit(lambda number: number * {})
+"""
+
+
+def test_cache_never_gives_stale_code_after_an_edit_a_full_disk_or_damage(tmp_path):
+    def run(*arguments):
+        done = python("-B", "rule.py", *arguments, cwd=tmp_path)
+        return int(done.stdout), "compiling" in done.stderr
+
+    (tmp_path / "rule.py").write_text(RULE)
+    (tmp_path / "helpers.py").write_text(HELPERS.format(1, 10))
+    assert [run(), run()] == [(12, True), (12, False)]
+    (tmp_path / "helpers.py").write_text(HELPERS.format(2, 10))
+    assert [run("full"), run()] == [(13, True), (13, True)]
+    (tmp_path / "helpers.py").write_text(HELPERS.format(2, 20))
+    assert run() == (23, True)
+    [file] = (tmp_path / "__pycache__").iterdir()
+    for damaged in (b"", file.read_bytes()[:-9]):
+        file.write_bytes(damaged)
+        assert run() == (23, True)
+
+
 def test_it_plays_where_no_cache_can_be_written(copy_of_farming):
     """Files stand where the folders would go, which stops even root from writing."""
     for package in copy_of_farming.iterdir():
         (package / "__pycache__").touch()
     done = run_in(copy_of_farming, HOME=os.devnull, XDG_CACHE_HOME=os.devnull, NUMBA_CACHE_DIR="")
     assert done.stdout == "{'apple': 4}\n"
-    assert not list(copy_of_farming.rglob("*.nbi"))
+    assert not list(copy_of_farming.rglob("*.nbc"))
 
 
 def test_plain_python_plays_the_same_games_and_a_second_process_compiles_nothing():

@@ -74,5 +74,5 @@ def test_commands_work_in_any_folder_with_a_read_only_install(installs, origin, 
     huerta("arena", "ppo", "run", *short, "--games", 2, "--out", "arena")
     huerta("replay", "arena", "--game", 0, "--out", "game.html", jit=origin == "wheel")
     assert "Farming Dice" in (tmp_path / "game.html").read_text()
-    assert bool(list(tmp_path.rglob("*.nbi"))) == (origin == "wheel")
+    assert bool(list(tmp_path.rglob("*.nbc"))) == (origin == "wheel")
     assert sorted(site.rglob("*")) == before

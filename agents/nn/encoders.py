@@ -59,7 +59,7 @@ class SharedEncoder(nn.Module):
 
     def __init__(self, features: Features, width: int) -> None:
         super().__init__()
-        self._features = features
+        self.features = features
         table, seats, items, pairs, plans = (fields.size for fields in features.layout)
         half, third = width // 2, width // 3
         self.pair = Merge([pairs], third)
@@ -80,7 +80,7 @@ class SharedEncoder(nn.Module):
         self.features_dim = width + len(self.scored_actions)
 
     def forward(self, observations: Tensor, quick: bool = False) -> Tensor:
-        features = self._features
+        features = self.features
         parts = features(observations.detach().cpu().numpy(), quick)
         seen = FeatureArrays(*(torch.from_numpy(part).to(observations.device) for part in parts))
         present, *singled_out = seen.seats[..., :3].split(1, 2)

@@ -63,6 +63,11 @@ class Features:
         self.plans, self.plan_actions = plans, plan_actions
         self.seat_actions, self.item_actions = seat_actions, item_actions
         self._observation, self._scratch = observation, scratch
+        self._seated = observation["seated"]
+        copied = [name for name in layout.table if name in observation]
+        self._copied_to, self._copied_from = (
+            np.r_[tuple(fields[name] for name in copied)] for fields in (layout.table, observation)
+        )
         self.__module__ = write.__module__
 
         @kernel
@@ -82,12 +87,13 @@ class Features:
         """Return each part as plain numbers along a last axis, with only the seats in use."""
         size, items = len(observations), len(self.item_actions[0])
         observations = np.ascontiguousarray(observations, np.float32)
-        seats = max(int(observations[:, self._observation["seated"]].any(axis=0).sum()), 2)
+        seats = max(int(np.count_nonzero(observations[:, self._seated].any(axis=0))), 2)
         shapes = (size,), (seats, size), (items, size), (items, seats, size), (self.plans, size)
-        parts = zip(shapes, self.layout, strict=True)
-        out = FeatureArrays(*(np.zeros(shape, fields.dtype) for shape, fields in parts))
-        records = observations.view(self._observation.dtype)[:, 0]
-        self._write_rows(records, np.zeros(1, self._scratch), quick, out)
-        for name in self.layout.table.keys() & self._observation.keys():
-            out.table[name] = records[name]
-        return FeatureArrays(*(part[..., None].view(np.float32) for part in out))
+        parts, records = [], []
+        for shape, fields in zip(shapes, self.layout, strict=True):
+            parts.append(part := np.zeros((*shape, fields.size), np.float32))
+            records.append(np.ndarray(shape, fields.dtype, part))
+        seen = np.ndarray(size, self._observation.dtype, observations)
+        self._write_rows(seen, np.zeros(1, self._scratch), quick, FeatureArrays(*records))
+        parts[0][:, self._copied_to] = observations[:, self._copied_from]
+        return FeatureArrays(*parts)

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from agents.bots.base import BuiltIn, Opinion
-from agents.nn.network import Network, Output, memory_size, run_network, sample
+from agents.nn.few_rows import MAX_ROWS, FewRows
+from agents.nn.network import Network, memory_size, run_network, sample
 from agents.nn.weights import tensor_bytes
 from agents.user_code import file_digest
 from tabletop.jit import Array
+from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
 from tabletop.view import Views
 
@@ -29,41 +31,49 @@ class Policy(BuiltIn):
             parts.append((file_digest(type(self.network)) or "").encode())
         return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
-    def _recall(self, views: Views) -> Tensor:
-        return torch.zeros(len(views), 0)
+    def _recall(self, views: Views) -> Tensor | None:
+        return None
 
     def _remember(self, views: Views, memory: Tensor) -> None:
         """A feed-forward network has nothing to remember."""
 
-    @torch.no_grad()
-    def _run(self, views: Views) -> Output:
-        self.check(views.ruleset)
-        device = next(self.network.parameters()).device
-        inputs = (
-            *map(torch.from_numpy, (views.observations, views.action_masks)),
-            self._recall(views),
-        )
-        observations, masks, memory = (each.to(device) for each in inputs)
-        output = run_network(self.network, observations, masks, memory)
-        return Output(*(each.cpu() for each in output))
+    def _few_rows(self, ruleset: Ruleset) -> FewRows | None:
+        network = self.network
+        shared = type(network) is Network and network.shape.kind == "shared"
+        return FewRows(network) if shared and network.value_net.weight.is_cpu else None  # type: ignore[arg-type, union-attr]
+
+    def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array]:
+        """Return the log-probabilities and the values."""
+        few_rows = self.prepared(views.ruleset, self._few_rows)
+        if few_rows and 0 < len(views) <= MAX_ROWS and few_rows.is_current():
+            return few_rows(views.observations, views.action_masks)
+        device, memory = next(self.network.parameters()).device, self._recall(views)
+        inputs = [torch.from_numpy(a).to(device) for a in (views.observations, views.action_masks)]
+        with torch.no_grad():
+            output = run_network(
+                self.network, inputs[0], inputs[1], None if memory is None else memory.to(device)
+            )
+        if remember:
+            self._remember(views, output.memory.cpu())
+        return output.log_probs.cpu().numpy(), output.values.cpu().numpy()
 
     def act_batch(self, views: Views) -> Array:
-        log_probs, _, memory = self._run(views)
-        self._remember(views, memory)
-        return (sample(log_probs, self.rng) if self.samples else log_probs.argmax(1)).numpy()
+        log_probs, _ = self._run(views, remember=True)
+        if self.samples:
+            return sample(torch.from_numpy(log_probs), self.rng).numpy()
+        return log_probs.argmax(1)
 
     def opinion(self, views: Views) -> Opinion:
-        log_probs, values, _ = self._run(views)
-        return Opinion(log_probs.softmax(1).numpy(), values.numpy())
+        log_probs, values = self._run(views)
+        return Opinion(np.exp(log_probs), values)
 
     def action_probabilities(self, views: Views) -> Array | None:
         if memory_size(self.network):
             return None
-        log_probs = self._run(views).log_probs.double()
+        log_probs, _ = self._run(views)
         if self.samples:
-            return log_probs.softmax(1).numpy()
-        likeliest = log_probs.argmax(1, keepdim=True)
-        return torch.zeros_like(log_probs).scatter_(1, likeliest, 1.0).numpy()
+            return torch.from_numpy(log_probs).double().softmax(1).numpy()
+        return np.eye(log_probs.shape[1])[log_probs.argmax(1)]
 
 
 class RecurrentPolicy(Policy):
