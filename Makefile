@@ -1,11 +1,18 @@
-PYTHON ?= python3.11
+# The first Python on the path that is 3.11 or newer.
+at_least = -c 'import sys; sys.exit(sys.version_info < (3, $(1)))' 2>/dev/null
+PYTHON ?= $(shell for name in python3 python $(addprefix python3.,14 13 12 11 15); do \
+	$$name $(call at_least,11) && echo $$name && break; done)
 GAME ?= compost
 BIN := .venv/bin
 FRAMEWORKS := .venv/frameworks
+# The tested versions have builds up to Python 3.14. A later Python gets the newest that there are.
+UNTESTED := $(shell $(PYTHON) $(call at_least,15) && echo yes)
+TORCH := $(if $(UNTESTED),torch,$(shell grep '^torch==' constraints.txt))
+PINS := $(if $(UNTESTED),,--constraint constraints.txt)
 
 .PHONY: train test lint frameworks
 
-train: .venv/ready
+train: .venv/trains
 	$(BIN)/python train/ppo.py --env $(GAME) $(FLAGS)
 
 test: .venv/ready
@@ -19,12 +26,26 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Torch goes first and alone, so that pip takes a CPU build wherever it is set up to find one.
-.venv/ready: pyproject.toml constraints.txt
+# Torch goes first and alone. On Linux its default build brings about 5 GB of CUDA, so a machine
+# with no NVIDIA GPU tries for the CPU build: from pip's own sources, and then from PyTorch's.
+.venv/torch: constraints.txt
+	@test -n "$(PYTHON)" || { echo "Huerta needs Python 3.11 or newer; name it with PYTHON=..."; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@if [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then \
+		echo "There is no NVIDIA GPU, so looking for the CPU build of torch."; \
+		$(BIN)/pip install $(TORCH)+cpu 2>/dev/null \
+		|| $(BIN)/pip install $(TORCH) --index-url https://download.pytorch.org/whl/cpu --retries 1 --timeout 15 \
+		|| { echo "The CPU build is out of reach. The default build takes about 5 GB."; $(BIN)/pip install $(TORCH); }; \
+	else $(BIN)/pip install $(TORCH); fi
 	touch $@
+
+.venv/trains: .venv/torch pyproject.toml
+	$(BIN)/pip install $(PINS) --editable .
+	touch $@
+
+.venv/ready: .venv/torch pyproject.toml
+	$(BIN)/pip install $(PINS) --editable '.[dev]'
+	touch .venv/trains $@
 
 # RLlib and Tianshou want older Gymnasium and pandas than the rest is tested on. So the frameworks
 # get a layer of their own, which sees .venv and hides only what must differ.
@@ -32,6 +53,6 @@ SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 $(FRAMEWORKS)/ready: .venv/ready
 	$(BIN)/python -m venv $(FRAMEWORKS)
 	$(BIN)/python $(SITE) > "$$($(FRAMEWORKS)/bin/python $(SITE))/base.pth"
-	$(FRAMEWORKS)/bin/pip install --quiet --constraint examples/constraints.txt \
+	$(FRAMEWORKS)/bin/pip install --constraint examples/constraints.txt \
 		--editable '.[rllib,tianshou,torchrl]'
 	touch $@

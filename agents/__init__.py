@@ -59,15 +59,21 @@ def seat_env(
     return SeatEnv(ruleset_for(game, options), opponents, seat, render_mode)
 
 
+# `gymnasium.make` reads the modes from here, to offer such ones as "rgb_array_list".
+seat_env.metadata = SeatEnv.metadata  # type: ignore[attr-defined]
+
+
 def vec_env(
     game: str,
     num_envs: int,
     opponents: Opponents = "heuristic",
     seat: int | None = None,
     seed: int | None = None,
+    *,
+    render_mode: str | None = None,
     **options: Any,
 ) -> "SeatVecEnv":
     """Make `num_envs` of `seat_env` as one native Stable-Baselines3 `VecEnv`."""
     from agents.envs.sb3_env import SeatVecEnv
 
-    return SeatVecEnv(ruleset_for(game, options), num_envs, opponents, seat, seed)
+    return SeatVecEnv(ruleset_for(game, options), num_envs, opponents, seat, seed, render_mode)

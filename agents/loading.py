@@ -11,7 +11,16 @@ from typing import Any
 
 from agents.bots.base import Bot, BuiltIn, label_of
 from agents.registry import Entry, entry_for
-from agents.user_code import DELIVERED, Plugin, delivered, import_source
+from agents.user_code import (
+    DELIVERED,
+    FOLDER,
+    Plugin,
+    delivered,
+    described,
+    import_source,
+    in_own_folder,
+    module_of,
+)
 from tabletop.errors import InputError, shown, unknown
 from tabletop.rng import checked_seed
 
@@ -114,12 +123,17 @@ def _construct(make: Callable[..., Bot], name: str, /, *arguments: Any, **parame
     except TypeError as error:
         choices = ", ".join(list(signature.parameters)[len(arguments) :]) or "none"
         raise InputError(f"bot {name}: {error}; its parameters are: {choices}") from None
+    module = vars(module_of(make) or make)
+    folder = {FOLDER: module[FOLDER]} if FOLDER in module else {}
     try:
-        return make(*arguments, **parameters)
+        with in_own_folder(folder):
+            bot = make(*arguments, **parameters)
     except InputError as error:
         raise InputError(f"bot {name}: {error}") from error.__cause__
-    except Exception as error:
-        raise InputError(f"bot {name} failed to start: {type(error).__name__}: {error}") from error
+    except (Exception, SystemExit) as error:
+        raise InputError(f"bot {name} failed to start: {described(error)}") from error
+    vars(bot).update(folder)
+    return bot
 
 
 def _users_class(name: str) -> type[Bot]:

@@ -20,6 +20,14 @@ import numpy as np
 
 from tabletop.errors import InputError, shown, unknown
 
+FOLDER = "_huerta_working_folder"
+_PACKAGES = "tabletop", "farming_env", "compost_env", "agents", "train", "huerta"
+_NOT_THE_USERS = [
+    *(Path(__file__).resolve().parents[1] / package for package in _PACKAGES),
+    Path(os.__file__).resolve().parent,
+    *map(Path, ("/dev", "/etc", "/proc", "/sys", "/usr/share")),
+]
+
 DELIVERED: dict[str, str] = {}
 """On a cluster's worker, this maps each path that the user named to the worker's own copy."""
 
@@ -33,15 +41,43 @@ def import_source(source: str, kind: str) -> ModuleType:
     path = Path(os.path.expanduser(delivered(source)))  # noqa: PTH111
     if source.endswith(".py") and not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"there is no {kind} file {path.absolute()}")
-    with _explaining_import(source):
-        return _run_file(path.resolve()) if source.endswith(".py") else _import(source, Path.cwd())
+    folder: dict[str, Any] = {}
+    with _explaining_import(source), in_own_folder(folder):
+        module = (
+            _run_file(path.resolve()) if source.endswith(".py") else _import(source, Path.cwd())
+        )
+    vars(module).update(folder)
+    return module
+
+
+@contextlib.contextmanager
+def in_own_folder(owner: dict[str, Any]) -> Iterator[None]:
+    """Let the user's code keep any working folder that it changes to, and give ours back.
+
+    `owner` holds the variables of its bot or module, where that folder is noted.
+    """
+    ours = os.getcwd()  # noqa: PTH109
+    if FOLDER in owner:
+        with contextlib.suppress(OSError):  # it may be gone, or on another machine
+            os.chdir(owner[FOLDER])
+    try:
+        yield
+    finally:
+        theirs = None
+        with contextlib.suppress(OSError):
+            theirs = os.getcwd()  # noqa: PTH109
+        if theirs != ours:
+            os.chdir(ours)
+        owner.pop(FOLDER, None)
+        if theirs not in (ours, None):
+            owner[FOLDER] = theirs
 
 
 def import_game(source: str) -> None:
     """Import a module that registers a game. Compiled code cannot be sent to worker processes, so
     even a `file.py` is imported under its own name, by which they can import it too."""
     path = Path(source).expanduser().absolute()
-    with _explaining_import(source):
+    with _explaining_import(source), in_own_folder({}):
         _import(*((path.stem, path.parent) if source.endswith(".py") else (source, Path.cwd())))
 
 
@@ -99,7 +135,7 @@ class Plugin:
         if not source or not name or name.startswith(("/", "\\")):
             raise InputError(f"must be file.py:Name or module:Name, not {shown(given)}")
         if source.endswith(".py"):
-            source = os.path.abspath(os.path.expanduser(source))  # noqa: PTH100, PTH111
+            source = os.path.abspath(os.path.expanduser(delivered(source)))  # noqa: PTH100, PTH111
         self.source, self.object_name = source, name
 
     @classmethod
@@ -152,6 +188,31 @@ def file_digest(thing: Any) -> str | None:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file else None
 
 
+def is_users_file(path: Path) -> bool:
+    """Huerta's own files, installed packages, caches and the system's files are not the user's."""
+    path = path.resolve()
+    installed = {"site-packages", "dist-packages", "__pycache__"} & set(path.parts)
+    return not (installed or path.suffix == ".nbc" or any(map(path.is_relative_to, _NOT_THE_USERS)))
+
+
+def users_modules(thing: Any) -> list[tuple[Path, Path]]:
+    """Return the file that defines `thing`, and those imported from beside it, each with the folder
+    that it is imported from. There are none for Huerta's own code or an installed package's."""
+    module = module_of(thing)
+    if module is None or (file := _module_file(module)) is None or not is_users_file(file):
+        return []
+    root = file.parents[module.__name__.count(".") + (file.name == "__init__.py")]
+    imported = filter(None, map(_module_file, list(sys.modules.values())))
+    return sorted({(root, f) for f in imported if f.is_relative_to(root) and is_users_file(f)})
+
+
+def _module_file(module: Any) -> Path | None:
+    name = vars(module).get("__file__") if hasattr(module, "__dict__") else None
+    if not isinstance(name, str) or not name.endswith(".py") or "site-packages" in name:
+        return None
+    return Path(name).resolve() if os.path.isfile(name) else None  # noqa: PTH113
+
+
 def _code_of(thing: Any) -> CodeType | None:
     """Return the code that runs when the user's class, function or module is called."""
     defined = _definition(thing)
@@ -174,8 +235,10 @@ def fault(culprit: Any, problem: str, line: int | None = None) -> InputError:
 @contextlib.contextmanager
 def blaming(culprit: Any) -> Iterator[None]:
     """Turn whatever a plug-in raises into one line that names its deepest line in its own file."""
+    module = module_of(culprit)
     try:
-        yield
+        with in_own_folder(vars(module) if module else {}):
+            yield
     except (Exception, SystemExit) as error:
         code, frames = _code_of(culprit), traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if code and frame.filename == code.co_filename]

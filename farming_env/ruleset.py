@@ -17,6 +17,7 @@ class Farming(Ruleset):
     name = "farming"
     version = "farming_v0"
     title = "Farming Dice"
+    no_winner = "Bank wins"
     num_actions = actions.NUM_ACTIONS
     options_type = FarmingOptions
     state_dtype = STATE

@@ -1,6 +1,7 @@
 """The `huerta` command: it finds the subcommand, and imports only that."""
 
 import importlib
+import json
 import sys
 from collections.abc import Sequence
 
@@ -20,7 +21,7 @@ COMMANDS = {
     "bots": ("huerta.commands.bots", "list the bots"),
     "check": ("huerta.commands.check", "check a components file, and report its balance"),
 }
-"""Each module has a `command(arguments, name)`."""
+"""Each module has a `command(arguments, name)`. With `--json` that returns the result."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -43,7 +44,20 @@ def _dispatch(name: str, arguments: list[str]) -> int | None:
         for command, (_, summary) in COMMANDS.items():
             print(f"  {command:<9}{summary}")
     elif name in COMMANDS:
-        return importlib.import_module(COMMANDS[name][0]).command(arguments, f"huerta {name}")
+        return _run(name, arguments)
     else:
         raise InputError(unknown("command", name, COMMANDS))
+    return None
+
+
+def _run(name: str, arguments: list[str]) -> int | None:
+    """With `--json`, standard output is kept for the result alone, whatever a bot prints."""
+    from huerta.commands.flags import stdout_to_stderr
+
+    command = importlib.import_module(COMMANDS[name][0]).command
+    if "--json" not in arguments or {"-h", "--help"} & set(arguments):
+        return command(arguments, f"huerta {name}")
+    with stdout_to_stderr():
+        result = command(arguments, f"huerta {name}")
+    print(json.dumps(result, indent=2, allow_nan=False))
     return None

@@ -50,7 +50,8 @@ class Env(AECEnv):
         }
         self._agent_at = [self.possible_agents[agent] for agent in ruleset.agent_of_seat]
         self._seat_of = {agent: self._agent_at.index(agent) for agent in self.possible_agents}
-        self._stream = checked_seed(None), 0
+        self._stream: tuple[int, int] | None = None
+        """The first reset seeds the stream of games, so that copies made before it differ."""
 
     def __getattr__(self, name: str) -> Any:
         if name in ("_game", "agents", "agent_selection", "rewards", "terminations", "infos"):
@@ -66,12 +67,13 @@ class Env(AECEnv):
     def reset(self, seed: int | None = None, options: Data | None = None) -> None:
         """Deal the game of `seed`, or the next of the stream. `options` may hold a `position`."""
         if seed is None:
-            stream = self._stream[0], self._stream[1] + 1
+            stream_seed, dealt = self._stream or (checked_seed(None), 0)
+            stream = stream_seed, dealt + 1
             seed = int(stream_seeds(stream[0], FIRST_ROW, np.array([stream[1]]))[0])
         else:
             seed = checked_seed(seed)
             stream = seed, 0
-        position = (options or {}).get("position")
+        position = self.ruleset.position_in(options)
         self._game: Game = self.ruleset.game_type.under(self.ruleset, seed, position)
         self._stream = stream
         self.agents = [
@@ -83,14 +85,21 @@ class Env(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, Data] = {agent: {} for agent in self.agents}
+        self.infos: dict[str, Data] = {
+            agent: dict(self.ruleset.blank_info) for agent in self.agents
+        }
         self._leaving: list[str] = []
         self.agent_selection = self._agent_at[self._game.seat]
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
-        game = self._game
+        game, agent = self._game, self.agent_selection
+        if not self._leaving:
+            if not self.agents:
+                raise game.illegal(action) if game.done else InputError("the game was cut off")
+            if self.truncations[agent] or self.terminations[agent]:
+                self._cut_off()
         if self._leaving:
             self._see_off(action)
         else:
@@ -114,6 +123,12 @@ class Env(AECEnv):
                 self.truncations[agent] = status == Status.TRUNCATED
                 self.infos[agent] = self._game.final_info(seat)
                 self._leaving.append(agent)
+
+    def _cut_off(self) -> None:
+        """A wrapper has finished the agent that is to act. The others cannot play on without it."""
+        self._leaving = sorted(self.agents, key=lambda agent: agent != self.agent_selection)
+        for agent in self.agents:
+            self.truncations[agent] = self.truncations[agent] or not self.terminations[agent]
 
     def _see_off(self, action: Any) -> None:
         """A finished agent's last step, which must be None."""

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabletop.jit import Array, from_bytes
+from tabletop.log import LOG
+from tabletop.memory import require_memory
 from tabletop.pool import Pool, indices, stream_seeds, whole_numbers
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
@@ -81,6 +83,10 @@ class Finished(_Games):
 class GamesInPlay(_Games):
     """These games wait for decisions. Every kind of batch offers the same views of them."""
 
+    _steps = 0
+    _first_viewed: Array | None = None
+    """For each slot, this has the episode and the step in which it was first viewed."""
+
     def __init__(self, pool: Pool) -> None:
         self._pool, self.ruleset = pool, pool.ruleset
         self.num_players, self.num_actions = self.ruleset.num_players, self.ruleset.num_actions
@@ -90,14 +96,33 @@ class GamesInPlay(_Games):
     def views(self, rows: Any = None) -> Views:
         """What the seats that are to decide know: in all games, or those that `rows` picks."""
         if rows is None:
-            return self._pool.views(self._pool.all_rows)
-        if np.asarray(rows).dtype == np.bool_ and np.shape(rows) == (len(self),):
+            rows = self._pool.all_rows
+        elif np.asarray(rows).dtype == np.bool_ and np.shape(rows) == (len(self),):
             rows = np.flatnonzero(rows)
-        return self._pool.views(indices(rows, "rows", len(self)))
+        views = self._pool.views(rows := indices(rows, "rows", len(self)))
+        if self._first_viewed is None:
+            self._first_viewed = np.full((2, len(self) * self.num_players), -1)
+        (episode, step), episodes = self._first_viewed, self._episode_numbers()[rows]
+        fresh = episode[views.slots] != episodes
+        episode[views.slots[fresh]], step[views.slots[fresh]] = episodes[fresh], self._steps
+        views.new_game = step[views.slots] == self._steps
+        return views
+
+    def _episode_numbers(self) -> Array:
+        """Return a number for each row that changes when the row is dealt anew."""
+        raise NotImplementedError
+
+
+def require_room(ruleset: Ruleset, size: int, events: bool, what: str) -> None:
+    per_game = 2 * ruleset.state_dtype.itemsize + 4 * ruleset.observation_fields.size
+    per_game += LOG.itemsize if events else 0
+    require_memory(size * per_game, f"{size:,} games at once", f"lower {what}")
 
 
 class Batch(GamesInPlay):
     """Games that step together. A finished game restarts in the same step."""
+
+    _unseeded = False
 
     def __init__(
         self, ruleset: Ruleset, size: int, seed: int | None, copy: bool, events: bool, threads: int
@@ -105,7 +130,8 @@ class Batch(GamesInPlay):
         size = checked_whole(size, 1, MAX_GAMES, "the number of games")
         threads = min(checked_whole(threads, 1, MAX_THREADS, "threads"), size)
         self._edges = [size * thread // threads for thread in range(threads + 1)]
-        self._seed = checked_seed(seed)
+        require_room(ruleset, size, events, "the size")
+        self._seed, self._unseeded = checked_seed(seed), seed is None
         super().__init__(Pool.empty(ruleset, size, events))
         self._episodes = np.zeros(size, np.int64)
         self._ended = Pool.empty(ruleset, size)
@@ -116,12 +142,12 @@ class Batch(GamesInPlay):
 
     def reset(self, seed: int | None = None) -> Step:
         """Deal every game anew. Without a seed, the stream of games goes on."""
-        if seed is not None:
-            self._seed = checked_seed(seed)
+        if seed is not None or self._unseeded:  # so copies made before the first reset differ
+            self._seed, self._unseeded = checked_seed(seed), False
             self._episodes[:] = 0
         elif self._started:
             self._episodes += 1
-        self._started = True
+        self._started, self._first_viewed = True, None
         self._ended_rows = self._ended_rows[:0]
         pool, out = self._pool, self._reused or self._new_step()
         out.game_seed[:] = self._deal()
@@ -153,6 +179,7 @@ class Batch(GamesInPlay):
         finally:
             for job in jobs:
                 job.result()
+        self._steps += 1
         self._ended_rows = np.flatnonzero(out.terminated | out.truncated)
         return out
 
@@ -164,6 +191,9 @@ class Batch(GamesInPlay):
         ended = b"".join(self._ended.states[start : start + n].tobytes() for start, n in spans)
         pool = Pool(self.ruleset, from_bytes(ended, self.ruleset.state_dtype))
         return Finished(pool, self._ended_rows.copy())
+
+    def _episode_numbers(self) -> Array:
+        return self._episodes
 
     def _deal(self) -> Array:
         seeds = stream_seeds(self._seed, self._pool.all_rows, self._episodes)

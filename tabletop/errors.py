@@ -1,6 +1,7 @@
 """Errors for bad input, and the wording that they share."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,6 +24,14 @@ class InputError(ValueError):
     def within(self, *place: str | int) -> "InputError":
         """The same error, seen from further out."""
         return InputError(self.problem, (*place, *self.place))
+
+
+class HuertaWarning(UserWarning):
+    """Something went ahead that the user may not have meant. Commands print it as one line."""
+
+
+def warn(problem: str) -> None:
+    warnings.warn(printable(problem), HuertaWarning, stacklevel=3)
 
 
 def printable(text: str) -> str:

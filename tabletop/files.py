@@ -94,11 +94,22 @@ def opened(source: Any) -> Iterator[Any]:
 
 
 @contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Make an error of the system's name this file. One about a full disk would name none."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is not None:
+            error.filename = os.fspath(path)
+        raise
+
+
+@contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Replace a file in one step, so that a crash or a full disk leaves the old one whole."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        with draft.open("wb") as file:
+        with naming(path), draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -22,9 +22,8 @@ wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Compiled code never allocates, so it can do without reference counting, and without the rewrites
-# that fuse array expressions.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+# Compiled code never allocates, so it can do without reference counting.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:

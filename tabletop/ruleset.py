@@ -1,6 +1,7 @@
 """The contract that a game fulfils."""
 
 import abc
+import functools
 import operator
 from pathlib import Path
 from types import ModuleType
@@ -9,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from tabletop.errors import InputError, printable, shown
+from tabletop.errors import InputError, printable, shown, warn
 from tabletop.fields import Fields
 from tabletop.files import opened
 from tabletop.formats import without_heading
@@ -74,6 +75,8 @@ class Ruleset(abc.ABC):
     game_type: ClassVar[Any]
     """The game's own subclass of `Game`."""
 
+    no_winner: ClassVar[str] = "No winner"
+    """Results use these words for the games that end with no winner."""
     cooperative = False
     medals: ClassVar[dict[str, float]] = {}
     """The grades of a cooperative win, with the reward of each."""
@@ -177,6 +180,18 @@ class Ruleset(abc.ABC):
     def final_info(self, state: Record, seat: int) -> Data:
         """What an agent is told when its game has ended."""
         return {"won": bool(state.won[seat])}
+
+    @functools.cached_property
+    def blank_info(self) -> Data:
+        """Before the end an `info` has the keys of `final_info`, each with a zero of its type."""
+        return {key: type(value)() for key, value in self.final_info(self.deal(0)[0], 0).items()}
+
+    def position_in(self, options: Data | None) -> Any:
+        """Return the position among a reset's options. Libraries need the others to be ignored."""
+        for key in options or {}:
+            if key in self.options_type.model_fields:
+                warn(f"reset() ignores the option {key!r}; give it when the environment is made")
+        return (options or {}).get("position")
 
     def glossary(self, table: Data) -> list[str]:
         """What the names on a table mean, where a player could not tell."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from tabletop.errors import warn
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
 from tabletop.layouts import migrated
@@ -22,7 +23,9 @@ Events = list[list[int]]
 class View:
     """All that one seat knows at one moment. It does not change as the game goes on."""
 
-    def __init__(self, ruleset: Ruleset, seen: Array, seat: int, slot: int, events: Events) -> None:
+    def __init__(
+        self, ruleset: Ruleset, seen: Array, seat: int, slot: int, events: Events | None
+    ) -> None:
         self.ruleset = ruleset
         self.seat = seat
         self.slot = slot
@@ -58,7 +61,12 @@ class View:
     @cached_property
     def events(self) -> list[Data]:
         """What happened in public since the seat's last decision."""
-        return [self.ruleset.event(numbers) for numbers in self._events]
+        if self._events is None:
+            warn(
+                "these games keep no events, so view.events is empty; make the batch with "
+                "events=True, or give the bot reads_events = True"
+            )
+        return [self.ruleset.event(numbers) for numbers in self._events or []]
 
     def action_name(self, action: int) -> str:
         return self.ruleset.checked_action_name(action, self._seen[0])
@@ -68,7 +76,7 @@ class View:
         return self.ruleset.as_text(self.table)
 
     def _repr_svg_(self) -> str:
-        return svg_of(self.ruleset, self.table, self.events)
+        return svg_of(self.ruleset, self.table, self.events if self._events else [])
 
     def imagine(self, seed: int | None = None) -> "Game":
         """A game that agrees with all the seat knows, with hidden cards dealt afresh, new dice."""
@@ -80,11 +88,16 @@ class View:
     def stacked(self) -> "Views":
         """This view as a stack of one."""
         seats, slots = np.array([self.seat]), np.array([self.slot])
-        return Views(self.ruleset, self._seen, seats, slots, [self._events])
+        return Views(
+            self.ruleset, self._seen, seats, slots, None if self._events is None else [self._events]
+        )
 
 
 class Views(Sequence[View]):
     """The views of many games, with their arrays stacked."""
+
+    new_game: Array
+    """A batch's views have these (N,) bools: no earlier step of its game viewed the slot."""
 
     def __init__(
         self, ruleset: Ruleset, seen: Array, seats: Array, slots: Array, events: list[Events] | None
@@ -124,5 +137,5 @@ class Views(Sequence[View]):
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
         seen = from_bytes(self.seen[chosen : chosen + 1].tobytes(), self.ruleset.state_dtype)
-        events = self._events[chosen] if self._events else []
+        events = self._events[chosen] if self._events else None
         return View(self.ruleset, seen, int(self.seats[chosen]), int(self.slots[chosen]), events)

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections import Counter
 
+import filelock
 import numpy as np
 import pandas as pd
 import pytest
@@ -199,8 +200,9 @@ def test_interrupted_arena_resumes_and_a_damaged_chunk_is_played_again(tmp_path)
     with pytest.raises(ValueError, match=r"not in .* yet"):
         arena.record(tmp_path / "a", 63)
     min((tmp_path / "a/chunks").iterdir()).write_bytes(b"PK")
-    bot = Counting()
-    assert timeless(run(bot, "a")) == timeless(run(Counting(), "b"))
+    with pytest.warns(UserWarning, match="reusing 30 games"):
+        resumed = run(bot := Counting(), "a")
+    assert timeless(resumed) == timeless(run(Counting(), "b"))
     assert bot.resets == 32 + 2
     assert (tmp_path / "a/games.csv").read_bytes() == (tmp_path / "b/games.csv").read_bytes()
 
@@ -324,3 +326,40 @@ def test_bots_seed_is_not_its_games():
     spy = Spy()
     arena.run([spy, "random"], "farming", 8, 7, 1, **DUEL)
     assert len(set(spy.seeds)) == 4 and 7 not in spy.seeds and max(spy.seeds) < HELD_OUT
+
+
+@pytest.mark.filterwarnings("always")
+def test_output_does_not_mislead(huerta):
+    status, _, err = huerta.run("arena", *["greedy"] * 5, "--env", "farming", "--games", 240)
+    assert status == 0 and "only 2 distinct deals" in err and "3,600 games would give 30" in err
+    cut_off = (
+        "arena",
+        "greedy",
+        "random",
+        "--env",
+        "compost",
+        "--games",
+        12,
+        "--option",
+        "max_turns=2",
+    )
+    printed = huerta.prints(*cut_off)
+    assert "Raise the option max_turns" in printed and "No winner: 0" in printed
+    assert "settle" not in printed and "Bank" not in printed
+    assert huerta.json(*cut_off)["comparisons"][0]["games_to_settle"] is None
+    solo = "eval", "greedy", "--env", "compost", "--option", "mode=solo", "--games", 2, "--json"
+    _, out, err = huerta.run(*solo, "--against", "random")
+    assert json.loads(out)["against"] == "greedy_v0" and "has no partner" in err
+
+
+def test_two_arenas_cannot_claim_one_folder(tmp_path):
+    def run(seed, **more):
+        return arena.run(["random", "greedy"], "farming", 8, seed, 1, out=tmp_path, **more, **DUEL)
+
+    def intrude(*_):
+        with pytest.raises(ValueError, match="another process"):
+            run(0)
+
+    with filelock.FileLock(tmp_path / ".lock"), pytest.raises(ValueError, match="another process"):
+        run(1)  # the other arena has the lock, and has not yet written its settings
+    assert run(0, progress=intrude)["timing"]["games_reused"] == 0

@@ -5,6 +5,7 @@ import os
 import pickle
 import shutil
 import socket
+from unittest import mock
 
 import pytest
 
@@ -105,6 +106,9 @@ def test_sweep_gives_the_weights_that_it_would_here(huerta, tmp_path, address):
     assert there[0] != there[1]
     summaries = [json.loads((tmp_path / f / "results.json").read_text()) for f in ("here", "there")]
     assert summaries[0] == summaries[1]
+    assert "no node of the cluster has a GPU" in huerta.refuses(
+        *arguments, "--device", "cuda", "--ray", address
+    )
     assert "largest node has 1" in huerta.refuses(*arguments, "--threads", 2, "--ray", address)
 
 
@@ -129,6 +133,15 @@ def test_plugins_initial_weights_and_an_outside_game_travel_with_a_sweep(huerta,
     assert (
         huerta.json(*arena, "--ray", address)["leaderboard"] == huerta.json(*arena)["leaderboard"]
     )
+
+
+def test_run_asks_ray_for_a_gpu_only_if_it_would_use_one():
+    def asked(device, **resources):
+        return cluster.gpus_for(mock.Mock(cluster_resources=lambda: resources), {device})
+
+    assert [asked("cpu", GPU=1), asked("auto"), asked("auto", GPU=1), asked("cuda")] == [0, 0, 1, 1]
+    with pytest.raises(ValueError, match="give cuda, not cuda:1"):
+        asked("cuda:1")
 
 
 def test_bundle_holds_weights_and_a_bots_own_files_and_nothing_else(tmp_path, monkeypatch, request):

@@ -1,15 +1,31 @@
 """Checkpoints, the league, reports, several seeds, and export."""
 
 import errno
+import itertools
 import os
+import shutil
+from pathlib import Path
 
 import filelock
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
+from torch._subclasses import FakeTensorMode
 
 import agents
-from tests.helpers import GAMES, TINY, every_game, metrics, play_randomly, read, weights
+from tests.helpers import (
+    GAMES,
+    ROOT,
+    TINY,
+    every_game,
+    metrics,
+    needs,
+    play_randomly,
+    read,
+    weights,
+)
+from train.checkpoint import restore
 from train.config import TrainConfig
 from train.opponents import league
 from train.recipes import build
@@ -70,12 +86,76 @@ def test_full_disk_loses_no_earlier_checkpoint(huerta, tmp_path, kill_at, monkey
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         status, _, err = huerta.run("train", "--out", "run", "--resume")
-    assert (status, "No space left" in err, "Traceback" in err) == (2, True, False)
+    assert (status, "Traceback" in err) == (2, False)
+    assert "No space left on device: 'run/metrics.jsonl'" in err
     assert {
         path.name: path.read_bytes() for path in (tmp_path / "run").glob("*.safetensors")
     } == before
     assert not list((tmp_path / "run").glob(".*.part"))
     assert "Resuming from step 512" in huerta.prints("train", "--out", "run", "--resume")
+
+
+@pytest.mark.parametrize("writes", range(3))
+@pytest.mark.parametrize("resume", [False, True])
+def test_run_that_a_full_disk_stops_at_its_start_can_go_on(huerta, monkeypatch, writes, resume):
+    """The writes are those of the settings, the first checkpoint and the first agent."""
+    calls, arguments = itertools.count(), ("train", "--env", "farming", *TINY, "--out", "run")
+
+    def filling(_):
+        if next(calls) >= writes:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", filling)
+        status, _, err = huerta.run(*arguments)
+    file = ("config.yaml", "checkpoint.safetensors", "agent.safetensors")[writes]
+    assert status == 2 and f"'run/{file}'" in err
+    huerta.prints(*arguments, *(["--resume"] if resume or writes else []))
+    assert read("run")["steps"] == 512
+
+
+def test_resume_without_a_checkpoint_leaves_the_trained_agent_alone(huerta, tmp_path):
+    huerta.prints("train", "--env", "farming", *TINY, "--out", "run")
+    (tmp_path / "run/checkpoint.safetensors").unlink()
+    before = {file: file.read_bytes() for file in (tmp_path / "run").glob("*.*")}
+    assert "--init run" in huerta.refuses("train", "--out", "run", "--resume", "--eval-games", 5)
+    assert before == {file: file.read_bytes() for file in (tmp_path / "run").glob("*.*")}
+
+
+def test_what_cannot_fit_in_memory_is_refused_at_once(huerta, tmp_path, monkeypatch):
+    monkeypatch.setattr("tabletop.memory.memory_limit", lambda: 4 * 10**9)
+    refusal = huerta.refuses("train", "--env", "compost", "--num-envs", 65536, "--n-steps", 4096)
+    assert "and there are 4.0; lower --num-envs or --n-steps" in refusal
+    for command in (["eval", "random"], ["arena", "random", "greedy"]):
+        assert "lower --games" in huerta.refuses(*command, "--env", "farming", "--games", 10**8)
+    for make in (GAMES["compost"].batch, lambda size: agents.vec_env("compost", size)):
+        with pytest.raises(ValueError, match="4,000,000 games at once would need about"):
+            make(4_000_000)
+    assert not any(tmp_path.iterdir())
+
+
+def test_restored_tensors_do_not_hold_on_to_the_checkpoint(tmp_path):
+    """Windows will not replace a file that is still mapped into memory."""
+    shutil.copytree(ROOT / "tests/stored/1/run", tmp_path / "run")
+    ppo = build(TrainConfig.layered({}, [tmp_path / "run/config.yaml"]))
+    restore(file := tmp_path / "run/checkpoint.safetensors", ppo)
+    needs(Path("/proc/self/maps").exists(), "only Linux lists its memory maps")
+    assert ppo.optimizer.state and str(file) not in Path("/proc/self/maps").read_text()
+
+
+def test_gradients_are_clipped_in_a_way_that_apples_gpus_support(monkeypatch):
+    clip, calls = torch.nn.utils.clip_grad_norm_, []
+
+    def noting(parameters, *arguments, **keywords):
+        calls.append((arguments, keywords))
+        return clip(parameters, *arguments, **keywords)
+
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", noting)
+    next(build(TrainConfig.parse({"env": "farming", "num_envs": 2, "width": 8})).learn())
+    with FakeTensorMode():
+        parameter = torch.empty(3, device="mps")
+        parameter.grad = torch.empty(3, device="mps")
+        assert clip([parameter], *calls[0][0], **calls[0][1]).device.type == "mps"
 
 
 def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
@@ -157,8 +237,10 @@ def test_several_seeds_resume_and_report_the_mean_and_its_interval(huerta, tmp_p
     rates = [read(tmp_path / f"runs/seed-{s}")["evaluations"][0]["win_rate"] for s in (5, 6)]
     across = read(tmp_path / "runs")["sweep"][0]["across_runs"]["random"]
     half = 12.7062 * abs(rates[0] - rates[1]) / 2
+    unclipped = np.mean(rates) + np.array([-half, half])
+    assert unclipped[0] < 0
     assert across["runs"] == rates
-    assert across["ci"] == pytest.approx([np.mean(rates) - half, np.mean(rates) + half], abs=1e-4)
+    assert across["ci"] == pytest.approx(unclipped.clip(0, 1), abs=1e-4)
     assert weights("runs/seed-5") != weights("runs/seed-6")
 
 

@@ -62,8 +62,8 @@ def test_run_folder_runs_no_code_by_itself(huerta, gru, tmp_path):
     gru.write_text(gru.read_text() + "# An edit.\n")
     with pytest.warns(UserWarning, match="gru.py:Net has changed"):
         assert agents.load("run:network=gru.py:Net", "compost").fingerprint() != before
-    with pytest.warns(UserWarning, match="has changed since"):
-        huerta.prints("train", "--out", "run", "--resume")
+    status, _, err = huerta.run("train", "--out", "run", "--resume")
+    assert status == 0 and "gru.py:Net has changed since" in err
 
     (tmp_path / "run/theirs.py").write_text("open('sprung', 'w')")
     config = tmp_path / "run/config.yaml"
@@ -312,6 +312,5 @@ def test_loss_that_turns_nan_keeps_the_last_good_checkpoint(huerta, tmp_path, la
     assert status == 2 and "NaN" in err and "run keeps step 512, for --resume" in err
     assert all(np.isfinite(values).all() for values in weights("run").values())
     write("0.0")
-    with pytest.warns(UserWarning, match="has changed"):
-        huerta.prints("train", "--out", "run", "--resume")
+    huerta.prints("train", "--out", "run", "--resume")
     assert weights("run") == weights("whole")

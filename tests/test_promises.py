@@ -36,7 +36,8 @@ PARAMETERS = {
     "agents:View.imagine": "self seed",
     "agents.arena:evaluate": "bot game against games seed options",
     "agents.arena:exploit": "bot game games seed search options",
-    "agents.arena:run": "bots game games seed workers move_time out progress ray options",
+    "agents.arena:run": "bots game games seed workers move_time out progress ray "
+    "reuse_anyway options",
     "agents.cluster:connected": "address",
     "agents.gym_vector:SeatVectorEnv": "game num_envs opponents seat autoreset_mode options",
     "agents:batch": "game size opponents seed events options",
@@ -53,7 +54,7 @@ FLAGS = {
     "resume ray recipe reward loss init",
     "export": "out",
     "eval": f"{PLAYING} against games json",
-    "arena": f"{PLAYING} games workers move-time out json ray",
+    "arena": f"{PLAYING} games workers move-time out json ray reuse-anyway",
     "exploit": f"{PLAYING} search games json",
     "play": f"{PLAYING} seat hints out resume",
     "serve": f"{PLAYING} host port allow-host",

@@ -1,6 +1,7 @@
 """The browser table's server, in this process."""
 
 import json
+import mimetypes
 
 import pytest
 from fastapi.testclient import TestClient
@@ -158,3 +159,11 @@ def test_own_bots_and_runs_are_offered_for_the_games_they_play(tmp_path, monkeyp
         ["random", "mcts:simulations=8"],
     ]
     assert "Leaving out runs/bad" in capsys.readouterr().err
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(lobby, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")  # as some Windows registries do
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    client = TestClient(make_app(lobby, ["localhost"]), "http://localhost")
+    assert client.get("/main.js").headers["content-type"].startswith("text/javascript")

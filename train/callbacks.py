@@ -7,8 +7,10 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from agents import identity
 from agents.nn.weights import save_weights
-from tabletop.errors import InputError
+from agents.registry import entry_for
+from tabletop.errors import InputError, warn
 from tabletop.ruleset import Data
 from train.checkpoint import Checkpoint, restore
 from train.config import LEAGUE
@@ -29,16 +31,25 @@ class Monitor:
         self._notes: Data = {"seconds": 0, "validations": []}
         if folder.checkpoint.exists():
             self._notes = restore(folder.checkpoint, ppo)
+        if file := identity.changed(self._notes.get("bot_files", {})):
+            warn(f"{file} has changed, so an opponent or the teacher may not play as it did")
+        named = sorted(
+            bot for bot in ppo.config.bots() if not entry_for(ppo.config.env).built_in(bot)
+        )
+        self._notes["bot_files"] = identity.load_watched(named, ppo.config.env)[1] if named else {}
         self._progress = Progress(folder, ppo.steps, ppo.config.total_timesteps)
         self._saved = time.monotonic()
         self._started = self._saved - self._notes["seconds"]
         self._last_good = Checkpoint.of(ppo, self._notes)
 
     def results(self) -> Data:
-        return {"steps": self.ppo.steps, "agent_steps": self._kept_steps(), **self._notes}
+        notes = {key: self._notes[key] for key in ("seconds", "validations")}
+        return {"steps": self.ppo.steps, "agent_steps": self._kept_steps(), **notes}
 
     def run(self) -> None:
         """Train until the end or an interruption. After any failure, save the last good update."""
+        if not self.folder.weights.exists():
+            self._save()
         with self._progress.showing(), self._stopping_gently():
             try:
                 self._train()
@@ -103,10 +114,15 @@ class Monitor:
 
     def _save(self) -> None:
         (groups, about), games = self._last_good, self.ppo.games
+        if not about["steps"]:
+            return
+        # An agent with no checkpoint cannot resume, and a checkpoint must not name a missing agent.
+        if first := not self.folder.checkpoint.exists():
+            self._last_good.write(self.folder.checkpoint)
         if self._kept_steps() == about["steps"]:
             facts = {"steps": about["steps"], "options": games.ruleset.written_options()}
             source = network_source(self.ppo.config)
             save_weights(groups["network"], games.spec, source, self.folder.weights, **facts)
-        if about["steps"]:
+        if not first:
             self._last_good.write(self.folder.checkpoint)
         self._saved = time.monotonic()

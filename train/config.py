@@ -188,6 +188,11 @@ class TrainConfig(Settings):
                 raise error.within("sweep", number) from None
         return configs
 
+    @property
+    def rollout_steps(self) -> int:
+        """This is `n_steps`, or fewer in a run that is shorter than one rollout."""
+        return max(min(self.n_steps, self.total_timesteps // self.num_envs), 2)
+
     def plugins(self) -> dict[str, Plugin]:
         return {key: each for key in PLUGINS if isinstance(each := getattr(self, key), Plugin)}
 

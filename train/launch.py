@@ -9,6 +9,7 @@ from tabletop.errors import InputError
 from tabletop.ruleset import Data
 from tabletop.schema import checked_flag, with_field_keys
 from train.config import TrainConfig
+from train.memory import check_memory
 from train.run_folder import resumed_config
 
 if TYPE_CHECKING:
@@ -47,10 +48,13 @@ def launch(
 ) -> Data | None:
     """Return the results, or None if training was stopped."""
     files = [] if file is None else [file]
-    config = resumed_config(given, files) if resume else TrainConfig.layered(given, files)
+    resumed = resumed_config(given, files) if resume else None
+    config, resume = resumed or TrainConfig.layered(given, files), resumed is not None
     several = config.seeds > 1 or bool(config.sweep)
     if ray is not None and not several:
         raise InputError("--ray spreads several runs, so it goes with --seeds or --sweep")
+    for run in config.swept() if ray is None else []:
+        check_memory(run)
 
     # Torch takes seconds to import, so mistakes are caught first.
     from train.ppo import PPO

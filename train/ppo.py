@@ -86,9 +86,7 @@ class PPO:
     # as part of the environment. The seats of a team share their reward, and so one trajectory.
 
     def collect_rollout(self) -> Rollout:
-        games, config = self.games, self.config
-        # A run that is shorter than one rollout gets a shorter rollout.
-        length = max(min(config.n_steps, config.total_timesteps // games.size), 2)
+        games, length = self.games, self.config.rollout_steps
         rollout = Rollout(length, games, self.memories)
         self.network.eval()
         for hook in self.hooks:

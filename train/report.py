@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from agents.arena.report import as_png, short_label
 from agents.arena.tables import Table, escaped, evaluation_table
 from agents.bots.base import Bot
+from agents.bots.guard import calling
 from agents.loading import load
 from agents.registry import entry_for
 from tabletop.files import write_atomically
@@ -36,10 +37,12 @@ def behaviour_statistics(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> d
         game = ruleset.game_type.under(ruleset, game_seed)
         seats = range(players) if ruleset.cooperative else [number % players]
         for seat in range(players):
-            (bot if seat in seats else others).reset(seat)
+            with calling(player := bot if seat in seats else others):
+                player.reset(seat)
         while not game.done:
             view = game.view()
-            action = (bot if view.seat in seats else others).act(view)
+            with calling(player := bot if view.seat in seats else others):
+                action = player.act(view)
             for name, value in entry.behaviour_statistics(view, action, seats):
                 seen[name].append(value)
             game.step(action)

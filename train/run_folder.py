@@ -8,12 +8,12 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import filelock
 import yaml
 
 from agents.loading import RUNS, WEIGHTS_FILE
 from tabletop.errors import InputError, shown
-from tabletop.files import write_atomically, write_json
+from tabletop.files import naming, write_atomically, write_json
+from tabletop.folders import Taken, holding, is_unused
 from tabletop.formats import VERSIONS, heading
 from tabletop.ruleset import Data
 from train.config import TrainConfig
@@ -35,43 +35,43 @@ class RunFolder:
     @contextlib.contextmanager
     def open(cls, config: TrainConfig, resume: bool) -> Iterator["RunFolder"]:
         """Hold a new folder or, to resume, the run's own, against other processes."""
-        if config.out is not None:
-            folder = cls(Path(config.out).expanduser())
-            if not resume and not folder._claim():
-                raise InputError(f"{folder.path} is not empty; choose another --out, or --resume")
-        else:
-            stem = f"{config.env}-{time.strftime('%Y%m%d-%H%M%S')}"
-            names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-            folder = next(each for name in names if (each := cls(RUNS / name))._claim())
-        try:
-            lock = filelock.FileLock(folder.path / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"another process is training in {folder.path}") from None
-        with lock:
+        with contextlib.ExitStack() as stack:
+            if config.out is not None:
+                folder = cls(Path(config.out).expanduser())
+                check = folder._check_resumable if resume else folder._check_unused
+                stack.enter_context(holding(folder.path, check))
+            else:
+                stem = f"{config.env}-{time.strftime('%Y%m%d-%H%M%S')}"
+                for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2))):
+                    with contextlib.suppress(Taken):
+                        folder = cls(RUNS / name)
+                        stack.enter_context(holding(folder.path, folder._check_unused))
+                        break
             if not resume or config.written() != _stored(folder).written():
                 folder._write_config(config)
             yield folder
 
-    def _claim(self) -> bool:
-        """Of two runs that start together, only one can create the configuration file."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {self.path}: {error.strerror}") from None
-        if any(self.path.iterdir()):
-            return False
-        try:
-            self.config.touch(exist_ok=False)
-        except FileExistsError:
-            return False
-        return True
+    @property
+    def is_begun(self) -> bool:
+        return self.config.is_file() and self.config.stat().st_size > 0
+
+    def _check_unused(self) -> None:
+        if not is_unused(self.path):
+            raise Taken(f"{self.path} is not empty; choose another --out, or --resume")
+
+    def _check_resumable(self) -> None:
+        if self.weights.exists() and not self.checkpoint.exists():
+            raise InputError(
+                f"{self.path} has a trained agent but no {self.checkpoint.name}, and to resume "
+                f"would overwrite it; to train on from it, use --init {self.path} with a new --out"
+            )
 
     def _write_config(self, config: TrainConfig) -> None:
         settings = heading("config") | config.written()
         write_atomically(self.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
 
     def add_metrics(self, metrics: Data) -> None:
-        with self.metrics.open("a", encoding="utf-8") as file:
+        with naming(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"format_version": VERSIONS["run"], **metrics}) + "\n")
 
     def drop_metrics_after(self, steps: int) -> None:
@@ -92,13 +92,18 @@ def _stored(folder: RunFolder) -> TrainConfig:
     return TrainConfig.layered({}, [folder.config])
 
 
-def resumed_config(given: Data, files: Sequence[str | os.PathLike[str]]) -> TrainConfig:
-    """Return the settings of the run in `out`. Others may repeat them, but change only a few."""
+def resumed_config(given: Data, files: Sequence[str | os.PathLike[str]]) -> TrainConfig | None:
+    """Return the settings of the run in `out`. Others may repeat them, but change only a few.
+
+    Return None if that run failed before it wrote anything, and can start from these settings.
+    """
     out = given.get("out") or (TrainConfig.layered(given, files).out if files else None)
     if not out:
         raise InputError("--resume needs --out, the folder of the run")
     folder = RunFolder(Path(out).expanduser())
-    if not folder.config.is_file():
+    if not folder.is_begun:
+        if folder.path.is_dir() and is_unused(folder.path) and (files or "env" in given):
+            return None
         raise InputError(f"there is no run to resume in {folder.path}")
     config, stored = TrainConfig.layered(given, [folder.config, *files]), _stored(folder)
     if key := stored.differs_from(config):

@@ -39,14 +39,24 @@ def train_sweep(
         here = each if ray is None else each.model_copy(update={"device": "cpu"})
         build(here, algorithm, resume)  # mistakes show here, before any folder is made
         rehearse(here, algorithm)
+    gpus = 0
     with contextlib.ExitStack() as stack:
         if ray is not None:
             connection = stack.enter_context(cluster.connected(ray))
-            cluster.check_room(connection, max(each.threads for each in settings))
+            devices = {each.device for each in settings}
+            gpus = cluster.gpus_for(connection, devices)
+            cluster.check_room(connection, max(each.threads for each in settings), gpus)
         folder = stack.enter_context(RunFolder.open(config, resume))
         groups = [list(_runs(folder, number, each, config)) for number, each in enumerate(settings)]
         todo = [run for group in groups for run in group if not _is_finished(run)]
-        if not (_train_here(todo, algorithm) if ray is None else _train_on(ray, todo, algorithm)):
+        if resume:
+            count = sum(map(len, groups))
+            print(
+                f"{count - len(todo)} of the {count} runs had finished, and are reused", flush=True
+            )
+        if not (
+            _train_here(todo, algorithm) if ray is None else _train_on(ray, todo, algorithm, gpus)
+        ):
             print(printable(f"For the whole sweep, add: --out {folder.path} --resume"))
             return None
         summary = {
@@ -81,10 +91,10 @@ def _is_finished(run: TrainConfig) -> bool:
 
 
 def _train_here(runs: list[TrainConfig], algorithm: type[PPO]) -> bool:
-    return all(train(run, _folder(run).config.exists(), algorithm) is not None for run in runs)
+    return all(train(run, _folder(run).is_begun, algorithm) is not None for run in runs)
 
 
-def _train_on(address: str, runs: list[TrainConfig], algorithm: type[PPO]) -> bool:
+def _train_on(address: str, runs: list[TrainConfig], algorithm: type[PPO], gpus: int) -> bool:
     """No disk need be shared: a run's files travel to its worker, and back when it has ended."""
     if not runs:
         return True
@@ -106,7 +116,9 @@ def _train_on(address: str, runs: list[TrainConfig], algorithm: type[PPO]) -> bo
     cpus = max(run.threads for run in runs)
     print(f"Training {len(runs)} runs on Ray, with {cpus} CPUs each", flush=True)
     try:
-        for (out, *_), files in cluster.spread(address, _train_in_worker, jobs, bundle, cpus=cpus):
+        for (out, *_), files in cluster.spread(
+            address, _train_in_worker, jobs, bundle, cpus=cpus, gpus=gpus
+        ):
             _unpack(files, Path(out))
             print(printable(f"Finished {out}"), flush=True)
     except KeyboardInterrupt:
@@ -121,7 +133,7 @@ def _train_in_worker(job: tuple[str, bytes, Files]) -> Files:
         folder = Path(scratch) / Path(out).name
         _unpack(files, folder)
         config = TrainConfig.parse(settings | {"out": str(folder)})
-        if train(config, bool(files), algorithm, out) is None:
+        if train(config, RunFolder(folder).is_begun, algorithm, out) is None:
             raise SystemExit(1)  # the node is going down, and Ray gives the run to another
         return _files_in(folder)
 
@@ -158,7 +170,9 @@ def _across(evaluations: list[Data], figure: str) -> Data:
     mean, count, interval = float(np.mean(values)), len(values), evaluations[0][f"{figure}_ci"]
     if count > 1:
         half = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5)
-        interval = [mean - half, mean + half]
+        least = 0.0 if figure == "win_rate" else -1.0
+        if half:  # runs that agree by chance keep the interval of their games
+            interval = [max(mean - half, least), min(mean + half, 1.0)]
     return {"mean": mean, "ci": interval, "runs": values}
 
 

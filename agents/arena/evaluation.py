@@ -11,7 +11,9 @@ from agents.bots.base import Bot, label_of
 from agents.envs.seating import Seating
 from agents.loading import BotSource, load
 from agents.registry import entry_for, ruleset_for
+from tabletop.errors import warn
 from tabletop.jit import Array
+from tabletop.memory import require_memory
 from tabletop.rng import checked_seed, derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole
@@ -43,6 +45,10 @@ def evaluate_under(
         against = bot if ruleset.cooperative else entry_for(ruleset.name).yardsticks[-1]
     players, seed = ruleset.num_players, checked_seed(seed)
     games = -(-checked_whole(games, 1, MAX_GAMES, "games") // players) * players
+    require_memory(games * players * 40, f"{games:,} games", "lower --games")
+    if ruleset.num_agents == 1 and against is not bot and against != bot:
+        warn("a solo player has no partner, so the bot that was named beside it does not play")
+        against = bot
     bots = [load(source, ruleset.name) for source in (bot, against)]
     seats, agents = np.arange(games) % players, np.array(ruleset.agent_of_seat)
     bot_at = (agents[seats, None] != agents).astype(np.int8)

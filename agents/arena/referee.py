@@ -1,19 +1,18 @@
 """Plays a chunk of an arena. A bot that fails forfeits that one game, and the rest go on."""
 
 import contextlib
-import signal
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from agents.arena.outcomes import NO_FORFEIT, Outcomes
 from agents.bots.base import Bot, overrides
+from agents.bots.guard import Overrun, calling, deadline
 from agents.envs.seating import Seating
 from agents.user_code import seeded_globals
 from tabletop.errors import InputError
@@ -24,12 +23,7 @@ from tabletop.rng import derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset, as_action
 from tabletop.view import View
 
-
-class Overrun(BaseException):
-    """This is raised inside a bot that is out of time. `except Exception` does not swallow it."""
-
-
-FAILURES = (Exception, SystemExit, Overrun)
+FAILURES = (Exception, Overrun)
 
 
 @dataclass
@@ -43,6 +37,8 @@ class Chunk:
     moves: Array
     failures: list[Data]
     """Each bot's first failure is kept, with its `bot`, `game` and `traceback`."""
+    files: dict[str, str | None] = field(default_factory=dict)
+    """These are the user's files that the bots opened, as `agents.identity` records them."""
 
 
 class Referee(Seating):
@@ -123,37 +119,13 @@ class Referee(Seating):
     def _timed(self, number: int, moves: int, method: Callable[[Any], Any], argument: Any) -> Any:
         start = time.perf_counter()
         try:
-            if self.move_time is None:
-                return method(argument)
-            with _deadline(self.move_time * moves, self.move_time):
-                return method(argument)
+            with calling(self.bots[number]):
+                if self.move_time is None:
+                    return method(argument)
+                with deadline(self.move_time * moves, self.move_time, sys._getframe()):
+                    return method(argument)
         finally:
             self.seconds[number] += time.perf_counter() - start
-
-
-@contextlib.contextmanager
-def _deadline(seconds: float, move_time: float) -> Iterator[None]:
-    """Interrupt Python code that overruns, where the system can. Elsewhere judge it afterwards."""
-    armed, start = True, time.perf_counter()
-
-    def ring(*_: Any) -> None:
-        if armed:
-            raise Overrun(f"the move took more than {move_time:g} seconds")
-
-    alarm = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-    if alarm:
-        before = signal.signal(signal.SIGALRM, ring)
-    try:
-        if alarm:
-            signal.setitimer(signal.ITIMER_REAL, seconds, max(seconds, 0.05))
-        yield
-        if time.perf_counter() - start > seconds:
-            ring()
-    finally:
-        armed = False
-        if alarm:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, before)
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 from agents.arena.tables import Table, escaped, span, with_span
+from agents.registry import entry_for
 from tabletop.errors import printable
 from tabletop.ruleset import Data
 
@@ -45,7 +46,7 @@ def _leaderboard(summary: Data) -> Table:
     rows = [
         [
             entry["bot"],
-            *(with_span(entry[key], entry[f"{key}_ci"], digits) for key, digits in figures.items()),
+            *(_figure(entry, key, digits) for key, digits in figures.items()),
             str(summary["forfeits"][entry["bot"]]["games"]),
             _duration(summary["timing"]["seconds_per_move"][entry["bot"]]),
         ]
@@ -59,11 +60,17 @@ def _matrix(summary: Data, title: str, key: str, figure: str) -> Table:
     names = [entry["bot"] for entry in summary["leaderboard"]]
 
     def cell(entry: Data | None) -> str:
-        return with_span(entry[figure], entry[f"{figure}_ci"]) if entry else "-"
+        return _figure(entry, figure) if entry else "-"
 
     return Table(
         title, ["", *names], [[a, *(cell(summary[key][a].get(b)) for b in names)] for a in names]
     )
+
+
+def _figure(entry: Data, key: str, digits: int = 3) -> str:
+    """Others' forfeits may have left no game for a figure to rest on."""
+    known = entry.get("games", True) or key == "rating"
+    return with_span(entry[key], entry[f"{key}_ci"], digits) if known else "-"
 
 
 def _duration(seconds: float) -> str:
@@ -75,18 +82,25 @@ def _duration(seconds: float) -> str:
 
 def remarks(summary: Data) -> list[str]:
     digits = 3 if "cross_play" in summary else 0
-    lines = [
-        f"{pair['ahead']} and {pair['behind']} cannot be told apart: the gap is "
-        f"{span(pair['gap_ci'], digits)}. If there is one, about {pair['games_to_settle']:,} "
-        "games in all would settle it."
-        for pair in summary["comparisons"]
-        if not pair["told_apart"]
-    ]
+    cut_off, lines = summary["truncated"] > summary["games"] / 2, []
+    for pair in summary["comparisons"]:
+        if not pair["told_apart"]:
+            gap, games = span(pair["gap_ci"], digits), pair["games_to_settle"]
+            lines.append(
+                f"{pair['ahead']} and {pair['behind']} cannot be told apart: the gap is {gap}."
+            )
+            if games and not cut_off:
+                lines[-1] += f" If there is one, about {games:,} games in all would settle it."
     if summary["comparisons"] and not lines:
         lines.append("Every two bots can be told apart.")
+    if cut_off:
+        lines.append("Most games were cut off before anybody won. Raise the option max_turns.")
     if summary["seeds"] < FEW_SEEDS:
         lines.append(f"With only {summary['seeds']} seeds, the intervals are rough.")
-    nobody = "Losses" if "cross_play" in summary else "Bank wins"
+    reused = summary["timing"].get("games_reused", 0)
+    lines.append(f"{reused:,} of the {summary['games']:,} games were reused from an earlier run.")
+    rules = entry_for(summary["game"]).game.ruleset_type
+    nobody = "Losses" if "cross_play" in summary else rules.no_winner
     counts = {nobody: "no_winner", "shared wins": "shared_wins", "truncated": "truncated"}
     counts["forfeited"] = "forfeited"
     return [*lines, "; ".join(f"{name}: {summary[key]:,}" for name, key in counts.items()) + "."]

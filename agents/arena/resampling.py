@@ -36,13 +36,18 @@ class Resampler:
         half = self.quantile * self.error(statistic)
         return [float(statistic[0] - half), float(statistic[0] + half)]
 
-    def rate_interval(self, rates: Array) -> list[float]:
-        """Return Wilson's interval, for as many independent games as give the same spread."""
-        rate = float(np.clip(rates[0], 0, 1))
-        variance = self.error(rates) ** 2 + (0.25 / self.seeds) ** 2
-        # A seed is worth at least one game, also when every seed has come out the same.
-        return wilson(rate, max(rate * (1 - rate) / variance, self.seeds), self.quantile)
+    def rate_interval(self, rates: Array, games: float = np.inf) -> list[float]:
+        """Return Wilson's interval, for as many independent games as give the same spread.
 
-    def reward_interval(self, rewards: Array) -> list[float]:
+        `games` is how many the rate rests on, where forfeits have left fewer than the seeds.
+        """
+        if not (seeds := min(self.seeds, games)):
+            return [0.0, 1.0]
+        rate = float(np.clip(rates[0], 0, 1))
+        variance = self.error(rates) ** 2 + (0.25 / seeds) ** 2
+        # A seed is worth at least one game, also when every seed has come out the same.
+        return wilson(rate, max(rate * (1 - rate) / variance, seeds), self.quantile)
+
+    def reward_interval(self, rewards: Array, games: float = np.inf) -> list[float]:
         """Return the interval of a mean reward, which lies between -1 and 1."""
-        return [2 * end - 1 for end in self.rate_interval((rewards + 1) / 2)]
+        return [2 * end - 1 for end in self.rate_interval((rewards + 1) / 2, games)]

@@ -1,11 +1,13 @@
 """An arena's folder: each chunk is saved as it ends, so that an interrupted arena can resume."""
 
+import contextlib
 import csv
 import io
 import json
 import os
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from agents.arena.schedule import Schedule
 from agents.registry import entry_for
 from tabletop.errors import InputError, printable
 from tabletop.files import replacing, write_atomically, write_json
+from tabletop.folders import holding, is_unused
 from tabletop.formats import VERSIONS, heading, without_heading
 from tabletop.rng import held_out_seeds
 from tabletop.ruleset import Data
@@ -26,6 +29,7 @@ from tabletop.schema import checked_whole, with_field_keys
 MANIFEST = "arena.json"
 DEFAULT_SETTINGS: Data = {"move_time": None}
 """A manifest that lacks one of an arena's settings was played with this value of it."""
+_NOT_COMPARED = "huerta", "format_version", "bot_files"
 _DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
@@ -33,22 +37,28 @@ class ArenaFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
 
-    def claim(self, manifest: Data) -> None:
-        """Start in an empty folder, or go on in one that holds this very arena."""
-        if (self.path / MANIFEST).exists():
-            stored, wanted = self.manifest(), json.loads(json.dumps(manifest))
-            if stored.get("version") == wanted["version"]:
-                stored = self._as_today(stored)
-            for key in wanted:
-                if key not in ("huerta", "format_version") and stored.get(key) != wanted[key]:
-                    problem = f"{self.path} holds another arena, which differs in its {key}"
-                    raise InputError(f"{problem}; choose another folder")
-        elif self.path.is_file() or any(not f.name.startswith(".") for f in self.path.glob("*")):
-            raise InputError(f"{self.path} is not empty, and holds no arena; choose another folder")
-        else:
-            self.path.mkdir(parents=True, exist_ok=True)
-            write_json(self.path / MANIFEST, manifest)
-        (self.path / "chunks").mkdir(exist_ok=True)
+    @contextlib.contextmanager
+    def claimed(self, manifest: Data) -> Iterator[None]:
+        """Hold an empty folder, or one that has this very arena, against other processes."""
+        with holding(self.path, lambda: self._check(manifest)):
+            if not any(self.path.glob("chunks/*.npz")):
+                write_json(self.path / MANIFEST, manifest)
+            (self.path / "chunks").mkdir(exist_ok=True)
+            yield
+
+    def _check(self, manifest: Data) -> None:
+        if not (self.path / MANIFEST).exists():
+            if not is_unused(self.path):
+                problem = f"{self.path} is not empty, and holds no arena"
+                raise InputError(f"{problem}; choose another folder")
+            return
+        stored, wanted = self.manifest(), json.loads(json.dumps(manifest))
+        if stored.get("version") == wanted["version"]:
+            stored = self._as_today(stored)
+        for key in wanted:
+            if key not in _NOT_COMPARED and stored.get(key) != wanted[key]:
+                problem = f"{self.path} holds another arena, which differs in its {key}"
+                raise InputError(f"{problem}; choose another folder")
 
     def _as_today(self, stored: Data) -> Data:
         """Return a stored manifest as today's Huerta would write it, new defaults included."""
@@ -81,7 +91,8 @@ class ArenaFolder:
         }
         arrays |= chunk.outcomes._asdict() | {"format_version": VERSIONS["arena"]}
         content = io.BytesIO()
-        np.savez_compressed(content, failures=json.dumps(chunk.failures), **arrays)
+        arrays |= {"failures": json.dumps(chunk.failures), "files": json.dumps(chunk.files)}
+        np.savez_compressed(content, **arrays)
         write_atomically(self._file(seeds), content.getvalue())
 
     def load(self, seeds: range) -> Chunk | None:
@@ -90,7 +101,8 @@ class ArenaFolder:
             with self._file(seeds).open("rb") as file, np.load(file, allow_pickle=False) as saved:
                 outcomes = Outcomes(*(saved[key] for key in Outcomes._fields))
                 arrays = [saved[key] for key in ("actions", "lengths", "seconds", "moves")]
-                return Chunk(outcomes, *arrays, json.loads(str(saved["failures"])))  # type: ignore[call-arg]
+                texts = saved["failures"], saved.get("files", "{}")
+                return Chunk(outcomes, *arrays, *(json.loads(str(text)) for text in texts))
         except _DAMAGED:
             return None
 

@@ -1,12 +1,12 @@
 """Spreads an arena's chunks over processes or a cluster. No chunk depends on where it is played."""
 
+import contextlib
 import functools
 import os
 import signal
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from typing import Any
 
 import cloudpickle
 
-from agents import cluster
+from agents import cluster, identity
 from agents.arena.referee import Chunk, play_chunk
 from agents.arena.schedule import Schedule
 from agents.bots.base import BuiltIn
 from agents.cluster.bundle import Bundle
 from agents.loading import BotSource, load
 from agents.registry import Entry
-from tabletop.errors import InputError
+from tabletop.errors import InputError, warn
 from tabletop.ruleset import Ruleset
 
 WORTH_SPREADING = 4.0
@@ -38,13 +38,17 @@ class Job:
     schedule: Schedule
     seed: int
     move_time: float | None
+    watches_files: bool = False
 
     def play(self, seeds: range) -> Chunk:
         """A bot given by name starts afresh in each chunk."""
-        bots = [load(source, self.ruleset.name) for source in self.sources]
-        return play_chunk(
-            self.ruleset, bots, self.schedule.seatings, seeds, self.seed, self.move_time
-        )
+        files: identity.Files = {}
+        with identity.watching(files) if self.watches_files else contextlib.nullcontext():
+            bots = [load(source, self.ruleset.name) for source in self.sources]
+            seatings = self.schedule.seatings
+            chunk = play_chunk(self.ruleset, bots, seatings, seeds, self.seed, self.move_time)
+        chunk.files = files
+        return chunk
 
     def warm_up(self) -> None:
         """Compile, or read the cache, before any bot's clock runs."""
@@ -119,7 +123,7 @@ def _packed(job: Job, insist: bool) -> bytes | None:
         problem = f"a bot cannot be sent to other processes ({error}); give it by name"
         if insist:
             raise InputError(f"{problem}, or use workers=1") from error
-        warnings.warn(f"{problem} to use more than one core", stacklevel=2)
+        warn(f"{problem} to use more than one core")
         return None
 
 

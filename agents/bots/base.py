@@ -11,7 +11,6 @@ import numpy as np
 
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset, as_action
 from tabletop.view import View, Views
 
@@ -89,7 +88,6 @@ class BuiltIn(Bot):
 
     def __init__(self, game: str) -> None:
         self.game = game
-        self.reseed(checked_seed(None))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_prepared": None}  # so that a copy makes its own arrays

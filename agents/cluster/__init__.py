@@ -69,10 +69,23 @@ def connected(address: str) -> Iterator[Any]:
             ray.shutdown()
 
 
-def check_room(ray: Any, cpus: int) -> None:
+def gpus_for(ray: Any, devices: set[str]) -> int:
+    """Return how many GPUs a task must ask for. Ray hides them from one that asks for none."""
+    if numbered := [name for name in sorted(devices) if name.startswith("cuda:")]:
+        raise InputError(
+            f"Ray chooses each run's GPU, so give cuda, not {numbered[0]}", ("device",)
+        )
+    return int("cuda" in devices or ("auto" in devices and "GPU" in ray.cluster_resources()))
+
+
+def check_room(ray: Any, cpus: int, gpus: int = 0) -> None:
     """Ray would wait for ever. A cluster with no CPU at all is one that grows on demand."""
-    largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-    if 0 < largest < cpus:
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    if not any(node.get("CPU") for node in nodes):
+        return
+    if not (able := [node for node in nodes if node.get("GPU", 0) >= gpus]):
+        raise InputError("no node of the cluster has a GPU", ("device",))
+    if (largest := max(node.get("CPU", 0) for node in able)) < cpus:
         raise InputError(f"--threads is {cpus}, and the largest node has {largest:g} CPUs")
 
 
@@ -83,11 +96,14 @@ def spread(
     bundle: Bundle,
     at_once: int | None = None,
     cpus: int = 1,
+    gpus: int = 0,
 ) -> Iterator[tuple[Item, Any]]:
     """Yield each item with what `task` returns for it, in any order. A task may run twice."""
     packed = cloudpickle.dumps(task)
     with connected(address) as ray:
-        remote = ray.remote(num_cpus=cpus, max_retries=RETRIES, scheduling_strategy="SPREAD")(_run)
+        remote = ray.remote(
+            num_cpus=cpus, num_gpus=gpus, max_retries=RETRIES, scheduling_strategy="SPREAD"
+        )(_run)
         shared, waiting = (package_version(), ray.put(bundle), ray.put(packed)), iter(items)
         running: dict[Any, Item] = {}
         try:

@@ -3,6 +3,7 @@
 import atexit
 import functools
 import hashlib
+import os
 import pickle
 import shutil
 import sys
@@ -13,13 +14,11 @@ from typing import Any, NamedTuple
 
 from agents import loading
 from agents.bots.base import Bot, BuiltIn
-from agents.registry import entry_for
-from agents.user_code import DELIVERED, Plugin, module_of
+from agents.registry import Entry, entry_for
+from agents.user_code import DELIVERED, Plugin, users_modules
 from tabletop.errors import InputError
 
 MAX_BYTES = 500_000_000
-_OWN = Path(__file__).resolve().parents[2]
-_OWN_PACKAGES = "tabletop", "farming_env", "compost_env", "agents", "train", "huerta"
 
 
 class Bundle(NamedTuple):
@@ -38,35 +37,21 @@ class Bundle(NamedTuple):
     ) -> "Bundle":
         """Pack weights, the user's code with what it imports from beside it, the files among a
         bot's parameters, and these runs' `weights`. Nothing else leaves the machine."""
-        entry, plugins = entry_for(game), list(plugins)
-        named = {name: str(loading.weights_path(name)) for name in weights}
-        code: list[Any] = [entry.game, *entry.bots.values()]
+        entry = entry_for(game)
+        code: list[Any] = [entry.game, *entry.bots.values(), *(each.load() for each in plugins)]
+        named = {name: loading.weights_path(name) for name in weights}
         for source in sources:
             bot = loading.load(source, game)
             code += [bot, getattr(bot, "network", bot)]
-            if isinstance(source, Bot):
-                continue
-            name, parameters = loading.parsed(str(source))
-            if entry.built_in(name) is not None:
-                continue
-            named |= {value: value for value in parameters.values() if isinstance(value, str)}
-            if isinstance(bot, BuiltIn):  # a trained agent
-                named[name] = str(loading.weights_path(name))
-                if "network" in parameters:
-                    plugins.append(Plugin(parameters["network"], "network"))
-                    name = parameters["network"]
-            named.setdefault(name.rpartition(":")[0], name.rpartition(":")[0])
-        code += [plugin.load() for plugin in plugins]
-        named |= {plugin.source: plugin.source for plugin in plugins}
-        wanted = {name: Path(path).expanduser() for name, path in named.items()}
+            if not isinstance(source, Bot):
+                named |= _paths_in(os.fspath(source), bot, entry)
         places = {
             name: (file.resolve().parent, file.resolve())
-            for name, file in wanted.items()
+            for name, file in named.items()
             if loading.is_file(str(file))
         }
-        packed = list(
-            dict.fromkeys([*(each for c in code for each in _code_of(c)), *places.values()])
-        )
+        modules = [module for each in code for module in users_modules(each)]
+        packed = list(dict.fromkeys([*modules, *places.values()]))
         if sum(file.stat().st_size for _, file in packed) > MAX_BYTES:
             raise InputError(f"the files to send pass the limit of {MAX_BYTES:,} bytes")
         roots = list(dict.fromkeys(root for root, _ in packed))
@@ -91,30 +76,23 @@ class Bundle(NamedTuple):
         DELIVERED.update({name: str(folder / path) for name, path in self.places.items()})
 
 
+def _paths_in(text: str, bot: Bot, entry: Entry) -> dict[str, Path]:
+    """Return what may be a path in a bot's name or parameters, with the file that each means."""
+    name, parameters = loading.parsed(text)
+    if entry.built_in(name) is not None:
+        return {}
+    if not isinstance(bot, BuiltIn):
+        names = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
+        return {each: Path(os.path.expanduser(each)) for each in names}  # noqa: PTH111
+    paths = {name: loading.weights_path(name)}
+    if "network" in parameters:
+        source = parameters["network"].rpartition(":")[0]
+        paths[source] = Path(source).expanduser()
+    return paths
+
+
 @functools.cache
 def _scratch() -> Path:
     folder = tempfile.mkdtemp(prefix="huerta-bots-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
-
-
-def _code_of(thing: Any) -> list[tuple[Path, Path]]:
-    """Return each file with the folder that it is imported from. Installed packages stay behind."""
-    module = module_of(thing)
-    if module is None or (file := _source_file(module)) is None:
-        return []
-    depth = module.__name__.count(".") + (file.name == "__init__.py")
-    root = file.parents[depth]
-    imported = (_source_file(each) for each in list(sys.modules.values()))
-    return sorted({(root, each) for each in imported if each and each.is_relative_to(root)})
-
-
-def _source_file(module: Any) -> Path | None:
-    name = vars(module).get("__file__") if hasattr(module, "__dict__") else None
-    if not isinstance(name, str) or not name.endswith(".py") or not loading.is_file(name):
-        return None
-    file = Path(name).resolve()
-    ours = any(file.is_relative_to(_OWN / package) for package in _OWN_PACKAGES)
-    installed = {"site-packages", "dist-packages"} & set(file.parts)
-    standard = file.is_relative_to(Path(shutil.__file__).resolve().parent)
-    return None if ours or installed or standard else file

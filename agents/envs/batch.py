@@ -15,24 +15,19 @@ from tabletop.state import Status
 
 
 class Step(NamedTuple):
-    """After a restart, rewards and flags describe the old game and the other fields the new."""
+    """A game's own `Step`, for the caller's seats alone, with who sits where.
+
+    A game counts as ended once the last of the caller's seats is paid.
+    """
 
     observation: Array
-    """(N, F) float32, for the caller's seat that is to decide."""
     action_mask: Array
-    """(N, A) bool."""
     seat: Array
-    """(N,) int64."""
     game_seed: Array
-    """(N,) int64: `env.reset(seed=...)` deals the same game."""
     rewards: Array
-    """(N, players) float32: only the caller's seats are paid."""
     seat_done: Array
-    """(N, players) bool: each of the caller's seats is done once, when it is paid."""
     terminated: Array
-    """(N,) bool: the last of the caller's seats was paid."""
     truncated: Array
-    """(N,) bool."""
     opponents: Array
     """(N, players) str: each seat's bot by its label, or "self" for the caller."""
 
@@ -74,7 +69,7 @@ class SeatedBatch(GamesInPlay):
             self.seated.reseed(checked_seed(seed))
         self.seated.deal(self._pool.all_rows)
         self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0])
-        self._started = True
+        self._started, self._first_viewed = True, None
         return self.look()
 
     def step(self, actions: Array) -> Step:
@@ -91,6 +86,7 @@ class SeatedBatch(GamesInPlay):
         terminated[ended] = ~truncated[ended]
         self.finished = SeatedFinished(games, ended)
         games.deal(ended)
+        self._steps += 1
         return self.look()._replace(
             rewards=rewards, seat_done=paid, terminated=terminated, truncated=truncated
         )
@@ -110,6 +106,9 @@ class SeatedBatch(GamesInPlay):
             truncated=np.zeros(len(self), np.bool_),
             opponents=self.seated.labels(pool.all_rows),
         )
+
+    def _episode_numbers(self) -> Array:
+        return self.seated.arrays()["episodes"]
 
     def restore(self, arrays: dict[str, Array]) -> None:
         """Go on from the saved `arrays()` of `seated`, in place of a reset."""

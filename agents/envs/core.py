@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from agents.bots.base import Bot, label_of
+from agents.bots.guard import calling
 from agents.envs.seating import CALLER, Seating
 from agents.loading import BotSource, load
+from tabletop.batch import require_room
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.pool import stream_seeds
@@ -24,12 +26,14 @@ MAX_DEALS = 1000
 class SeatedGames:
     """Between calls, every game waits for the caller, or has ended for all the caller's seats."""
 
+    _unseeded = False
     opponent_probs: Array | None = None
     """If this is set, one opponent has all other seats of a game, drawn by these probabilities."""
 
     def __init__(
         self, ruleset: Ruleset, size: int, opponents: Opponents, seat: int | None, seed: int | None
     ) -> None:
+        require_room(ruleset, size, False, "their number")
         self.ruleset = ruleset
         self._seating = Seating(ruleset, size)
         self.pool = self._seating.pool
@@ -41,9 +45,10 @@ class SeatedGames:
         self._choices = np.zeros(0, np.int64)
         self.reseed(checked_seed(seed))
         self.set_opponents(opponents)
+        self._unseeded = seed is None
 
     def reseed(self, seed: int) -> None:
-        self._seed = seed
+        self._seed, self._unseeded = seed, False
         self._episodes[:] = 0
         self.rng = np.random.default_rng(derive_seed(seed, "seating"))
         self._bots_seeded = 0
@@ -61,7 +66,8 @@ class SeatedGames:
         bots = [None if source == SELF else load(source, self.ruleset.name) for source in sources]
         for bot in bots:
             if bot is not None:
-                bot.check(self.ruleset)
+                with calling(bot):
+                    bot.check(self.ruleset)
         self._dismiss_idle_bots()
         numbers = {id(None): CALLER}
         for bot in bots:
@@ -81,6 +87,8 @@ class SeatedGames:
 
         From a `position`, the caller has the seat that is to decide, unless its seat is fixed.
         """
+        if self._unseeded:  # so that copies made before the first deal play different games
+            self.reseed(checked_seed(None))
         for _ in range(MAX_DEALS):
             if not len(rows):
                 return

@@ -9,8 +9,7 @@ from agents.envs.core import Opponents
 from agents.envs.single_seat import SingleSeat, WithState
 from tabletop.aec import unit_box
 from tabletop.jit import Array
-from tabletop.log import events_since
-from tabletop.rendering import METADATA, RECENT, Renderer, svg_of
+from tabletop.rendering import METADATA, Renderer, svg_of
 from tabletop.rng import checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.state import Status
@@ -48,7 +47,7 @@ class SeatEnv(WithState, gymnasium.Env[Array, Any]):
             seeds = np.array([seed], np.uint64)
         super().reset(seed=seed)
         self._in_play = False
-        self._games.deal(FIRST_ROW, seeds, (options or {}).get("position"))
+        self._games.deal(FIRST_ROW, seeds, self._games.ruleset.position_in(options))
         self._dealt = self._in_play = True
         if self.render_mode == "human":
             self.render()
@@ -90,10 +89,7 @@ class SeatEnv(WithState, gymnasium.Env[Array, Any]):
 
     def _sight(self) -> tuple[Data, list[Data]]:
         self._check_dealt()
-        pool, seats = self._games.pool, self._games.seats
-        ruleset, start = pool.ruleset, max(int(pool.logs["count"][0]) - RECENT, 0)
-        table = ruleset.table(ruleset.concealed(pool.states, FIRST_ROW, seats)[0], int(seats[0]))
-        return table, [ruleset.event(numbers) for numbers in events_since(pool.logs, 0, start)]
+        return self._games.sight(0)
 
     def _repr_svg_(self) -> str | None:
         return svg_of(self._games.ruleset, *self._sight()) if self._dealt else None

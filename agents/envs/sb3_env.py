@@ -9,10 +9,10 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from agents.envs.core import Opponents
-from agents.envs.single_seat import SingleSeat, WithState
+from agents.envs.single_seat import SingleSeat, WithPictures, WithState
 from tabletop.aec import unit_box
 from tabletop.batch import MAX_GAMES
-from tabletop.errors import InputError
+from tabletop.errors import InputError, unknown
 from tabletop.jit import Array
 from tabletop.pool import whole_numbers
 from tabletop.rng import checked_seed
@@ -21,11 +21,15 @@ from tabletop.schema import checked_whole
 from tabletop.state import Status
 
 
-class SeatVecEnv(WithState, VecEnv):
-    render_mode = None
-
+class SeatVecEnv(WithState, WithPictures, VecEnv):
     def __init__(
-        self, ruleset: Ruleset, size: int, opponents: Opponents, seat: int | None, seed: int | None
+        self,
+        ruleset: Ruleset,
+        size: int,
+        opponents: Opponents,
+        seat: int | None,
+        seed: int | None,
+        render_mode: str | None = None,
     ) -> None:
         size = checked_whole(size, 1, MAX_GAMES, "num_envs")
         self.games = SingleSeat(ruleset, size, opponents, seat, seed)
@@ -34,6 +38,7 @@ class SeatVecEnv(WithState, VecEnv):
         self._lengths = np.zeros(size, np.int64)
         self._next_seed: int | None = None
         self._started = False
+        self._start_rendering(render_mode)
         observations = unit_box(self.observation_fields.size)
         super().__init__(size, observations, spaces.Discrete(ruleset.num_actions))
 
@@ -50,14 +55,22 @@ class SeatVecEnv(WithState, VecEnv):
         self._next_seed = checked_seed(seed)
         return [self._next_seed] * self.num_envs
 
+    def set_options(self, options: list[Data] | Data | None = None) -> None:
+        """A `position` applies at the next reset, to all rows or to each. No other option does."""
+        for each in options if isinstance(options, list) else [options]:
+            for key in each or {}:
+                if key != "position":
+                    raise InputError(unknown("reset option", key, ["position"]))
+        if isinstance(options, list) and len(options) != self.num_envs:
+            raise InputError(f"set_options got {len(options)} entries for {self.num_envs} rows")
+        super().set_options(options)
+
     def reset(self) -> Array:
         """Deal every row anew, from the `position` that `set_options` gave it, if any."""
         if self._next_seed is not None:
             self.games.reseed(self._next_seed)
             self._next_seed = None
         positions = [(options or {}).get("position") for options in self._options]
-        if len(positions) != self.num_envs:
-            raise InputError(f"set_options got {len(positions)} entries for {self.num_envs} rows")
         self._reset_options()
         for position, rows in itertools.groupby(self._rows, lambda row: positions[row]):
             self.games.deal(np.array(list(rows)), position=position)
@@ -77,7 +90,7 @@ class SeatVecEnv(WithState, VecEnv):
         self._lengths += 1
         rewards, dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, np.bool_)
         rewards[ended], dones[ended] = games.rewards(ended), True
-        infos: list[Data] = [{} for _ in range(self.num_envs)]
+        infos: list[Data] = [info.copy() for info in self.reset_infos]
         endings = zip(ended.tolist(), games.observe(ended), games.statuses(ended), strict=True)
         for row, observation, status in endings:
             infos[row] = games.info(row) | {
@@ -105,18 +118,33 @@ class SeatVecEnv(WithState, VecEnv):
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
         """The rows are not separate environments, so a method runs once, for all of them."""
-        result = getattr(self, method_name)(*arguments, **keywords)
+        rows = list(self._get_indices(indices))
+        if method_name == "render":
+            return (
+                self._frames(rows) if self.render_mode != "human" else self._frames([0]) * len(rows)
+            )
         by_row = method_name in ("action_masks", "state")
-        return [result[row] if by_row else result for row in self._get_indices(indices)]
+        if not by_row:
+            self._refuse_some(rows, method_name)
+        result = getattr(self, method_name)(*arguments, **keywords)
+        return [result[row] if by_row else result for row in rows]
+
+    def _refuse_some(self, rows: list[int], name: str) -> None:
+        if sorted({self._rows[row] for row in rows}) != self._rows.tolist():
+            raise InputError(f"{name} applies to all rows of a vec_env at once; leave indices out")
+
+    def get_images(self) -> list[Any]:
+        return self._frames(range(self.num_envs))
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._refuse_some(list(self._get_indices(indices)), attr_name)
         setattr(self, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._stop_rendering()

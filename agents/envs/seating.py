@@ -3,6 +3,7 @@
 import numpy as np
 
 from agents.bots.base import Bot, label_of, overrides
+from agents.bots.guard import calling
 from tabletop.errors import InputError
 from tabletop.jit import Array, kernel
 from tabletop.pool import Pool, whole_numbers
@@ -41,7 +42,8 @@ class Seating:
 
     def add(self, bot: Bot) -> int:
         """Take a bot on, and return its number."""
-        bot.check(self.pool.ruleset)
+        with calling(bot):
+            bot.check(self.pool.ruleset)
         if bot.reads_events:
             self.pool.keep_events()
         self.bots.append(bot)
@@ -72,7 +74,8 @@ class Seating:
                 self.play(number, rows[deciders == number])
 
     def reset_bot(self, number: int, slot: int) -> None:
-        self.bots[number].reset(slot)
+        with calling(self.bots[number]):
+            self.bots[number].reset(slot)
 
     def play(self, number: int, rows: Array) -> None:
         """Let one bot decide in these games."""
@@ -81,7 +84,8 @@ class Seating:
 
 def ask(bot: Bot, pool: Pool, rows: Array) -> Array:
     """Return a bot's actions. An illegal one is its author's mistake, so it raises."""
-    answers = bot.act_batch(pool.views(rows))
+    with calling(bot):
+        answers = bot.act_batch(pool.views(rows))
     try:
         actions = whole_numbers(answers, "its actions", len(rows))
         pool.check(rows, actions)

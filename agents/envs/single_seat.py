@@ -1,6 +1,8 @@
 """Seated games as a single-agent environment sees them: one reward and one ending for each."""
 
 import functools
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -11,6 +13,8 @@ from tabletop.aec import unit_box
 from tabletop.errors import InputError
 from tabletop.fields import Fields
 from tabletop.jit import Array
+from tabletop.log import events_since
+from tabletop.rendering import METADATA, RECENT, Renderer
 from tabletop.ruleset import Data
 from tabletop.state import Status
 
@@ -46,9 +50,18 @@ class SingleSeat(SeatedGames):
         seat, state = int(self.seats[row]), self.pool.states[row]
         info: Data = {"seat": seat, "game_seed": int(self.game_seeds[row])}
         info["opponents"] = tuple(self.labels(row).tolist())
-        if state.status[seat] != Status.PLAYING:
-            info |= self.ruleset.final_info(state, seat)
-        return info
+        if state.status[seat] == Status.PLAYING:
+            return info | self.ruleset.blank_info
+        return info | self.ruleset.final_info(state, seat)
+
+    def sight(self, row: int) -> tuple[Data, list[Data]]:
+        """Return the table as the learner sees it, and the latest events: what is drawn."""
+        pool, ruleset, rows, events = self.pool, self.ruleset, np.array([row]), []
+        seen = ruleset.concealed(pool.states, rows, self.seats[rows])[0]
+        if pool.keeps_events:
+            start = max(int(pool.logs["count"][row]) - RECENT, 0)
+            events = [ruleset.event(numbers) for numbers in events_since(pool.logs, row, start)]
+        return ruleset.table(seen, int(self.seats[row])), events
 
 
 class WithState:
@@ -64,3 +77,25 @@ class WithState:
     def state_space(self) -> spaces.Box:
         """This is the space of one game's state."""
         return unit_box(self.state_fields.size)
+
+
+class WithPictures:
+    """This lets an environment of many games render each of them. A window shows only the first."""
+
+    _games: SingleSeat
+    _renderer: Renderer | None = None
+    render_mode: str | None = None
+
+    def _start_rendering(self, render_mode: str | None) -> None:
+        self.render_mode, self._renderer = render_mode, Renderer(self._games.ruleset, render_mode)
+        if render_mode is not None:
+            self._games.pool.keep_events()
+
+    def _frames(self, rows: Iterable[int]) -> list[Any]:
+        renderer = self._renderer or Renderer(self._games.ruleset, None)
+        shown = [0] if self.render_mode in (None, "human") else rows
+        return [renderer.render(*self._games.sight(row), METADATA["render_fps"]) for row in shown]
+
+    def _stop_rendering(self) -> None:
+        if self._renderer is not None:
+            self._renderer.close()

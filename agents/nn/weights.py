@@ -1,7 +1,8 @@
 """The weights file: tensors and a JSON description in one safetensors file, with no code."""
 
 import json
-import warnings
+import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from agents.nn.network import Shape, make_network
 from agents.nn.spec import Spec
 from agents.user_code import Plugin
 from tabletop import package_version
-from tabletop.errors import InputError, printable, shown
+from tabletop.errors import InputError, shown, warn
 from tabletop.files import write_atomically
 from tabletop.formats import heading, without_heading
 from tabletop.ruleset import Data
@@ -31,6 +32,7 @@ def write_tensors(file: Path, tensors: dict[str, Tensor], about: Data) -> None:
 
 def read_tensors(file: Path) -> tuple[dict[str, Tensor], Data]:
     """Read a file of `write_tensors`. The tensors are copies, so the file may then be replaced."""
+    sys.audit("open", file, "r", os.O_RDONLY)  # native code opens it, unseen by `agents.identity`
     try:
         with safetensors.safe_open(file, "pt") as opened:
             about = dict(json.loads((opened.metadata() or {})["huerta"]))
@@ -98,8 +100,7 @@ def _matching(plugin: Plugin | None, described: Data, file: Path) -> Plugin:
 def warn_if_edited(plugin: Plugin, recorded: str | None, file: Path) -> None:
     """An edit is allowed, since it may be a repair or a comment, but it never passes unsaid."""
     if recorded and plugin.digest and plugin.digest != recorded:
-        problem = f"the file of {plugin.name} has changed since {file} was written"
-        warnings.warn(printable(problem), stacklevel=2)
+        warn(f"the file of {plugin.name} has changed since {file} was written")
 
 
 def put_weights(module: nn.Module, tensors: dict[str, Tensor], file: Path) -> None:

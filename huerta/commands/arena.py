@@ -13,8 +13,9 @@ from agents.arena import report
 from agents.arena.evaluation import MAX_GAMES
 from agents.arena.running import MAX_WORKERS, MOVE_TIMES
 from agents.settings import Settings
-from huerta.commands.flags import Parser, json_only, print_json, settings_from
+from huerta.commands.flags import Parser, settings_from
 from tabletop.errors import printable
+from tabletop.ruleset import Data
 from tabletop.schema import real, whole
 
 
@@ -34,22 +35,25 @@ class ArenaSettings(Settings):
     out: str | None = Field(None, description="a folder for the results; run again to resume")
 
 
-def command(arguments: Sequence[str], name: str) -> None:
+def command(arguments: Sequence[str], name: str) -> Data | None:
     parser = Parser(name, __doc__)
     parser.add_settings(ArenaSettings)
     parser.add_json_flag()
     parser.add_ray_flag()
+    about = "keep the games in --out, though a bot seems to have changed"
+    parser.add_argument("--reuse-anyway", action="store_true", help=about)
     flags = parser.parse_flags(arguments)
     settings, as_json = settings_from(flags, ArenaSettings), flags["json"]
     bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     task = bar.add_task("Playing", total=None)
     try:
-        with json_only(as_json), bar:
+        with bar:
             summary = arena.run(
                 *(settings.bots, settings.env, settings.games, settings.seed, settings.workers),
                 move_time=settings.move_time,
                 out=settings.out,
                 ray=flags["ray"],
+                reuse_anyway=flags["reuse_anyway"],
                 progress=lambda done, total: bar.update(task, completed=done, total=total),
                 **settings.ruleset().written_options(),
             )
@@ -58,6 +62,6 @@ def command(arguments: Sequence[str], name: str) -> None:
             print(printable(f"The same command resumes from {settings.out}."), file=sys.stderr)
         raise
     if as_json:
-        print_json(summary)
-    else:
-        report.show(summary)
+        return summary
+    report.show(summary)
+    return None

@@ -10,7 +10,7 @@ from agents.compost.balance import report
 from agents.settings import Settings
 from compost_env.components import load_components
 from compost_env.ruleset import Compost
-from huerta.commands.flags import Parser, print_json, settings_from
+from huerta.commands.flags import Parser, settings_from
 from tabletop.errors import InputError, printable
 from tabletop.ruleset import Data
 from tabletop.schema import whole
@@ -20,7 +20,7 @@ class CheckSettings(Settings):
     games: Annotated[int, whole(1, 10**7)] = Field(3000, description="games for each figure")
 
 
-def command(arguments: Sequence[str], name: str) -> None:
+def command(arguments: Sequence[str], name: str) -> Data | None:
     parser = Parser(name, description=__doc__)
     parser.add_argument("file", metavar="FILE", help="the components, in YAML or JSON")
     parser.add_settings(CheckSettings)
@@ -34,9 +34,9 @@ def command(arguments: Sequence[str], name: str) -> None:
         raise InputError("--option mode: leave it out; the report covers co-op already")
     result = report(ruleset, settings.games, settings.seed)
     if flags["json"]:
-        print_json(result)
-    else:
-        _show(flags["file"], result)
+        return result
+    _show(flags["file"], result)
+    return None
 
 
 def _show(file: str, result: Data) -> None:

@@ -8,7 +8,8 @@ from pydantic import Field
 from agents.arena.evaluation import MAX_GAMES, evaluate_under
 from agents.arena.tables import evaluation_table
 from agents.settings import Settings
-from huerta.commands.flags import json_only, parse_settings, print_json
+from huerta.commands.flags import parse_settings
+from tabletop.ruleset import Data
 from tabletop.schema import whole
 
 
@@ -24,13 +25,12 @@ class EvalSettings(Settings):
     )
 
 
-def command(arguments: Sequence[str], name: str) -> None:
+def command(arguments: Sequence[str], name: str) -> Data | None:
     settings, as_json = parse_settings(EvalSettings, arguments, name, __doc__)
-    with json_only(as_json):
-        result = evaluate_under(
-            settings.ruleset(), settings.bot, settings.against, settings.games, settings.seed
-        )
+    result = evaluate_under(
+        settings.ruleset(), settings.bot, settings.against, settings.games, settings.seed
+    )
     if as_json:
-        print_json(result)
-    else:
-        evaluation_table([result]).show()
+        return result
+    evaluation_table([result]).show()
+    return None

@@ -2,15 +2,16 @@
 
 import argparse
 import contextlib
-import json
+import ctypes
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 from agents.cluster import LOCAL
 from agents.settings import Settings
-from tabletop.errors import USAGE_ERROR, InputError, printable, unknown
+from tabletop.errors import USAGE_ERROR, HuertaWarning, InputError, printable, unknown
 from tabletop.ruleset import Data
 from tabletop.schema import field_key
 
@@ -19,9 +20,16 @@ INTERRUPTED = 130
 Kind = TypeVar("Kind", bound=Settings)
 
 
+class _HelpShown(SystemExit):
+    """The parser has printed its help. This is the only exit that counts as a success."""
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, name: str | None, description: str | None) -> None:
         super().__init__(name, description=description, allow_abbrev=False)
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise _HelpShown(status)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
@@ -103,14 +111,37 @@ def naming_flags(kind: type[Settings]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def json_only(wanted: bool) -> Iterator[None]:
-    """Keep standard output for the JSON: whatever a bot prints goes to standard error."""
-    with contextlib.redirect_stdout(sys.stderr if wanted else sys.stdout):
+def stdout_to_stderr() -> Iterator[None]:
+    """Send all that is printed to standard error, by native code and child processes too."""
+    sys.stdout.flush()
+    kept, python_stdout = os.dup(1), sys.stdout
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        python_stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Print each of Huerta's own warnings once, as one line."""
+    show, shown = warnings.showwarning, set()
+
+    def showing(message: Any, category: type[Warning], *rest: Any) -> None:
+        if category is not HuertaWarning:
+            show(message, category, *rest)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = showing  # type: ignore[assignment]
         yield
-
-
-def print_json(result: Data) -> None:
-    print(json.dumps(result, indent=2, allow_nan=False))
 
 
 def exit_status(command: Callable[[], int | None]) -> int:
@@ -118,9 +149,20 @@ def exit_status(command: Callable[[], int | None]) -> int:
     if hasattr(sys.stdout, "reconfigure"):  # a name that the terminal cannot spell is no error
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return command() or 0
+        with _plain_warnings():
+            return command() or 0
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
+        return USAGE_ERROR
+    except _HelpShown:
+        raise
+    except SystemExit as error:  # never a success, whatever its code
+        print(
+            printable(f"error: a bot or a plug-in called sys.exit({error.code!r})"), file=sys.stderr
+        )
+        return USAGE_ERROR
+    except MemoryError as error:
+        print(printable(f"error: out of memory: {error}"), file=sys.stderr)
         return USAGE_ERROR
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from agents import arena
-from huerta.commands.flags import Parser, print_json
+from huerta.commands.flags import Parser
 from huerta.table.match import Match, recorded_game
 from tabletop.errors import InputError, printable, unknown
 from tabletop.files import write_atomically
@@ -27,7 +27,7 @@ class Pace(Schema):
     seconds: Annotated[float, real(0.02, 60)]
 
 
-def command(arguments: Sequence[str], name: str) -> None:
+def command(arguments: Sequence[str], name: str) -> Data | None:
     parser = Parser(name, description=__doc__)
     parser.add_argument("file", metavar="FILE", help="a record, or an arena's folder")
     parser.add_argument("--game", help="the game's number in the folder's games.csv")
@@ -47,9 +47,10 @@ def command(arguments: Sequence[str], name: str) -> None:
     if flags["out"] is not None:
         _write_pictures(game, Path(flags["out"]).expanduser(), flags)
     elif flags["json"]:
-        print_json(game.record())
+        return game.record()
     else:
         print(transcript(game), end="")
+    return None
 
 
 def _write_pictures(game: Game, out: Path, flags: Data) -> None:

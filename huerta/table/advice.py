@@ -1,8 +1,8 @@
 """What a bot makes of a decision, in words. It is given one seat's view, and nothing more."""
 
 from agents.bots.base import Bot, label_of
+from agents.bots.guard import blaming
 from huerta.table import offers
-from huerta.table.match import blaming
 from tabletop.ruleset import Data
 from tabletop.view import View
 

@@ -1,10 +1,10 @@
 """One game between a person and bots, or a recorded one, with every moment of it at hand."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from agents.bots.base import Bot, label_of
+from agents.bots.guard import blaming
 from agents.registry import entry_for
 from huerta.table import offers
 from tabletop.errors import InputError
@@ -27,16 +27,6 @@ def recorded_game(source: Any) -> Game:
     """From a record of either game, given as a mapping or a file."""
     with opened(source) as record:
         return entry_for(with_field_keys(record).get("game")).game.from_record(record)
-
-
-@contextlib.contextmanager
-def blaming(bot: Bot) -> Iterator[None]:
-    """A bot's failure is told in one line, with its name."""
-    try:
-        yield
-    except Exception as error:
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        raise InputError(f"bot {label_of(bot)}: {kind}{error}") from error
 
 
 class Match:

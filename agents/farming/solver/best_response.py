@@ -3,6 +3,7 @@
 import numpy as np
 
 from agents.bots.base import Bot, label_of
+from agents.bots.guard import calling
 from agents.farming.solver.exact import PLAYERS, Solver, solver_for
 from tabletop.errors import InputError
 from tabletop.formats import heading
@@ -38,7 +39,8 @@ def policy_of(bot: Bot, solver: Solver) -> Array | None:
     nodes = np.union1d(np.flatnonzero(solver.states["num_legal"] > 1), [solver.start])
     seats = solver.states["seat"][nodes]
     seen = solver.ruleset.concealed(solver.states, nodes, seats)
-    probs = bot.action_probabilities(Views(solver.ruleset, seen, seats, seats, None))
+    with calling(bot):
+        probs = bot.action_probabilities(Views(solver.ruleset, seen, seats, seats, None))
     if probs is None:
         return None
     table = solver.as_table(solver.uniform(np.ones(len(solver.node_of))))

@@ -1,5 +1,6 @@
 """The table's routes."""
 
+import mimetypes
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,6 +22,12 @@ from tabletop.files import parse_document
 from tabletop.ruleset import Data
 from tabletop.schema import with_field_keys
 
+MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 MAX_MOVES = 20_000
 """In an uploaded record."""
 Body = Annotated[bytes, Depends(upload)]
@@ -133,5 +140,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
         with one_at_a_time:
             return {"closed": lobby.matches.pop(key, None) is not None}
 
+    for suffix, kind in MEDIA_TYPES.items():  # a system's own table may call a script plain text
+        mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -1,0 +1,99 @@
+"""The files that a user's bot is made of, so that stored results notice when one has changed."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from agents.bots.base import Bot
+from agents.loading import BotSource, is_file, load, parsed
+from agents.user_code import is_users_file, module_of, users_modules
+
+Files = dict[str, str | None]
+"""Each path has its file's hash, or None if the bot itself writes to it."""
+
+_watchers: list[dict[str, bool]] = []
+
+
+@functools.cache
+def _listen() -> None:
+    """An audit hook cannot be removed, so it is added only once it is needed."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and _watchers and not isinstance(arguments[0], int):
+            with contextlib.suppress(OSError):
+                path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
+                writes = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+                _watchers[-1][path] = _watchers[-1].get(path, False) or writes
+
+    sys.addaudithook(hook)
+
+
+@contextlib.contextmanager
+def watching(files: Files) -> Iterator[None]:
+    """Add to `files` those of the user's that Python opens meanwhile. Native code goes unseen."""
+    _listen()
+    opened: dict[str, bool] = {}
+    _watchers.append(opened)
+    try:
+        yield
+    finally:
+        _watchers.pop()
+    for path, written in opened.items():
+        if not path.endswith(".pyc"):
+            _add(files, path, written)
+        elif "__pycache__" in path and not written:
+            with contextlib.suppress(ValueError):
+                _add(files, importlib.util.source_from_cache(path))
+
+
+def load_watched(sources: Sequence[BotSource], game: str) -> tuple[list[Bot], Files]:
+    """Load bots. Their files are those that they open, import, or name in a parameter."""
+    files: Files = {}
+    with watching(files):
+        bots = [load(source, game) for source in sources]
+    for source, bot in zip(sources, bots, strict=True):
+        given = vars(bot) if isinstance(source, Bot) else parsed(os.fspath(source))[1]
+        for value in given.values():
+            if isinstance(value, str | Path):
+                _add(files, os.path.expanduser(value))  # noqa: PTH111
+        script = getattr(sys.modules["__main__"], "__file__", None)
+        for part in (bot, getattr(bot, "network", bot)):
+            for _, file in users_modules(part):
+                # The script that runs the arena is not part of a bot that is defined elsewhere.
+                if not script or file != Path(script).resolve():
+                    _add(files, str(file))
+    return bots, files
+
+
+def is_users(bot: Bot) -> bool:
+    """Tell whether a bot runs any code but Huerta's, and so could depend on anything."""
+    modules = (module_of(part) for part in (bot, getattr(bot, "network", bot)))
+    return not all(module and module.__name__.startswith("agents.") for module in modules)
+
+
+def changed(*recorded: Files) -> str | None:
+    """Name a file that is no longer as it was recorded, if there is one."""
+    written = {path for files in recorded for path, digest in files.items() if digest is None}
+    pairs = (pair for files in recorded for pair in files.items() if pair[0] not in written)
+    return next((path for path, digest in pairs if _digest(path) != digest), None)
+
+
+def _add(files: Files, path: str, written: bool = False) -> None:
+    """A path under the current folder is kept relative, so that the project may move."""
+    if is_file(path) and is_users_file(file := Path(path).absolute()):
+        name = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
+        files.setdefault(name, None if written else _digest(name))
+
+
+def _digest(path: str) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
+        return "missing"
