@@ -85,9 +85,7 @@ class Env(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, Data] = {
-            agent: dict(self.ruleset.blank_info) for agent in self.agents
-        }
+        self.infos: dict[str, Data] = {agent: {} for agent in self.agents}
         self._leaving: list[str] = []
         self.agent_selection = self._agent_at[self._game.seat]
         if self.render_mode == "human":

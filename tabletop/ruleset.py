@@ -183,7 +183,7 @@ class Ruleset(abc.ABC):
 
     @functools.cached_property
     def blank_info(self) -> Data:
-        """Before the end an `info` has the keys of `final_info`, each with a zero of its type."""
+        """This has the keys of `final_info`, each with a zero of its type."""
         return {key: type(value)() for key, value in self.final_info(self.deal(0)[0], 0).items()}
 
     def position_in(self, options: Data | None) -> Any:

@@ -91,7 +91,7 @@ def test_vector_environment_truncates_at_max_episode_steps(mode, cut_at):
 
 
 @every_table
-def test_info_has_the_same_keys_and_types_at_every_step(name, options):
+def test_gymnasium_info_has_the_same_keys_and_types_at_every_step(name, options):
     def kinds(info):  # a medal is None until it is won
         return frozenset((k, getattr(v, "dtype", type(v))) for k, v in info.items() if k != "medal")
 
@@ -107,13 +107,7 @@ def test_info_has_the_same_keys_and_types_at_every_step(name, options):
         over = terminated or truncated
     while not stacked[-1]["_won"].any():
         stacked.append(vector.step(random_actions(vector.action_masks(), rng))[-1])
-    aec, told = GAMES[name].env(**options), []
-    aec.reset(seed=0)
-    for _ in aec.agent_iter():
-        observation, _, terminated, truncated, info = aec.last()
-        told.append(info)
-        aec.step(None if terminated or truncated else observation["action_mask"].argmax())
-    for each in (infos, stacked, told):
+    for each in (infos, stacked):
         assert len(set(map(kinds, each))) == len(set(map(frozenset, each))) == 1
         assert "won" in each[0]
 

@@ -51,7 +51,7 @@ class SingleSeat(SeatedGames):
         info: Data = {"seat": seat, "game_seed": int(self.game_seeds[row])}
         info["opponents"] = tuple(self.labels(row).tolist())
         if state.status[seat] == Status.PLAYING:
-            return info | self.ruleset.blank_info
+            return info
         return info | self.ruleset.final_info(state, seat)
 
     def sight(self, row: int) -> tuple[Data, list[Data]]:
