@@ -33,7 +33,7 @@ NASTY_BOX = {
     "menus": [],
 }
 TINY = ["--total-timesteps", 512, "--num-envs", 32, "--n-steps", 8, "--eval-games", 12]
-TINY += ["--threads", 1, "--width", 16]
+TINY += ["--threads", 1, "--width", 16, "--option", "max_turns=36"]
 
 
 def table_id(table):

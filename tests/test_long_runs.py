@@ -164,7 +164,7 @@ def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
     assert "needs --out" in huerta.refuses("train", "--env", "farming", "--resume")
     assert "no run to resume" in huerta.refuses("train", "--out", "other", "--resume")
     assert "has players 4, and cannot resume with 3" in huerta.refuses(*resume, "--players", 3)
-    assert "has max_turns 1000" in huerta.refuses(*resume, "--option", "max_turns=9")
+    assert "has max_turns 36" in huerta.refuses(*resume, "--option", "max_turns=9")
     with filelock.FileLock(tmp_path / "run/.lock"):
         assert "another process" in huerta.refuses(*resume)
     config, checkpoint = tmp_path / "run/config.yaml", tmp_path / "run/checkpoint.safetensors"

@@ -37,7 +37,7 @@ def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_5_mb():
 
 
 @every_table
-def test_numpy_forward_pass_for_few_games_is_the_networks_own_and_follows_its_weights(
+def test_compiled_forward_pass_for_few_games_is_the_networks_own_and_follows_its_weights(
     name, options
 ):
     network = agents.load(weights_file(ruleset_for(name, options)), name).network

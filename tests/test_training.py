@@ -40,7 +40,9 @@ def test_run_leaves_a_whole_folder_and_ends_with_a_table(huerta, tmp_path, name)
     assert [row["steps"] for row in metrics] == [256, 512]
     assert any((folder / "tensorboard").iterdir())
     assert yaml.safe_load((folder / "config.yaml").read_text())["total_timesteps"] == 512
-    again = huerta.json("eval", folder, "--env", name, "--against", "greedy", "--games", 12)
+    again = huerta.json(
+        "eval", folder, "--env", name, "--against", "greedy", "--games", 12, *TINY[-2:]
+    )
     assert again["mean_reward"] == results[1]["mean_reward"]
 
 

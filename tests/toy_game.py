@@ -14,9 +14,9 @@ from tabletop.fields import Field, Fields
 from tabletop.jit import compiled, record_dtype
 from tabletop.kernels import Kernels
 from tabletop.rng import below, branch
-from tabletop.ruleset import SETUP_FIELDS, OnIllegal, Options, Ruleset
+from tabletop.ruleset import MAX_TURNS, SETUP_FIELDS, OnIllegal, Options, Ruleset
 from tabletop.schema import whole
-from tabletop.state import COMMON_FIELDS, MAX_SEATS, allow, pay
+from tabletop.state import COMMON_FIELDS, MAX_SEATS, allow, pay, truncate
 
 CARDS, UNKNOWN = 3, -1
 STATE = record_dtype([*COMMON_FIELDS, ("card", np.int64, (MAX_SEATS,))])
@@ -57,6 +57,8 @@ def apply(state, setup, action, log):
     if state.turn == 2 * setup.players:
         for seat in range(setup.players):
             pay(state, seat, 1.0 if state.won[seat] else -1.0)
+    elif state.turn >= setup.max_turns:
+        truncate(state, setup)
 
 
 @compiled
@@ -81,6 +83,7 @@ def observe_all(state, setup, out):
 
 class RecallOptions(Options):
     num_players: Annotated[int, whole(2, MAX_SEATS)] = 2
+    max_turns: Annotated[int, whole(1, MAX_TURNS)] = 100
     on_illegal: OnIllegal = "raise"
 
 
@@ -105,6 +108,7 @@ class Recall(Ruleset):
     def build_setups(self):
         setups = np.zeros(1, record_dtype(SETUP_FIELDS))
         setups["players"], setups["agent"] = self.options.num_players, range(MAX_SEATS)
+        setups["max_turns"] = self.options.max_turns
         return setups
 
     def action_name(self, action, state):
