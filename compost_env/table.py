@@ -55,11 +55,12 @@ def table(state: State, catalog: Catalog, observer: int) -> Data:
 
     def card(organic: int, seat: int) -> Data:
         event = state.event_on[organic]
-        cost = (setup.amounts[organic] + setup.amounts[event]).clip(0)
-        points = setup.points[organic] + setup.points[event]
         if seat >= 0:
             cost = bin.cost_of(state, setup, seat, organic)
             points = scoring.value_of(state, setup, seat, organic, observer)
+        else:
+            cost = (setup.amounts[organic] + setup.amounts[event]).clip(0)
+            points = setup.points[organic] + setup.points[event]
         return {
             "organic": names[organic],
             "event": names[event] or None,
@@ -78,6 +79,7 @@ def table(state: State, catalog: Catalog, observer: int) -> Data:
         for seat in range(setup.players)
     ]
     spaces = range(setup.spaces)
+    places = state.place.tolist()  # NumPy's numbers are slow to compare with an enum
     blanks = {"predator": None, "drawn": None, "dice": None, "offer": None}
     return {
         **blanks,
@@ -87,7 +89,7 @@ def table(state: State, catalog: Catalog, observer: int) -> Data:
         "seat": int(state.seat),
         "players": players,
         "bin": [[card(organic, observer) for organic in _pile(state, at)] for at in spaces],
-        "deck": [name for card, name in enumerate(names) if state.place[card] == Place.DECK],
+        "deck": [name for name, place in zip(names, places, strict=False) if place == Place.DECK],
         "supply": by_resource(state.supply),
         "cap": int(resources.cap(state, setup)),
         "webbed": next((space for space in spaces if bin.is_webbed(state, setup, space)), None),
@@ -105,15 +107,16 @@ def team_result(state: State, setup: Setup) -> Data:
 
 def _turn(state: State, catalog: Catalog) -> Data:
     """What positions and tables say alike. Fields that do not apply are left out."""
+    phase, declined = int(state.phase), state.declined[: catalog.setup.players].tolist()
     turn: Data = {
         "predator": catalog.predators[state.predator],
         "drawn": catalog.cards[state.drawn],
         "offers_opened": int(state.offers_opened),
-        "declined": state.declined[: catalog.setup.players].tolist() * int(state.declined.any()),
+        "declined": declined if any(declined) else [],
     }
-    if state.phase == Phase.REROLL:
+    if phase == Phase.REROLL:
         turn["dice"] = {name: FACE_NAMES[state.faces[die]] for die, name in enumerate(DIE_NAMES)}
-    if state.phase in (Phase.BUILD_OFFER, Phase.ANSWER_OFFER):
+    if phase in (Phase.BUILD_OFFER, Phase.ANSWER_OFFER):
         turn["offer"] = {
             "partner": int(state.partner),
             "give": by_resource(state.give),

@@ -3,6 +3,7 @@
 With `NUMBA_DISABLE_JIT=1` both decorators leave plain Python.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -58,14 +59,26 @@ def _mark(function: Any) -> None:
         )
 
 
+class _Record(np.void):  # type: ignore[misc]
+    """Each field is a property of this class. NumPy's own `record` is much slower to read."""
+
+
+def _field(name: str) -> property:
+    return property(
+        operator.itemgetter(name), lambda record, value: record.__setitem__(name, value)
+    )
+
+
 def record_dtype(fields: Sequence[tuple[Any, ...]]) -> np.dtype[Any]:
     """A structured dtype whose fields read as attributes, in plain Python too.
 
     Numba has no arrays of bools inside records, so rows of flags are int8.
     """
-    taken = [name for name, *_ in fields if hasattr(np.record, name)]
+    taken = [name for name, *_ in fields if hasattr(np.void, name)]
     assert not taken, f"in plain Python, NumPy's own attribute would hide the field {taken}"
-    return np.dtype((np.record, np.dtype(list(fields), align=True)), align=True)
+    for name, *_ in fields:
+        setattr(_Record, name, _field(name))
+    return np.dtype((_Record, np.dtype(list(fields), align=True)), align=True)
 
 
 def from_bytes(data: bytes, dtype: np.dtype[Any]) -> Array:

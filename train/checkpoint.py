@@ -52,7 +52,11 @@ class Checkpoint(NamedTuple):
             "notes": copy.deepcopy(notes),
         }
         copies = {
-            name: {key: tensor.detach().to("cpu", copy=True) for key, tensor in group.items()}
+            name: {
+                key: tensor.detach().to("cpu", copy=True)
+                for key, tensor in group.items()
+                if tensor is not None
+            }
             for name, group in groups.items()
         }
         return cls(copies, about)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from agents.nn.encoders import SharedEncoder
 from agents.nn.features import FeatureArrays
 from agents.nn.network import MASKED, Network
 from tabletop.jit import Array, compiled, kernel
@@ -203,7 +204,9 @@ class FewRows:
     """This reads the network's own memory, so it follows the network as that is trained."""
 
     def __init__(self, network: Network) -> None:
-        self._features: Any = network.features_extractor.features
+        encoder = network.features_extractor
+        assert isinstance(encoder, SharedEncoder)
+        self._features = encoder.features
         self._sizes = 2 * network.shape.width, network.action_net.in_features
         self._watched = network.value_net.weight
         self._address = self._watched.data_ptr()
