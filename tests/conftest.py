@@ -4,7 +4,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from agents.registry import GAMES
 from huerta.cli import main
+from tests import toy_game
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in a process for each core
 
@@ -49,6 +51,16 @@ class Huerta:
 def huerta(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Huerta(capsys)
+
+
+@pytest.fixture(autouse=True)
+def only_our_games():
+    GAMES.pop("recall", None)
+
+
+@pytest.fixture
+def recall():
+    toy_game.register()
 
 
 @pytest.fixture

@@ -112,6 +112,7 @@ def test_sweep_gives_the_weights_that_it_would_here(huerta, tmp_path, address):
     assert "largest node has 1" in huerta.refuses(*arguments, "--threads", 2, "--ray", address)
 
 
+@pytest.mark.usefixtures("recall")
 def test_plugins_initial_weights_and_an_outside_game_travel_with_a_sweep(huerta, tmp_path, address):
     (tmp_path / "sizes_of_mine.py").write_text("MEMORY = 8")
     code = (ROOT / "examples/gru.py").read_text().replace('"lead"', '"naming"')

@@ -9,6 +9,8 @@ import agents
 from tests import toy_game
 from tests.helpers import ROOT, TINY, python, read
 
+pytestmark = pytest.mark.usefixtures("recall")
+
 
 def test_only_the_game_is_needed_for_random_the_arena_and_training(huerta):
     assert agents.arena.evaluate("attentive", "recall", games=50)["mean_reward"] == 1

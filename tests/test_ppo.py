@@ -18,6 +18,7 @@ from train.opponents.mix import Mix
 from train.ppo import PPO
 from train.recipes import build
 
+pytestmark = pytest.mark.usefixtures("recall")
 SMALL = {"recipe": "scratch", "width": 8, "num_envs": 6, "n_steps": 150}
 
 

@@ -19,7 +19,7 @@ from tests.helpers import GAMES, ROOT, every_game, play_env, random_actions
 
 def test_every_game_is_registered_under_its_version():
     registered = {f"{game}_v{version}" for game, version in VERSIONS.items()}
-    assert registered == {ENTRIES[name].spec.version for name in GAMES}
+    assert registered == {entry.spec.version for entry in ENTRIES.values()}
 
 
 @every_game

@@ -150,4 +150,8 @@ class Attentive(agents.Bot):
         return self.cards[view.slot]
 
 
-agents.register_game(Game, {"attentive": Attentive}, total_timesteps=20_000)
+def register():
+    agents.register_game(Game, {"attentive": Attentive}, total_timesteps=20_000)
+
+
+register()
