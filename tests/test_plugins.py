@@ -188,7 +188,7 @@ def test_init_starts_from_the_weights_and_is_not_needed_to_resume(huerta):
     huerta.prints(*arguments, *still, "--init", "first", "--out", "second")
     for name, values in weights("first").items():
         np.testing.assert_allclose(weights("second")[name], values, atol=1e-6)
-    assert "train/imitation_loss" not in metrics("second")[0]
+    assert not {"train/imitation_loss", "train/regret"} & metrics("second")[0].keys()
     shutil.rmtree("first")
     huerta.prints("train", "--out", "second", "--resume", "--total-timesteps", 768)
     huerta.prints(*arguments, *still, "--init", "ppo", "--width", 96, "--out", "third")

@@ -103,7 +103,7 @@ class TrainConfig(Settings):
     )
 
     lookahead: Annotated[float, real(0, 100)] = Field(
-        3.0, description="the weight of the afterstate critic's loss; 0 for none"
+        3.0, description="the weight of the afterstate critic's loss; 0 for none, as with --init"
     )
     shaping: Annotated[float, real(0, 100)] = Field(
         0.0, description="the weight of a reward for points or tokens gained on the way"
@@ -158,8 +158,8 @@ class TrainConfig(Settings):
         }
         if recipe == "scratch":
             defaults |= {"opponents": SELF, "network": "mlp", "lookahead": 0.0, "warm_start": 0.0}
-        if self.init is not None:  # imitation would wipe out what the weights know
-            defaults["teacher"] = NOBODY
+        if self.init is not None:  # a teacher or an untrained critic would spoil trained weights
+            defaults |= {"teacher": NOBODY, "lookahead": 0.0}
         return defaults
 
     @model_validator(mode="after")
