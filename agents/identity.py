@@ -12,7 +12,7 @@ from typing import Any
 
 from agents.bots.base import Bot
 from agents.loading import BotSource, is_file, load, parsed
-from agents.user_code import is_users_file, module_of, users_modules
+from agents.user_code.locating import is_users_file, module_of, users_modules
 
 Files = dict[str, str | None]
 """Each path has its file's hash, or None if the bot itself writes to it."""
@@ -80,8 +80,8 @@ def is_users(bot: Bot) -> bool:
 def changed(*recorded: Files) -> str | None:
     """Name a file that is no longer as it was recorded, if there is one."""
     written = {path for files in recorded for path, digest in files.items() if digest is None}
-    pairs = (pair for files in recorded for pair in files.items() if pair[0] not in written)
-    return next((path for path, digest in pairs if _digest(path) != digest), None)
+    pairs = {pair for files in recorded for pair in files.items() if pair[0] not in written}
+    return next((path for path, digest in sorted(pairs) if _digest(path) != digest), None)
 
 
 def _add(files: Files, path: str, written: bool = False) -> None:

@@ -11,16 +11,9 @@ from typing import Any
 
 from agents.bots.base import Bot, BuiltIn, label_of
 from agents.registry import Entry, entry_for
-from agents.user_code import (
-    DELIVERED,
-    FOLDER,
-    Plugin,
-    delivered,
-    described,
-    import_source,
-    in_own_folder,
-    module_of,
-)
+from agents.user_code.importing import DELIVERED, Plugin, delivered, import_source
+from agents.user_code.locating import module_of
+from agents.user_code.running import FOLDER, described, in_own_folder
 from tabletop.errors import InputError, shown, unknown
 from tabletop.rng import checked_seed
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from agents.registry import GAMES, entry_for, ruleset_for
-from agents.user_code import import_game
+from agents.user_code.importing import import_game
 from tabletop.errors import InputError, Place
 from tabletop.files import Document, read_document
 from tabletop.formats import without_heading

@@ -10,10 +10,11 @@ from unittest import mock
 import pytest
 
 import agents
-from agents import cluster, user_code
+from agents import cluster
 from agents.bots.shipped import weights_file
 from agents.cluster.bundle import Bundle
 from agents.registry import ruleset_for
+from agents.user_code.importing import DELIVERED
 from tests.helpers import ROOT, TINY, weights
 
 BOT = """
@@ -146,7 +147,7 @@ def test_run_asks_ray_for_a_gpu_only_if_it_would_use_one():
 
 
 def test_bundle_holds_weights_and_a_bots_own_files_and_nothing_else(tmp_path, monkeypatch, request):
-    request.addfinalizer(user_code.DELIVERED.clear)
+    request.addfinalizer(DELIVERED.clear)
     monkeypatch.chdir(tmp_path)
     bot = write_bot(tmp_path, "bundle")
     (tmp_path / "run").mkdir()

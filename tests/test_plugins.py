@@ -1,7 +1,9 @@
 """The user's network, reward function, auxiliary loss and initial weights."""
 
 import functools
+import importlib.util
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,9 @@ from torch import nn
 import agents
 import train
 from agents.nn.weights import read_tensors, write_tensors
+from huerta.commands.train import main
 from tests.helpers import GAMES, ROOT, TINY, metrics, read, save_agent, small_network, weights
+from train.ppo import PPO
 
 GRU = "--network", "gru.py:Net", "--reward", "gru.py:reward", "--loss", "gru.py:loss"
 LONGER = [*TINY, "--total-timesteps", 1536, "--warm-start", 0.5, "--option", "max_turns=9"]
@@ -179,6 +183,20 @@ def test_sweep_over_recipes_gives_each_its_own_defaults():
         ("shared", "heuristic", 3, 0.3),
         ("mlp", "self", 0, 0.3),
     ]
+
+
+def test_scratch_run_that_keeps_an_aid_says_so(huerta):
+    huerta.prints("train", "--env", "farming", *TINY, "--out", "guided")
+    err = huerta.run("train", "--config", "guided/config.yaml", "--recipe", "scratch")[2]
+    assert "does not learn from scratch: it sets warm_start, lookahead, network" in err
+
+
+def test_trainers_own_modules_do_not_hide_the_users(monkeypatch):
+    monkeypatch.setattr(sys, "path", [str(ROOT / "train"), *sys.path])
+    monkeypatch.setattr(sys, "argv", ["train/ppo.py"])
+    assert importlib.util.find_spec("rewards")
+    assert main(PPO) == 2
+    assert not importlib.util.find_spec("rewards")
 
 
 def test_init_starts_from_the_weights_and_is_not_needed_to_resume(huerta):

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from agents.envs.core import SELF
 from agents.registry import MAX_TIMESTEPS, entry_for, ruleset_for
 from agents.settings import Settings
-from agents.user_code import Plugin
+from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import Schema, one_of, real, whole, with_field_keys
@@ -192,6 +192,16 @@ class TrainConfig(Settings):
     def rollout_steps(self) -> int:
         """This is `n_steps`, or fewer in a run that is shorter than one rollout."""
         return max(min(self.n_steps, self.total_timesteps // self.num_envs), 2)
+
+    def aids(self) -> list[str]:
+        """Name the settings that bring a teacher or hand-made knowledge into this run."""
+        used = {
+            "warm_start": self.warm_start and self.teacher != NOBODY,
+            "lookahead": self.lookahead,
+            "shaping": self.shaping,
+            "network": self.network == "shared",
+        }
+        return [key for key, value in used.items() if value]
 
     def plugins(self) -> dict[str, Plugin]:
         return {key: each for key in PLUGINS if isinstance(each := getattr(self, key), Plugin)}

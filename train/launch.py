@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents.registry import entry_for
 from agents.settings import game_named
-from tabletop.errors import InputError
+from tabletop.errors import InputError, warn
 from tabletop.ruleset import Data
 from tabletop.schema import checked_flag, with_field_keys
 from train.config import TrainConfig
@@ -53,8 +53,11 @@ def launch(
     several = config.seeds > 1 or bool(config.sweep)
     if ray is not None and not several:
         raise InputError("--ray spreads several runs, so it goes with --seeds or --sweep")
-    for run in config.swept() if ray is None else []:
-        check_memory(run)
+    for run in config.swept():
+        if run.recipe == "scratch" and (aids := run.aids()):
+            warn(f"this run does not learn from scratch: it sets {', '.join(aids)}")
+        if ray is None:
+            check_memory(run)
 
     # Torch takes seconds to import, so mistakes are caught first.
     from train.ppo import PPO

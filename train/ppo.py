@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from agents.envs.batch import Step
 from agents.nn.network import Output, memory_size, run_network, sample
-from agents.user_code import seeded_globals
+from agents.user_code.running import seeded_globals
 from tabletop.jit import Array
 from tabletop.rng import derive_seed
 from train.config import TrainConfig

@@ -11,7 +11,9 @@ from agents.loading import load, weights_path
 from agents.nn.network import Shape, make_network
 from agents.nn.weights import put_weights, read_weights
 from agents.registry import entry_for
-from agents.user_code import Plugin, described, fault, located, seeded_globals
+from agents.user_code.importing import Plugin
+from agents.user_code.locating import located
+from agents.user_code.running import described, fault, seeded_globals
 from tabletop.errors import InputError
 from tabletop.rng import derive_seed
 from train.config import LEAGUE, NOBODY, TrainConfig

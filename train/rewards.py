@@ -12,7 +12,7 @@ from agents.envs.batch import Step
 from agents.nn.afterstates import Afterstates
 from agents.nn.network import checked_tensor
 from agents.nn.spec import Spec
-from agents.user_code import blaming
+from agents.user_code.running import blaming
 from tabletop.jit import Array
 from train.hooks import NO_STEP, Games, Hook, Rollout
 from train.opponents.mix import Mix

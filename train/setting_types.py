@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from agents.bots.base import Bot
-from agents.user_code import Plugin
+from agents.user_code.importing import Plugin
 from tabletop.errors import InputError, unknown
 from tabletop.files import parse_document
 from tabletop.schema import folded, real, with_field_keys

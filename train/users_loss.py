@@ -11,7 +11,7 @@ from torch import Tensor
 from agents.envs.batch import Step
 from agents.nn.network import checked_tensor, refuse_instance
 from agents.nn.spec import Spec
-from agents.user_code import blaming, fault
+from agents.user_code.running import blaming, fault
 from tabletop.errors import shown
 from tabletop.jit import Array
 from train.hooks import AuxiliaryLoss, Games, Minibatch, Rollout

@@ -6,7 +6,7 @@ from agents.arena.evaluation import evaluate_under
 from agents.loading import BotSource, load
 from agents.nn.policy import policy_for
 from agents.registry import entry_for
-from agents.user_code import seeded_globals
+from agents.user_code.running import seeded_globals
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
 from train.config import TrainConfig

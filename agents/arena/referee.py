@@ -14,7 +14,7 @@ from agents.arena.outcomes import NO_FORFEIT, Outcomes
 from agents.bots.base import Bot, overrides
 from agents.bots.guard import Overrun, calling, deadline
 from agents.envs.seating import Seating
-from agents.user_code import seeded_globals
+from agents.user_code.running import seeded_globals
 from tabletop.errors import InputError
 from tabletop.game import FORFEITED
 from tabletop.jit import Array

@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any
 
 from agents.bots.base import Bot, BuiltIn, label_of
-from agents.user_code import described, in_own_folder
+from agents.user_code.running import described, in_own_folder
 from tabletop.errors import InputError
 
 
@@ -66,7 +66,7 @@ def deadline(seconds: float, move_time: float, caller: FrameType) -> Iterator[No
         before = signal.signal(signal.SIGALRM, ring)
     try:
         if alarm:
-            signal.setitimer(signal.ITIMER_REAL, seconds, 0.01 if seconds < 1 else 0.1)
+            signal.setitimer(signal.ITIMER_REAL, seconds, min(max(seconds, 0.05), 1))
         yield
         if time.perf_counter() - start > seconds:
             raise Overrun(problem)

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from agents import loading
 from agents.bots.base import Bot, BuiltIn
 from agents.registry import Entry, entry_for
-from agents.user_code import DELIVERED, Plugin, users_modules
+from agents.user_code.importing import DELIVERED, Plugin
+from agents.user_code.locating import users_modules
 from tabletop.errors import InputError
 
 MAX_BYTES = 500_000_000

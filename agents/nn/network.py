@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from agents.nn.encoders import FlatEncoder, SharedEncoder, layer
 from agents.nn.spec import Spec
-from agents.user_code import Plugin, blaming, fault
+from agents.user_code.importing import Plugin
+from agents.user_code.running import blaming, fault
 from tabletop.errors import InputError, shown
 from tabletop.schema import Schema, one_of, whole
 

@@ -10,7 +10,7 @@ from agents.bots.base import BuiltIn, Opinion
 from agents.nn.few_rows import MAX_ROWS, FewRows
 from agents.nn.network import Network, memory_size, run_network, sample
 from agents.nn.weights import tensor_bytes
-from agents.user_code import file_digest
+from agents.user_code.locating import file_digest
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from agents.nn.network import Shape, make_network
 from agents.nn.spec import Spec
-from agents.user_code import Plugin
+from agents.user_code.importing import Plugin
 from tabletop import package_version
 from tabletop.errors import InputError, shown, warn
 from tabletop.files import write_atomically

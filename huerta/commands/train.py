@@ -1,8 +1,11 @@
 """Train an agent with masked PPO. `python train/ppo.py` is the same program."""
 
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import train
 from huerta.commands.flags import INTERRUPTED, Parser, exit_status, given_in, naming_flags
 from train.config import TrainConfig
 from train.launch import launch
@@ -27,4 +30,7 @@ def command(
 
 def main(algorithm: "type[PPO]") -> int:
     """Run the command with the algorithm of the script that calls this, which may be a copy."""
+    # Python puts a script's folder first, where our rewards.py or config.py would hide the user's.
+    own = Path(train.__file__).resolve().parent
+    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != own]
     return exit_status(lambda: command(None, None, algorithm))

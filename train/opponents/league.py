@@ -12,7 +12,7 @@ from agents.envs.batch import Step
 from agents.loading import load
 from agents.nn.policy import policy_for
 from agents.registry import entry_for
-from agents.user_code import blaming
+from agents.user_code.running import blaming
 from tabletop.jit import Array
 from train.hooks import Games, Hook, Rollout
 
