@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 
@@ -9,6 +10,7 @@ from huerta.cli import main
 from tests import toy_game
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in a process for each core
+gc.set_threshold(50_000, 20, 20)  # with torch imported, each full collection scans a large heap
 
 settings.register_profile(
     "seeded",

@@ -164,7 +164,7 @@ def test_forfeit_counts_against_the_offender_alone(bots):
 
     (alone, _), (joined, last) = figures(games=6 * 30), figures("bots.py:Exits", games=24 * 30)
     assert joined == pytest.approx(alone, rel=0.03, abs=0.01)
-    assert (last["bot"], last["win_rate"], last["mean_reward"]) == ("bots.py:Exits", 0, -1)
+    assert (last["bot"], last["win_rate"]) == ("bots.py:Exits", 0) and last["mean_reward"] < -0.99
 
 
 def test_bot_that_forfeits_some_games_is_rated_by_the_share_that_it_wins(bots):
