@@ -146,6 +146,8 @@ class TrainConfig(Settings):
         for key in ("lookahead", "shaping"):
             if getattr(config, key) and entry.afterstates is None:
                 raise InputError(f"needs afterstates, which {self.env} lacks", (key,))
+        if config.network == "shared" and entry.spec.features is None:
+            raise InputError(f"shared reads features, and {self.env} has none", ("network",))
         return config
 
     def _defaults(self, recipe: str) -> Data:
