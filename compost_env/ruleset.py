@@ -5,14 +5,24 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
-from compost_env import actions, dealing, glossary, observation, position, render, scoring, table
+from compost_env import (
+    actions,
+    dealing,
+    glossary,
+    observation,
+    offers,
+    position,
+    render,
+    scoring,
+    table,
+)
 from compost_env.catalog import Catalog
 from compost_env.options import PLAYER_RANGES, CompostOptions
 from compost_env.state import MEDAL_NAMES, SEATS, STATE, State
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.kernels import Kernels
-from tabletop.ruleset import Data, Ruleset
+from tabletop.ruleset import Data, Offer, Ruleset
 from tabletop.schema import field_key
 
 
@@ -76,6 +86,9 @@ class Compost(Ruleset):
             if (own := getattr(self.options, key)) not in values:
                 values.append(own)
         return choices
+
+    def offers(self, state: State) -> list[Offer]:
+        return list(offers.sendable(state, self.setup))
 
     def glossary(self, table: Data) -> list[str]:
         return glossary.meanings(self.catalog.box, table)

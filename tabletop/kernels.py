@@ -15,7 +15,6 @@ from tabletop.rng import episode_seed
 from tabletop.state import Status, is_legal, pay
 
 Rule = Callable[..., None]
-ALL_LEGAL = -1
 
 
 @compiled
@@ -253,12 +252,9 @@ class Kernels:
 
 
 @kernel
-def first_illegal(states: Array, rows: Array, actions: Array) -> int:
-    """The index of the first action that is illegal in its row, or `ALL_LEGAL`."""
+def legal_rows(states: Array, rows: Array, actions: Array, out: Array) -> None:
     for index, row in enumerate(rows):
-        if not is_legal(states[row], actions[index]):
-            return index
-    return ALL_LEGAL
+        out[index] = is_legal(states[row], actions[index])
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from tabletop.errors import InputError
 from tabletop.files import opened
 from tabletop.jit import Array
-from tabletop.kernels import ALL_LEGAL, episode_seeds, first_illegal, mask_rows
+from tabletop.kernels import episode_seeds, legal_rows, mask_rows
 from tabletop.layouts import migrated
 from tabletop.log import LOG, events_since, new_logs
 from tabletop.ruleset import Ruleset
@@ -53,10 +53,15 @@ class Pool:
         if self.keeps_events:
             self.logs["count"][rows] = self.logs["decided_at"][rows] = 0
 
+    def are_legal(self, rows: Array, actions: Array) -> Array:
+        legal = np.empty(len(rows), np.bool_)
+        legal_rows(self.states, rows, actions, legal)
+        return legal
+
     def check(self, rows: Array, actions: Array) -> None:
         """Raise for the first illegal action."""
-        index = first_illegal(self.states, rows, actions)
-        if index != ALL_LEGAL:
+        if not (legal := self.are_legal(rows, actions)).all():
+            index = legal.argmin()
             error = self.ruleset.illegal(self.states[rows[index]], int(actions[index]))
             raise InputError(f"game {rows[index]}: {error}" if len(self.states) > 1 else str(error))
 

@@ -5,7 +5,7 @@ import functools
 import operator
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -39,6 +39,17 @@ OnIllegal = Annotated[
     one_of("raise", "forfeit"),
     Field(description='`"raise"` a `ValueError`, or `"forfeit"` the game with a reward of -1'),
 ]
+
+
+class Offer(NamedTuple):
+    """A whole offer of a trade."""
+
+    partner: int
+    """This is the seat that it goes to."""
+    give: dict[str, int]
+    get: dict[str, int]
+    actions: list[int]
+    """These build and send it. A bot's `act` may return them."""
 
 
 def as_action(action: Any) -> int:
@@ -192,6 +203,10 @@ class Ruleset(abc.ABC):
             if key in self.options_type.model_fields:
                 warn(f"reset() ignores the option {key!r}; give it when the environment is made")
         return (options or {}).get("position")
+
+    def offers(self, state: Record) -> list[Offer]:
+        """Every whole offer that the seat that is to decide could send now."""
+        return []
 
     def glossary(self, table: Data) -> list[str]:
         """What the names on a table mean, where a player could not tell."""

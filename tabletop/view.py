@@ -12,7 +12,7 @@ from tabletop.kernels import mask_rows
 from tabletop.layouts import migrated
 from tabletop.rendering import svg_of
 from tabletop.rng import checked_seed
-from tabletop.ruleset import Data, Ruleset
+from tabletop.ruleset import Data, Offer, Ruleset
 
 if TYPE_CHECKING:
     from tabletop.game import Game
@@ -67,6 +67,10 @@ class View:
                 "events=True, or give the bot reads_events = True"
             )
         return [self.ruleset.event(numbers) for numbers in self._events or []]
+
+    def offers(self) -> list[Offer]:
+        """Every whole offer that the seat could send now, or that its open one could become."""
+        return self.ruleset.offers(self._seen[0]) if self.legal_actions else []
 
     def action_name(self, action: int) -> str:
         return self.ruleset.checked_action_name(action, self._seen[0])

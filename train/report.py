@@ -11,6 +11,7 @@ from agents.arena.report import as_png, short_label
 from agents.arena.tables import Table, escaped, evaluation_table
 from agents.bots.base import Bot
 from agents.bots.guard import calling
+from agents.bots.moves import checked_in
 from agents.loading import load
 from agents.registry import entry_for
 from tabletop.files import write_atomically
@@ -42,10 +43,12 @@ def behaviour_statistics(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> d
         while not game.done:
             view = game.view()
             with calling(player := bot if view.seat in seats else others):
-                action = player.act(view)
-            for name, value in entry.behaviour_statistics(view, action, seats):
-                seen[name].append(value)
-            game.step(action)
+                actions = checked_in(game, player.act(view))
+            for step, action in enumerate(actions):
+                view = game.view() if step else view
+                for name, value in entry.behaviour_statistics(view, action, seats):
+                    seen[name].append(value)
+                game.step(action)
     return {
         name: sum(values) / games if name.endswith(" a game") else float(np.mean(values))
         for name, values in sorted(seen.items())

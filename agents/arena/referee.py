@@ -13,14 +13,14 @@ import numpy as np
 from agents.arena.outcomes import NO_FORFEIT, Outcomes
 from agents.bots.base import Bot, overrides
 from agents.bots.guard import Overrun, calling, deadline
+from agents.bots.moves import Move, Rounds, as_actions, in_rounds, out_of_turn
 from agents.envs.seating import Seating
 from agents.user_code.running import seeded_globals
-from tabletop.errors import InputError
 from tabletop.game import FORFEITED
 from tabletop.jit import Array
-from tabletop.pool import whole_numbers
+from tabletop.pool import Pool, whole_numbers
 from tabletop.rng import derive_seed, held_out_seeds
-from tabletop.ruleset import Data, Ruleset, as_action
+from tabletop.ruleset import Data, Ruleset
 from tabletop.view import View
 
 FAILURES = (Exception, Overrun)
@@ -64,53 +64,68 @@ class Referee(Seating):
             self._blame(number, slot // self.pool.ruleset.num_players)
 
     def play(self, number: int, rows: Array) -> None:
-        actions = None
+        rounds = None
         if overrides(self.bots[number], "act_batch") and not self._unready:
-            actions = self._ask_all(number, rows)
-        if actions is None:
+            rounds = self._ask_all(number, rows)
+        if rounds is None:
             answers = zip(rows.tolist(), self.pool.views(rows), strict=True)
-            actions = np.array([self._ask_one(number, row, view) for row, view in answers])
+            moves = [self._ask_one(number, row, view) for row, view in answers]
+            rounds = in_rounds(moves, len(rows))
         self.moves[number] += len(rows)
-        failed = actions == FORFEITED
+        failed = self._illegal_moves(number, rows, rounds)
+        rounds[0][1][failed] = FORFEITED
         self.forfeited_by[rows[failed]] = self.pool.states["seat"][rows[failed]]
-        self.history.append((rows, actions))
-        self.pool.step(rows, actions)
+        for step, (numbers, actions) in enumerate(rounds):
+            played = ~failed[numbers] if step else slice(None)
+            self.history.append((rows[numbers[played]], actions[played]))
+            self.pool.step(*self.history[-1])
 
-    def _ask_all(self, number: int, rows: Array) -> Array | None:
+    def _ask_all(self, number: int, rows: Array) -> Rounds | None:
         """Return None if the bot failed in unknown games: it is then asked game by game."""
         views = self.pool.views(rows)
         try:
-            answers = self._timed(number, len(rows), self.bots[number].act_batch, views)
-            actions = whole_numbers(answers, "actions", len(rows))
+            moves = self._timed(number, len(rows), self.bots[number].act_batch, views)
+            return in_rounds(moves, len(rows))
         except FAILURES:
             if len(rows) > 1:
                 return None
             self._blame(number, int(rows[0]))
-            return np.array([FORFEITED])
-        try:
-            self.pool.check(rows, actions)
-        except InputError:
-            pairs = zip(rows.tolist(), actions.tolist(), strict=True)
-            return np.array([self._if_legal(number, row, action) for row, action in pairs])
-        return actions
+            return in_rounds([FORFEITED], 1)
 
-    def _ask_one(self, number: int, row: int, view: View) -> int:
+    def _ask_one(self, number: int, row: int, view: View) -> Move:
         if view.slot in self._unready:
             return FORFEITED
         try:
-            action = as_action(self._timed(number, 1, self.bots[number].act, view))
+            actions = as_actions(self._timed(number, 1, self.bots[number].act, view))
+            whole_numbers(actions, "its actions")  # a number may be too large for an array
         except FAILURES:
             self._blame(number, row)
             return FORFEITED
-        return self._if_legal(number, row, action)
+        return actions if len(actions) > 1 else actions[0]
 
-    def _if_legal(self, number: int, row: int, action: int) -> int:
-        state = self.pool.states[row]
-        if action in state["legal"][: state["num_legal"]].tolist():
-            return action
-        if number not in self.failures:
-            self.failures[number] = row, f"ValueError: {self.pool.ruleset.illegal(state, action)}\n"
-        return FORFEITED
+    def _illegal_moves(self, number: int, rows: Array, rounds: Rounds) -> Array:
+        """Tell which moves cannot be played to their end.
+
+        Lists are tried on copies: once one had overrun, another seat would be the one to forfeit.
+        """
+        pool, failed = self.pool, np.zeros(len(rows), np.bool_)
+        seats = pool.states["seat"][rows]
+        if len(rounds) > 1:
+            pool = Pool(pool.ruleset, pool.states.take(rows))
+        for numbers, actions in rounds:
+            numbers, actions = numbers[~failed[numbers]], actions[~failed[numbers]]
+            at = rows[numbers] if pool is self.pool else numbers
+            late = pool.states["seat"][at] != seats[numbers]
+            failed[numbers] = bad = late | ~pool.are_legal(at, actions)
+            if bad.any() and number not in self.failures:
+                first = bad.argmax()
+                action, move = int(actions[first]), numbers[first]
+                error = pool.ruleset.illegal(pool.states[at[first]], action)
+                error = out_of_turn(action, seats[move]) if late[first] else error
+                self.failures[number] = int(rows[move]), f"ValueError: {error}\n"
+            if pool is not self.pool:
+                pool.step(at[~bad], actions[~bad])
+        return failed
 
     def _blame(self, number: int, row: int) -> None:
         if number not in self.failures:

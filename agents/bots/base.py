@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from agents.bots.moves import Move, as_actions
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.ruleset import Ruleset, as_action
+from tabletop.ruleset import Ruleset
 from tabletop.view import View, Views
 
 Prepared = TypeVar("Prepared")
@@ -34,16 +35,17 @@ class Bot:
     reads_events = True
     """This says whether the bot's views need `events`. Games run faster if no bot's do."""
 
-    def act(self, view: View) -> int:
-        """Choose one of `view.legal_actions`."""
+    def act(self, view: View) -> Move:
+        """Choose one of `view.legal_actions`, or list several to play in a row, as an offer is."""
         if type(self).act_batch is Bot.act_batch:
             raise NotImplementedError(f"{type(self).__name__} must define act(self, view)")
         if not view.legal_actions:
             raise InputError(f"seat {view.seat} has no decision to make")
-        return as_action(self.act_batch(view.stacked())[0])
+        actions = as_actions(self.act_batch(view.stacked())[0])
+        return actions if len(actions) > 1 else actions[0]
 
-    def act_batch(self, views: Views) -> Sequence[int] | Array:
-        """Choose an action in each of many games."""
+    def act_batch(self, views: Views) -> Sequence[Move] | Array:
+        """Choose a move in each of many games."""
         return [self.act(view) for view in views]
 
     def reset(self, slot: int) -> None:

@@ -1,12 +1,15 @@
 """Lets bots play their seats in a pool of games, each bot deciding for all its games at once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from agents.bots.base import Bot, label_of, overrides
 from agents.bots.guard import calling
+from agents.bots.moves import in_rounds, out_of_turn
 from tabletop.errors import InputError
 from tabletop.jit import Array, kernel
-from tabletop.pool import Pool, whole_numbers
+from tabletop.pool import Pool
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
 
@@ -79,16 +82,24 @@ class Seating:
 
     def play(self, number: int, rows: Array) -> None:
         """Let one bot decide in these games."""
-        self.pool.step(rows, ask(self.bots[number], self.pool, rows))
+        for playing, actions in ask(self.bots[number], self.pool, rows):
+            self.pool.step(playing, actions)
 
 
-def ask(bot: Bot, pool: Pool, rows: Array) -> Array:
-    """Return a bot's actions. An illegal one is its author's mistake, so it raises."""
+def ask(bot: Bot, pool: Pool, rows: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield rows and a bot's actions in them, for the caller to play, until its moves are used up.
+
+    An illegal action is its author's mistake, so it raises.
+    """
+    views = pool.views(rows)
     with calling(bot):
-        answers = bot.act_batch(pool.views(rows))
+        moves = bot.act_batch(views)
     try:
-        actions = whole_numbers(answers, "its actions", len(rows))
-        pool.check(rows, actions)
+        for step, (numbers, actions) in enumerate(in_rounds(moves, len(rows))):
+            playing, seats = rows[numbers], views.seats[numbers]
+            if step and len(late := np.flatnonzero(pool.states["seat"][playing] != seats)):
+                raise out_of_turn(actions[late[0]], seats[late[0]])
+            pool.check(playing, actions)
+            yield playing, actions
     except InputError as error:
         raise InputError(f"bot {label_of(bot)}: {error}") from None
-    return actions

@@ -2,6 +2,7 @@
 
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import blaming
+from agents.bots.moves import as_actions, checked_in
 from huerta.table import offers
 from tabletop.ruleset import Data
 from tabletop.view import View
@@ -13,7 +14,7 @@ def advice(bot: Bot, view: View) -> Data:
         bot.reset(view.slot)
         probabilities, values = bot.opinion(view.stacked())
         if probabilities is None:
-            odds = {int(bot.act(view)): 1.0}
+            odds = {as_actions(bot.act(view))[0]: 1.0}
         else:
             odds = {action: float(probabilities[0, action]) for action in view.legal_actions}
     return {
@@ -32,12 +33,12 @@ def hint(bot: Bot, view: View) -> str:
     game = view.imagine(0)
     bot.reset(view.slot)
     while True:
-        action, told = bot.act(game.view()), game.num_events
-        if action not in offers.partners(game.view()).values():
-            return game.action_name(action)
-        game.step(action)
+        actions, told = checked_in(game, bot.act(game.view())), game.num_events
+        if actions[0] not in offers.partners(game.view()).values():
+            return game.action_name(actions[0])
         while game.num_events == told:
-            game.step(bot.act(game.view()))
+            actions = actions or checked_in(game, bot.act(game.view()))
+            game.step(actions.pop(0))
         event, *forced = game.events(told)
         if forced and event["kind"] == "withdraw":  # nothing was left but to roll
             return view.action_name(view.legal_actions[0])

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import blaming
+from agents.bots.moves import checked_in
 from agents.registry import entry_for
 from huerta.table import offers
 from tabletop.errors import InputError
 from tabletop.files import opened
 from tabletop.game import Game
 from tabletop.rng import derive_seed
-from tabletop.ruleset import as_action
 from tabletop.schema import with_field_keys
 
 PERSON = "you"
@@ -69,14 +69,12 @@ class Match:
             game.replay(action)
         return game
 
-    def play(self, move: int | offers.Offer) -> None:
+    def play(self, move: int | offers.Terms) -> None:
         """The person's. One that is refused changes nothing."""
         if self.waits_for != "person":
             raise InputError("it is not your decision")
-        if not isinstance(move, offers.Offer):
-            self._play(self._legal(move))
-            return
-        for action in offers.steps(move, self.game.view()):
+        actions = offers.steps(move, self.game.view()) if isinstance(move, offers.Terms) else move
+        for action in checked_in(self.game, actions):
             self._play(action)
 
     def play_bot(self) -> None:
@@ -86,14 +84,9 @@ class Match:
             bot = self.seats[self.game.seat]
             assert bot is not None
             with blaming(bot):
-                action = self._legal(bot.act(self.game.view()))
-            self._play(action)
-
-    def _legal(self, action: Any) -> int:
-        """Whatever `on_illegal` says, a slip at the table costs nobody the game."""
-        if (number := as_action(action)) not in self.game.legal_actions():
-            raise self.game.illegal(number)
-        return number
+                actions = checked_in(self.game, bot.act(self.game.view()))
+            for action in actions:
+                self._play(action)
 
     def _play(self, action: int) -> None:
         told = self.game.num_events

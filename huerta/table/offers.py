@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from compost_env import actions
+from compost_env import offers
 from compost_env.ruleset import Compost
 from compost_env.state import RESOURCE_NAMES
 from tabletop.errors import InputError, shown, unknown
@@ -12,7 +12,9 @@ from tabletop.view import View
 EXAMPLE = "offer 2 dry for 1 oxygen to seat {seat}"
 
 
-class Offer(NamedTuple):
+class Terms(NamedTuple):
+    """An offer as a person states it, which the rules may yet forbid."""
+
     partner: int
     give: dict[str, int]
     get: dict[str, int]
@@ -20,16 +22,12 @@ class Offer(NamedTuple):
 
 def partners(view: View) -> dict[int, int]:
     """The seats that the viewer may make an offer to now, with the action that opens it."""
-    if not isinstance(view.ruleset, Compost):
+    if not isinstance(view.ruleset, Compost) or not view.legal_actions:
         return {}
-    return {
-        (view.seat + action - actions.OPEN_OFFER + 1) % view.ruleset.num_players: action
-        for action in view.legal_actions
-        if actions.OPEN_OFFER <= action < actions.GIVE
-    }
+    return offers.partners(view.stacked().seen[0], view.ruleset.setup)
 
 
-def parse(line: str, view: View) -> Offer:
+def parse(line: str, view: View) -> Terms:
     """Like `EXAMPLE`. The seat may come first, and may be left out if there is only one."""
     words, possible = line.casefold().strip(" .").removeprefix("offer"), list(partners(view))
     if not possible:
@@ -38,7 +36,7 @@ def parse(line: str, view: View) -> Offer:
     sides = re.split(r"\b(?:for|get)\b", re.sub(seat, " ", words))
     if len(sides) != 2 or len(seats) > 1 or (not seats and len(possible) > 1):
         raise InputError(f"type an offer like this: {EXAMPLE.format(seat=possible[0])}")
-    return Offer(int(seats[0] if seats else possible[0]), *map(_amounts, sides))
+    return Terms(int(seats[0] if seats else possible[0]), *map(_amounts, sides))
 
 
 def _amounts(words: str) -> dict[str, int]:
@@ -52,16 +50,16 @@ def _amounts(words: str) -> dict[str, int]:
     return amounts
 
 
-def steps(offer: Offer, view: View) -> list[int]:
+def steps(offer: Terms, view: View) -> list[int]:
     """The actions that open, build and send it. One that the rules forbid raises, with why."""
     possible = partners(view)
     if offer.partner not in possible:
         others = f"; you can to seat {' or '.join(map(str, possible))}" if possible else ""
         raise InputError(f"you cannot make an offer to seat {offer.partner} now{others}")
-    built, players, cap = [possible[offer.partner]], view.table["players"], view.table["cap"]
-    for amounts, other_side, first, giver, taker in (
-        (offer.give, offer.get, actions.GIVE, view.seat, offer.partner),
-        (offer.get, offer.give, actions.GET, offer.partner, view.seat),
+    players, cap = view.table["players"], view.table["cap"]
+    for amounts, other_side, giver, taker in (
+        (offer.give, offer.get, view.seat, offer.partner),
+        (offer.get, offer.give, offer.partner, view.seat),
     ):
         if not any(amounts.values()):
             raise InputError("each side of an offer needs at least one resource")
@@ -74,5 +72,5 @@ def steps(offer: Offer, view: View) -> list[int]:
                 raise InputError(f"seat {giver} has only {held} {name}")
             if count + players[taker]["resources"][name] > cap:
                 raise InputError(f"seat {taker} may not hold more than {cap} {name}")
-            built += [first + RESOURCE_NAMES.index(name)] * count
-    return [*built, actions.SEND]
+    balance = [offer.get.get(name, 0) - offer.give.get(name, 0) for name in RESOURCE_NAMES]
+    return [possible[offer.partner], *offers.building(balance)]

@@ -34,7 +34,8 @@ class Imitation(AuxiliaryLoss):
             teacher.check(part.ruleset)
             if teacher.reads_events:
                 part.pool.keep_events()
-        self._ask = lambda pool: ask(teacher, pool, pool.all_rows)  # a teacher may be a module
+        # A teacher may be a module, so it is kept out of sight. Of a list, the first action counts.
+        self._ask = lambda pool: next(ask(teacher, pool, pool.all_rows))[1]
         self.rng = teacher.rng if isinstance(teacher.rng, np.random.Generator) else None
         self._warm_start, self._scale = warm_start, max(lookahead, 1)
         self._floor = TEAM_FLOOR if games.ruleset.cooperative and not lookahead else 0.0

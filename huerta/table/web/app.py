@@ -13,7 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from huerta.table.match import Match, recorded_game
-from huerta.table.offers import Offer
+from huerta.table.offers import Terms
 from huerta.table.web.frames import frame, keeps_secrets
 from huerta.table.web.guard import guard, refusal, upload
 from huerta.table.web.lobby import Lobby
@@ -119,7 +119,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
             if wanted.at != len(match.actions):
                 return {"played": False}
             if wanted.offer is not None:
-                match.play(Offer(**wanted.offer.model_dump()))
+                match.play(Terms(**wanted.offer.model_dump()))
             elif wanted.action is not None:
                 match.play(wanted.action)
             else:

@@ -1,0 +1,54 @@
+"""Whole offers, and the actions that build them."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from compost_env import actions, resources
+from compost_env.state import RESOURCES, Phase, Setup, State
+from compost_env.table import by_resource
+from tabletop.ruleset import Offer
+from tabletop.state import seat_after
+
+
+def partners(state: State, setup: Setup) -> dict[int, int]:
+    """Map each seat that an offer can be opened to now to the action that opens it."""
+    return {
+        int(seat_after(setup, state.active, action - actions.OPEN_OFFER + 1)): action
+        for action in state.legal[: state.num_legal].tolist()
+        if actions.OPEN_OFFER <= action < actions.GIVE
+    }
+
+
+def building(balance: Sequence[int]) -> list[int]:
+    """Return the actions that add `balance` to an open offer and send it. A gift is negative."""
+    gives = [actions.GIVE + index for index, count in enumerate(balance) for _ in range(-count)]
+    gets = [actions.GET + index for index, count in enumerate(balance) for _ in range(count)]
+    return [*gives, *gets, actions.SEND]
+
+
+def sendable(state: State, setup: Setup) -> Iterator[Offer]:
+    """Yield every offer that could be sent now. An open offer can only grow."""
+    openings = {partner: [action] for partner, action in partners(state, setup).items()}
+    if state.playing and state.phase == Phase.BUILD_OFFER:
+        openings = {int(state.partner): []}
+    draft = (state.get - state.give).tolist()
+    for partner, opening in openings.items():
+        choices = [_amounts(state, setup, partner, resource) for resource in range(RESOURCES)]
+        for balance in itertools.product(*choices):
+            if min(balance) < 0 < max(balance):
+                give, get = ([max(side * count, 0) for count in balance] for side in (-1, 1))
+                rest = building([count - had for count, had in zip(balance, draft, strict=True)])
+                yield Offer(partner, by_resource(give), by_resource(get), opening + rest)
+
+
+def _amounts(state: State, setup: Setup, partner: int, resource: int) -> range:
+    """Return what an offer could add to its maker's stock of one resource."""
+
+    def most(giver: int, taker: int) -> int:
+        counts = itertools.count(1)
+        passes = (resources.can_pass(state, setup, giver, taker, resource, n) for n in counts)
+        return sum(itertools.takewhile(bool, passes))
+
+    give, get = int(state.give[resource]), int(state.get[resource])
+    lowest, highest = -most(state.active, partner), most(partner, state.active)
+    return range(get or lowest, (-give or highest) + 1)
