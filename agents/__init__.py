@@ -38,14 +38,16 @@ def batch(
     seed: int | None = None,
     *,
     events: bool = False,
+    whole_offers: bool = False,
     **options: Any,
 ) -> SeatedBatch:
     """Make `size` games that step in one call, and in which bots play their own seats.
 
     The caller gets one seat of each game, and every other seat that is drawn as `"self"` from
     `opponents`. With `events=True` the caller's own views have `events`.
+    With `whole_offers=True` each small offer is one action, here and in the two environments.
     """
-    return SeatedBatch(ruleset_for(game, options), size, opponents, seed, events)
+    return SeatedBatch(ruleset_for(game, options), size, opponents, seed, events, whole_offers)
 
 
 def seat_env(
@@ -53,10 +55,12 @@ def seat_env(
     opponents: Opponents = "heuristic",
     seat: int | None = None,
     render_mode: str | None = None,
+    *,
+    whole_offers: bool = False,
     **options: Any,
 ) -> SeatEnv:
     """Make a Gymnasium environment for one seat. `seat=None` draws a seat for each game."""
-    return SeatEnv(ruleset_for(game, options), opponents, seat, render_mode)
+    return SeatEnv(ruleset_for(game, options), opponents, seat, render_mode, whole_offers)
 
 
 # `gymnasium.make` reads the modes from here, to offer such ones as "rgb_array_list".
@@ -71,9 +75,11 @@ def vec_env(
     seed: int | None = None,
     *,
     render_mode: str | None = None,
+    whole_offers: bool = False,
     **options: Any,
 ) -> "SeatVecEnv":
     """Make `num_envs` of `seat_env` as one native Stable-Baselines3 `VecEnv`."""
     from agents.envs.sb3_env import SeatVecEnv
 
-    return SeatVecEnv(ruleset_for(game, options), num_envs, opponents, seat, seed, render_mode)
+    ruleset = ruleset_for(game, options)
+    return SeatVecEnv(ruleset, num_envs, opponents, seat, seed, render_mode, whole_offers)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.bots.base import Bot
+from agents.bots.base import Bot, code_of
 from agents.loading import BotSource, is_file, load, parsed
 from agents.user_code.locating import is_users_file, module_of, users_modules
 
@@ -63,7 +63,7 @@ def load_watched(sources: Sequence[BotSource], game: str) -> tuple[list[Bot], Fi
             if isinstance(value, str | Path):
                 _add(files, os.path.expanduser(value))  # noqa: PTH111
         script = getattr(sys.modules["__main__"], "__file__", None)
-        for part in (bot, getattr(bot, "network", bot)):
+        for part in code_of(bot):
             for _, file in users_modules(part):
                 # The script that runs the arena is not part of a bot that is defined elsewhere.
                 if not script or file != Path(script).resolve():
@@ -73,7 +73,7 @@ def load_watched(sources: Sequence[BotSource], game: str) -> tuple[list[Bot], Fi
 
 def is_users(bot: Bot) -> bool:
     """Tell whether a bot runs any code but Huerta's, and so could depend on anything."""
-    modules = (module_of(part) for part in (bot, getattr(bot, "network", bot)))
+    modules = (module_of(part) for part in code_of(bot))
     return not all(module and module.__name__.startswith("agents.") for module in modules)
 
 
@@ -88,7 +88,8 @@ def _add(files: Files, path: str, written: bool = False) -> None:
     """A path under the current folder is kept relative, so that the project may move."""
     if is_file(path) and is_users_file(file := Path(path).absolute()):
         name = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
-        files.setdefault(name, None if written else _digest(name))
+        if name not in files:
+            files[name] = None if written else _digest(name)
 
 
 def _digest(path: str) -> str:

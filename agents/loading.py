@@ -18,7 +18,8 @@ from tabletop.errors import InputError, shown, unknown
 from tabletop.rng import checked_seed
 
 BotSource = str | os.PathLike[str] | Bot
-OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class")
+STOCK = "sb3:"
+OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class", f"{STOCK}model.zip")
 WEIGHTS_FILE = "agent.safetensors"
 """A run folder holds its agent under this name."""
 RUNS = Path("runs")
@@ -68,6 +69,11 @@ def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
         game = [entry.name] if issubclass(entry.bots[versioned], BuiltIn) else []
         bot = _construct(entry.bots[versioned], name, *game, **parameters)
         bot.label = versioned + suffix
+    elif name.startswith(STOCK):
+        bot = _construct(_stock_model, name, entry, stock_path(name), **parameters)
+        bot.label = text
+    elif name.endswith(".zip"):
+        raise InputError(f"{name} would be unpickled; if you trust it, name it {STOCK}{name}")
     elif is_folder(name) or delivered(name).endswith(".safetensors"):
         bot = _construct(_trained_agent, name, entry, name, **parameters)
         bot.label = text
@@ -84,7 +90,22 @@ def _trained_agent(entry: Entry, path: str, sample: bool = False, network: Any =
     from agents.nn.weights import load_network
 
     plugin = None if network is None else Plugin.of(network, "network")
-    return policy_for(entry.name, load_network(weights_path(path), entry.spec, plugin), sample)
+    network, spec = load_network(weights_path(path), entry.spec, plugin)
+    return policy_for(spec, network, sample)
+
+
+def _stock_model(entry: Entry, path: Path, sample: bool = False) -> Bot:
+    from agents.nn.policy import policy_for
+    from agents.nn.stock import load_stock
+
+    network, spec = load_stock(path, entry.spec)
+    return policy_for(spec, network, sample)
+
+
+def stock_path(name: str) -> Path:
+    """Return the file of `sb3:FILE`. Stable-Baselines3 adds `.zip` to a name that lacks it."""
+    path = Path(delivered(name.removeprefix(STOCK))).expanduser()
+    return path if is_file(str(path)) or path.suffix == ".zip" else Path(f"{path}.zip")
 
 
 def is_file(name: str) -> bool:

@@ -9,6 +9,7 @@ from agents.bots.base import Bot
 from agents.bots.scripted import Random
 from agents.nn.afterstates import Afterstates
 from agents.nn.features import Features
+from agents.nn.macros import Macros
 from agents.nn.spec import Spec
 from tabletop.errors import InputError, shown
 from tabletop.game import Game
@@ -33,6 +34,7 @@ class Entry:
     """The keys are versioned names, oldest first. A released version never changes."""
     spec: Spec
     total_timesteps: int
+    scratch_timesteps: int
     behaviour_statistics: BehaviourStatistics | None
     afterstates: Afterstates | None
     best_response: BestResponse | None
@@ -77,6 +79,9 @@ def register_game(
     features: Features | None = None,
     afterstates: Afterstates | None = None,
     best_response: BestResponse | None = None,
+    macros: Macros | None = None,
+    structured: Callable[[Spec, int], Any] | None = None,
+    scratch_timesteps: int | None = None,
 ) -> None:
     """Make a game known by its ruleset's name. `random`, the arena and training then work.
 
@@ -88,10 +93,13 @@ def register_game(
         features: the hand-made inputs of the `shared` network.
         afterstates: where each action leads, for the guided recipe's critic.
         best_response: gives `huerta exploit` an exact result, or None where it cannot.
+        macros: the game's offers as single actions, for `whole_offers`.
+        structured: makes the scratch recipe's `AllSeatsNetwork` from a spec and a width.
+        scratch_timesteps: the length of a default scratch run, if it is not `total_timesteps`.
     """
     if not (isinstance(game, type) and issubclass(game, Game) and hasattr(game, "ruleset_type")):
         raise InputError(f"a game is a subclass of Game with a ruleset_type, not {shown(game)}")
-    spec = Spec.of(game.ruleset_type, features)
+    spec = Spec.of(game.ruleset_type, features, macros=macros, structured=structured)
     if not re.fullmatch(r"[a-z][a-z0-9_]*", spec.game):
         raise InputError(f"a game's name has small letters, digits and _, not {shown(spec.game)}")
     if not re.fullmatch(rf"{spec.game}_v[0-9]+", spec.version):
@@ -105,8 +113,9 @@ def register_game(
             raise InputError(f"bot {name} must be a subclass of agents.Bot, not {shown(bot)}")
         versioned[folded(name if re.search(r"_v[0-9]+$", name) else f"{name}_v0")] = bot
     steps = checked_whole(total_timesteps, 1, MAX_TIMESTEPS, "total_timesteps")
+    scratch = checked_whole(scratch_timesteps or steps, 1, MAX_TIMESTEPS, "scratch_timesteps")
     GAMES[spec.game] = Entry(
-        game, versioned, spec, steps, behaviour_statistics, afterstates, best_response
+        game, versioned, spec, steps, scratch, behaviour_statistics, afterstates, best_response
     )
 
 

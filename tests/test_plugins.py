@@ -50,7 +50,9 @@ def test_gru_with_its_reward_and_loss_resumes_exactly_and_plays_in_the_arena(
     assert weights("cut") == weights("whole")
     assert weights("cut", "checkpoint") == weights("whole", "checkpoint")
     assert metrics("cut")[-1]["train/auxiliary_loss"] > 0
-    assert any(weights("cut", "checkpoint")["adam.9/exp_avg"])  # only the loss trains this layer
+    assert any(
+        weights("cut", "checkpoint")["adam.9/" + ("mean" if "scratch" in flags else "exp_avg")]
+    )  # only the loss trains this layer
     bots = "cut:network=gru.py:Net", "whole:network=gru.py:Net,sample=true", "greedy"
     summary = huerta.json("arena", *bots, "--env", "compost", "--games", 12, "--workers", 1)
     assert (summary["bots"][0], summary["forfeited"]) == (bots[0], 0)
@@ -181,7 +183,7 @@ def test_sweep_over_recipes_gives_each_its_own_defaults():
     config = train.config.TrainConfig.parse(settings)
     assert [(c.network, c.opponents, c.lookahead, c.warm_start) for c in config.swept()] == [
         ("shared", "heuristic", 3, 0.3),
-        ("mlp", "self", 0, 0.3),
+        ("structured", "self", 0, 0.3),
     ]
 
 

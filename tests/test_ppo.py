@@ -20,6 +20,7 @@ from train.recipes import build
 
 pytestmark = pytest.mark.usefixtures("recall")
 SMALL = {"recipe": "scratch", "width": 8, "num_envs": 6, "n_steps": 150}
+SMALL |= {"network": "mlp", "whole_offers": False, "offers_from": 0}
 
 
 class StockPolicy(nn.Module):
@@ -149,7 +150,8 @@ def test_memory_in_training_never_crosses_seats_or_games(settings, opponents):
 
 
 def test_memory_of_a_bot_never_crosses_seats_or_games():
-    bot = policy_for("recall", Counter(agents.registry.entry_for("recall").spec), sample=True)
+    spec = agents.registry.entry_for("recall").spec
+    bot = policy_for(spec, Counter(spec), sample=True)
     act, counted = bot.act_batch, []
 
     def checked(views):
@@ -185,7 +187,7 @@ def test_self_play_learns_a_competitive_game_with_plain_ppo(huerta):
     huerta.prints(
         *("train", "--env", "farming", "--players", 2, "--recipe", "scratch", "--out", "run"),
         *("--total-timesteps", 60_000, "--num-envs", 256, "--n-steps", 16, "--batch-size", 256),
-        *("--width", 32, "--eval-games", 2000, "--threads", 1),
+        *("--network", "mlp", "--width", 32, "--eval-games", 2000, "--threads", 1),
     )
     assert read("run")["evaluations"][0]["win_rate_ci"][0] > 0.6
     logged = {name for row in metrics("run") for name in row if name.startswith("train/")}

@@ -27,12 +27,13 @@ GAME_SURFACE = {
 PARAMETERS = {
     **{f"{g}_env:{n}": names for g in ("compost", "farming") for n, names in GAME_SURFACE.items()},
     "agents:load": "bot game seed network",
-    "agents:seat_env": "game opponents seat render_mode options",
-    "agents:vec_env": "game num_envs opponents seat seed options",
+    "agents:seat_env": "game opponents seat render_mode whole_offers options",
+    "agents:vec_env": "game num_envs opponents seat seed whole_offers options",
     "agents:Bot.act": "self view",
     "agents:Bot.act_batch": "self views",
     "agents:Bot.action_probabilities": "self views",
     "agents:Bot.reset": "self slot",
+    "agents:View.offers": "self",
     "agents:View.imagine": "self seed",
     "agents.arena:evaluate": "bot game against games seed options",
     "agents.arena:exploit": "bot game games seed search options",
@@ -40,7 +41,7 @@ PARAMETERS = {
     "reuse_anyway options",
     "agents.cluster:connected": "address",
     "agents.gym_vector:SeatVectorEnv": "game num_envs opponents seat autoreset_mode options",
-    "agents:batch": "game size opponents seed events options",
+    "agents:batch": "game size opponents seed events whole_offers options",
     "agents:register_game": "game bots total_timesteps behaviour_statistics",
     "train:learn": "env config resume ray settings",
     "train.export:Extractor": "observation_space game kind width",
@@ -51,7 +52,7 @@ FLAGS = {
     "train": f"{PLAYING} opponents mix total-timesteps out eval-games seeds sweep threads device "
     "checkpoint-seconds network width lookahead shaping teacher warm-start num-envs n-steps "
     "batch-size n-epochs learning-rate gamma gae-lambda clip-range ent-coef vf-coef max-grad-norm "
-    "resume ray recipe reward loss init",
+    "resume ray recipe reward loss init whole-offers offers-from central-critic shuffle optimizer",
     "export": "out",
     "eval": f"{PLAYING} against games json",
     "arena": f"{PLAYING} games workers move-time out json ray reuse-anyway",

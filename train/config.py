@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from agents.envs.core import SELF
+from agents.nn.spec import Spec
 from agents.registry import MAX_TIMESTEPS, entry_for, ruleset_for
 from agents.settings import Settings
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data, Ruleset
-from tabletop.schema import Schema, one_of, real, whole, with_field_keys
+from tabletop.schema import Flag, Schema, one_of, real, whole, with_field_keys
 from train.setting_types import (
     SHIPPED,
     Fraction,
@@ -33,6 +34,22 @@ NOBODY = "none"
 """With this as its teacher, a run imitates no bot."""
 PLUGINS = "network", "reward", "loss"
 NOT_SWEPT = ("env", "out", "seeds", "sweep")
+SCRATCH = {
+    "opponents": SELF,
+    "lookahead": 0.0,
+    "warm_start": 0.0,
+    "num_envs": 2048,
+    "n_steps": 24,
+    "batch_size": 2048,
+    "shuffle": False,
+    "optimizer": "soap",
+    "learning_rate": 0.008,
+    "gae_lambda": 0.8,
+    "ent_coef": 0.03,
+    "vf_coef": 1.0,
+}
+"""These defaults of the scratch recipe are the same for every game and network."""
+OFFERS_FROM = 0.5
 FREE_ON_RESUME = {"total_timesteps", "eval_games", "threads", "device", "checkpoint_seconds"}
 
 
@@ -57,7 +74,7 @@ class TrainConfig(Settings):
     recipe: Annotated[Literal["guided", "scratch"], one_of("guided", "scratch")] = Field(
         "guided",
         description="the defaults to start from: guided imitates heuristic and reads hand-made "
-        "features; scratch is plain PPO in self-play, with an mlp",
+        "features; scratch learns in self-play from the observation alone",
     )
     opponents: Text = Field("", description="a bot, self, or league [heuristic; in a team, self]")
     mix: Annotated[list[Part], BeforeValidator(from_yaml)] = Field(
@@ -89,7 +106,9 @@ class TrainConfig(Settings):
     )
 
     network: NetworkSource = Field(
-        "shared", description="shared (on hand-made features), mlp, or your own file.py:Class"
+        "shared",
+        description="shared (on hand-made features); mlp, standardised or structured (on the "
+        "observation); or your own file.py:Class",
     )
     width: Annotated[int, whole(8, 2048)] = Field(96, description="units in a hidden layer")
     reward: RewardSource = Field(
@@ -116,12 +135,24 @@ class TrainConfig(Settings):
         0.05, description="the share of the run over which imitation fades out; 0 for none"
     )
 
+    whole_offers: Flag = Field(False, description="true makes each small offer one action")
+    offers_from: Fraction = Field(
+        0.0, description="the share of the run that is played without offers, at its start"
+    )
+    central_critic: Flag = Field(
+        False, description="true takes advantages from the network's values of all seats"
+    )
+
     num_envs: Annotated[int, whole(1, 65_536)] = Field(1024, description="games at once")
     n_steps: Annotated[int, whole(1, 4096)] = Field(32, description="steps of each in a rollout")
     batch_size: Annotated[int, whole(2, 2**24)] = Field(1024, description="steps in a minibatch")
+    shuffle: Flag = Field(
+        True, description="false cuts minibatches from the rollout as it lies, which copies nothing"
+    )
     n_epochs: Annotated[int, whole(1, 100)] = Field(1, description="passes over a rollout")
+    optimizer: Annotated[str, one_of("adam", "soap")] = Field("adam", description="adam or soap")
     learning_rate: Annotated[float, real(1e-9, 1)] = Field(
-        0.004, description="Adam's, at the start; it falls in a straight line"
+        0.004, description="at the start; it falls in a straight line"
     )
     gamma: Fraction = Field(1.0, description="the discount")
     gae_lambda: Fraction = Field(0.7, description="the advantage estimate's lambda")
@@ -140,7 +171,7 @@ class TrainConfig(Settings):
         if recipe == "guided" and not guidable:
             problem = f"guided needs a heuristic, features and afterstates, which {self.env} lacks"
             raise InputError(problem, ("recipe",))
-        defaults: Data = self._defaults(recipe) | {"total_timesteps": entry.total_timesteps}
+        defaults: Data = self._defaults(recipe)
         unset = {k: v for k, v in defaults.items() if k not in given or getattr(self, k) == ""}
         config = self.model_copy(update=unset)
         for key in ("lookahead", "shaping"):
@@ -148,20 +179,61 @@ class TrainConfig(Settings):
                 raise InputError(f"needs afterstates, which {self.env} lacks", (key,))
         if config.network == "shared" and entry.spec.features is None:
             raise InputError(f"shared reads features, and {self.env} has none", ("network",))
+        if config.network == "structured" and entry.spec.structured is None:
+            raise InputError(
+                f"{self.env} has no structured network; try standardised", ("network",)
+            )
+        config._check_scratch_settings()
         return config
+
+    def _check_scratch_settings(self) -> None:
+        for key in ("whole_offers", "offers_from"):
+            if getattr(self, key) and entry_for(self.env).spec.macros is None:
+                raise InputError(f"{self.env} has no offers", (key,))
+        if self.whole_offers and (clashes := self._needing_single_actions()):
+            raise InputError(
+                f"cannot go with {clashes[0]}, which takes offers step by step", ("whole_offers",)
+            )
+        if self.central_critic and (problem := self._against_central_critic()):
+            raise InputError(problem, ("central_critic",))
+
+    def _needing_single_actions(self) -> list[str]:
+        return [key for key in self.aids() if key != "shaping"]
+
+    def _against_central_critic(self) -> str | None:
+        if self.network not in ("structured", "standardised"):
+            return "needs the structured or the standardised network, which value every seat"
+        if self.reward or self.shaping:
+            return "learns from the game's own rewards, so it cannot go with reward or shaping"
+        return None
+
+    def spec(self) -> Spec:
+        return entry_for(self.env).spec.with_whole_offers(self.whole_offers)
 
     def _defaults(self, recipe: str) -> Data:
         """Return the defaults that depend on the recipe, the game's mode and `init`."""
-        keys = "network", "lookahead", "warm_start", "teacher"
-        defaults = {key: type(self).model_fields[key].default for key in keys}
-        defaults |= {
+        entry, fields = entry_for(self.env), type(self).model_fields
+        keys = *SCRATCH, "network", "teacher", "whole_offers", "offers_from", "central_critic"
+        defaults = {key: fields[key].default for key in keys} | {
             "recipe": recipe,
             "opponents": SELF if self.ruleset().cooperative else "heuristic",
+            "total_timesteps": entry.total_timesteps,
         }
-        if recipe == "scratch":
-            defaults |= {"opponents": SELF, "network": "mlp", "lookahead": 0.0, "warm_start": 0.0}
         if self.init is not None:  # a teacher or an untrained critic would spoil trained weights
             defaults |= {"teacher": NOBODY, "lookahead": 0.0}
+        if recipe == "scratch":
+            defaults |= SCRATCH | {
+                "network": "structured" if entry.spec.structured else "standardised",
+                "total_timesteps": entry.scratch_timesteps,
+            }
+            # The rest is on wherever the settings that were given allow it.
+            run = self.model_copy(
+                update={k: v for k, v in defaults.items() if k not in self.model_fields_set}
+            )
+            offers = entry.spec.macros is not None
+            defaults["whole_offers"] = offers and not run._needing_single_actions()
+            defaults["offers_from"] = OFFERS_FROM if offers and self.init is None else 0.0
+            defaults["central_critic"] = not run._against_central_critic()
         return defaults
 
     @model_validator(mode="after")
@@ -178,13 +250,16 @@ class TrainConfig(Settings):
         configs = []
         defaults = self._defaults(self.recipe)
         chosen = {k: v for k, v in own.items() if k == "recipe" or defaults.get(k, ...) != v}
+        deciding = {"recipe", "init"}
+        if self.recipe == "scratch":
+            deciding |= {"network", "reward", "shaping", "lookahead", "warm_start"}
         for number, changes in enumerate(self.sweep or [{}]):
             try:
                 if fixed := [key for key in changes if key in NOT_SWEPT]:
                     raise InputError("is the same for a whole sweep", (fixed[0],))
                 options = own["options"] | with_field_keys(changes.get("options"))
                 # An entry that changes what some defaults depend on gets its own defaults.
-                base = chosen if changes.keys() & {"recipe", "init"} else own
+                base = chosen if changes.keys() & deciding else own
                 configs.append(self.parse(base | changes | {"options": options}))
             except InputError as error:
                 raise error.within("sweep", number) from None

@@ -1,19 +1,24 @@
-"""Huerta's networks inside sb3-contrib's stock policy. Exported files name `Extractor`."""
+"""Huerta's networks as files for other programs. Those for sb3-contrib name `Extractor`."""
 
+import contextlib
 import io
+import warnings
 from pathlib import Path
 from typing import Any
 
+import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from torch import Tensor
+from torch import Tensor, nn
 
 from agents import vec_env
 from agents.nn.network import Network, Shape, make_encoder
+from agents.nn.spec import Spec
 from agents.nn.weights import CUSTOM, load_network, read_tensors, read_weights
 from agents.registry import entry_for
 from tabletop.errors import InputError
+from tabletop.extras import require
 from tabletop.files import write_atomically
 
 
@@ -38,14 +43,22 @@ def policy_arguments(game: str, shape: Shape) -> dict[str, Any]:
     }
 
 
-def export(weights: Path, out: Path) -> None:
-    """Write a file for `MaskablePPO.load`. It holds the weights, with stock training settings."""
+def _own_network(weights: Path) -> tuple[nn.Module, Spec]:
     spec = entry_for(read_tensors(weights)[1].get("game")).spec
     if read_weights(weights, spec)[1].get("kind") == CUSTOM:
-        raise InputError(f"{weights} holds a user's network, which the stock policy cannot hold")
-    network = load_network(weights, spec)
-    assert isinstance(network, Network)
-    env, arguments = vec_env(spec.game, 1, "random"), policy_arguments(spec.game, network.shape)
+        raise InputError(f"{weights} holds a user's network, and only Huerta's can be exported")
+    return load_network(weights, spec)
+
+
+def to_stock(weights: Path, out: Path) -> None:
+    """Write a file for `MaskablePPO.load`. It holds the weights, with stock training settings."""
+    network, spec = _own_network(weights)
+    if not isinstance(network, Network):
+        raise InputError(
+            f"the stock policy cannot hold the network in {weights}; try --out model.onnx"
+        )
+    env = vec_env(spec.game, 1, "random", whole_offers=spec.whole_offers)
+    arguments = policy_arguments(spec.game, network.shape)
     model = MaskablePPO("MlpPolicy", env, policy_kwargs=arguments, device="cpu")
     policy: Any = model.policy
     policy.features_extractor.body.load_state_dict(network.features_extractor.state_dict())
@@ -54,3 +67,22 @@ def export(weights: Path, out: Path) -> None:
     content = io.BytesIO()
     model.save(content)
     write_atomically(out, content.getvalue())
+
+
+def to_onnx(weights: Path, out: Path) -> None:
+    """The graph maps `observations` (N, F) to `logits` (N, A) and `values` (N,), for any N."""
+    network, spec = _own_network(weights)
+    if isinstance(network, Network) and network.shape.kind == "shared":
+        raise InputError(f"the network in {weights} reads features that ONNX cannot compute")
+    require("onnx", "An ONNX file", "onnxscript")
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            network,
+            (torch.zeros(7, spec.observation_size),),
+            input_names=["observations"],
+            output_names=["logits", "values"],
+            dynamic_shapes=({0: "games"},),
+        )
+    assert program is not None
+    write_atomically(out, program.model_proto.SerializeToString())

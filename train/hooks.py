@@ -50,6 +50,8 @@ class Rollout:
         self.log_probs = np.zeros(shape, np.float32)
         self.values = np.zeros((length + 1, games.size), np.float32)
         """(T + 1, N): the last row is for the decisions that wait at the end."""
+        self.predictions: list[Tensor] = []
+        """These are the network's `predictions` at the same T + 1 steps."""
         self.rewards = np.zeros(shape, np.float32)
         """Each decision has what its seat earned before that seat decided again."""
         self.dones = np.zeros(shape, np.bool_)
@@ -67,6 +69,9 @@ class Rollout:
         """(N, players, memory_size): the memories before the first step."""
         self.payments: list[Array] = []
         """These are the game's own rewards, which a reward function does not change."""
+        self.advantages: Array | None = None
+        """A hook may set these and the `returns`, in place of PPO's own estimates."""
+        self.returns: Array | None = None
         self.extras: dict[str, Array] = {}
         """Hooks keep their own arrays here, and find them again in `Minibatch.extras`."""
         self.hook_metrics: dict[str, float] = {}
@@ -102,11 +107,13 @@ class Minibatch:
     returns: Tensor
     """(B,): the value's TD(lambda) targets."""
     log_probs: Tensor
-    """(B, A), masked. This and the next three carry gradients."""
+    """(B, A), masked. This and the next four carry gradients."""
     probs: Tensor
     values: Tensor
     memory: Tensor
     """(B, memory_size): a recurrent network's memory after each decision."""
+    predictions: Tensor
+    """(B, MAX_SEATS, 2): those of an `AllSeatsNetwork` for every seat."""
     network: nn.Module
     spec: Spec
     progress: float

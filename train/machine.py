@@ -9,7 +9,7 @@ import torch
 
 from tabletop.errors import InputError, unknown
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _MEGABYTE = 2**20
 
 
@@ -34,7 +34,7 @@ def tuned_process(threads: int) -> Iterator[None]:
         # glibc hands each large tensor back to the system, and pays page faults for the next.
         with contextlib.suppress(AttributeError):
             libc = ctypes.CDLL(None)
-            libc.mallopt(_M_MMAP_THRESHOLD, 32 * _MEGABYTE)
+            libc.mallopt(_M_MMAP_MAX, 0)
             libc.mallopt(_M_TRIM_THRESHOLD, 512 * _MEGABYTE)
     try:
         yield

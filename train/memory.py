@@ -7,14 +7,14 @@ from train.config import TrainConfig
 FLOAT = 4
 CRITIC_COPIES = 2
 """At their peak, the critic's features take about this many samples' room for each decision."""
-ACTIVATIONS = {"shared": 60, "mlp": 6}
+ACTIVATIONS = {"shared": 60, "mlp": 6, "structured": 40, "standardised": 6}
 """A row in a forward and backward pass takes about this many floats for each unit of width."""
 
 
 def check_memory(config: TrainConfig) -> None:
     entry, ruleset = entry_for(config.env), config.ruleset()
-    seen, actions = FLOAT * entry.spec.observation_size, entry.spec.num_actions
-    per_decision = seen + actions + 50
+    seen, actions = FLOAT * entry.spec.observation_size, config.spec().num_actions
+    per_decision = seen + actions + (250 if config.central_critic else 50)
     if config.reward or config.loss:
         per_decision += seen
     if config.lookahead and (after := entry.afterstates):

@@ -23,6 +23,7 @@ from tabletop.rng import derive_seed
 from train.config import TrainConfig
 from train.hooks import NO_STEP, AuxiliaryLoss, Hook, Minibatch, Rollout, annealed
 from train.opponents.mix import Mix
+from train.soap import Soap
 
 TEAM_SPREAD = 0.3
 """A team's advantages are divided by at least this much. A good team wins gold in almost every
@@ -48,7 +49,9 @@ class PPO:
         self.losses = [hook.to(device) for hook in hooks if isinstance(hook, AuxiliaryLoss)]
         learners = nn.ModuleList([network, *(each for each in self.losses if not each.optimizer)])
         self.parameters = list(learners.parameters())
-        self.optimizer = torch.optim.Adam(self.parameters, eps=1e-5, fused=True)
+        self.optimizer: torch.optim.Optimizer = Soap(self.parameters)
+        if config.optimizer == "adam":
+            self.optimizer = torch.optim.Adam(self.parameters, eps=1e-5, fused=True)
         self.rng = np.random.default_rng(derive_seed(config.seed, "learner"))
         self.steps = 0
         # Each seat of each game has its own memory. A feed-forward network's has no width.
@@ -101,6 +104,7 @@ class PPO:
             rollout.seats[step], rollout.actions[step] = now.seat, actions.cpu().numpy()
             rollout.log_probs[step] = log_probs.cpu().numpy()
             rollout.values[step] = output.values.cpu().numpy()
+            rollout.predictions.append(output.predictions)
             for hook in self.hooks:
                 rollout.add_extras(step, hook.collect(games, rollout.actions[step]))
             self.link_decisions(rollout, step, now.seat)
@@ -115,7 +119,9 @@ class PPO:
             self.steps += games.size
 
         # The decisions that now wait are not played yet. Their values bootstrap the rollout.
-        rollout.values[length] = self.decide(now)[0].values.cpu().numpy()
+        output, _ = self.decide(now)
+        rollout.values[length] = output.values.cpu().numpy()
+        rollout.predictions.append(output.predictions)
         self.link_decisions(rollout, length, now.seat)
         for hook in self.hooks:
             hook.after_rollout(rollout, self.progress)
@@ -159,6 +165,8 @@ class PPO:
         self-play, a rollout can end before a seat's last decision has a successor or a reward. That
         decision's advantage is 0, and its value bootstraps the ones before it.
         """
+        if rollout.advantages is not None:  # the central critic of the scratch recipe has set them
+            return rollout.advantages
         gamma, gae_lambda = self.config.gamma, self.config.gae_lambda
         values, advantages = rollout.values, np.zeros_like(rollout.values)
         for step in reversed(range(len(rollout.rewards))):
@@ -221,13 +229,14 @@ class PPO:
     def minibatches(self, rollout: Rollout, advantages: Array) -> Iterator[Minibatch]:
         """Shuffle the rollout into even parts, and run the network on each with gradients."""
         spread = max(advantages.std(), TEAM_SPREAD if self.games.ruleset.cooperative else 0.0)
+        returns = advantages + rollout.values[:-1] if rollout.returns is None else rollout.returns
         arrays = rollout.extras | {
             "observations": rollout.observations,
             "masks": rollout.masks,
             "actions": rollout.actions,
             "old_log_probs": rollout.log_probs,
             "advantages": (advantages - advantages.mean()) / (spread + 1e-8),
-            "returns": advantages + rollout.values[:-1],
+            "returns": returns,
         }
         tensors = dict(zip(arrays, self.tensors(*arrays.values()), strict=True))
         count = max(round(advantages.size / self.config.batch_size), 1)
@@ -238,11 +247,17 @@ class PPO:
 
     def split_by_decision(self, rollout: Rollout, tensors: Tensors, count: int) -> Parts:
         """A feed-forward network takes decisions in any order."""
-        [order] = self.tensors(self.rng.permutation(rollout.actions.size))
-        for rows in order.tensor_split(count):
-            data = {
-                name: each.flatten(0, 1).index_select(0, rows) for name, each in tensors.items()
-            }
+        flat = [each.flatten(0, 1) for each in tensors.values()]
+        if self.config.shuffle:
+            [order] = self.tensors(self.rng.permutation(rollout.actions.size))
+            parts = (
+                [each.index_select(0, rows) for each in flat] for rows in order.tensor_split(count)
+            )
+        else:  # the decisions of one step are from different games, and so already independent
+            cut = [each.tensor_split(count) for each in flat]
+            parts = ([each[number] for each in cut] for number in self.rng.permutation(count))
+        for part in parts:
+            data = dict(zip(tensors, part, strict=True))
             yield data, run_network(self.network, data["observations"], data["masks"], quick=True)
 
     def split_by_game(self, rollout: Rollout, tensors: Tensors, count: int) -> Parts:

@@ -4,10 +4,15 @@ import contextlib
 import traceback
 from collections.abc import Iterator
 
+import numpy as np
+import torch
 from torch import nn
 
 from agents.bots.shipped import weights_file
+from agents.envs.batch import SeatedBatch
+from agents.envs.core import SELF
 from agents.loading import load, weights_path
+from agents.nn.all_seats import AllSeatsNetwork
 from agents.nn.network import Shape, make_network
 from agents.nn.weights import put_weights, read_weights
 from agents.registry import entry_for
@@ -25,11 +30,14 @@ from train.opponents.league import League
 from train.opponents.mix import Mix
 from train.ppo import PPO
 from train.rewards import NextObservations, RewardFunction, Shaping
+from train.scratch.critic import CentralCritic
+from train.scratch.curriculum import OfferCurriculum
 from train.setting_types import SHIPPED
 from train.users_loss import UsersLoss
 
 REHEARSAL = {"num_envs": 7, "n_steps": 5, "n_epochs": 1}
 """These sizes are small, and unlike any that a plug-in could have written into its shapes."""
+CALIBRATION_STEPS = 300
 
 
 def build(config: TrainConfig, algorithm: type[PPO] = PPO, resuming: bool = False) -> PPO:
@@ -41,6 +49,8 @@ def build(config: TrainConfig, algorithm: type[PPO] = PPO, resuming: bool = Fals
             raise fault(network, "has no parameters to train")
         if config.init is not None and not resuming:
             _start_from(config.init, network, games)
+        elif isinstance(network, AllSeatsNetwork) and not resuming:
+            network.calibrate(_random_play(config))
         hooks = _hooks(config, games, network.to(device))
     return algorithm(config, games, network, hooks, device)
 
@@ -77,6 +87,19 @@ def network_source(config: TrainConfig) -> Shape | Plugin:
     return Shape.parse({"kind": config.network, "width": config.width})
 
 
+def _random_play(config: TrainConfig) -> torch.Tensor:
+    """Return observations of uniformly random play, under each of the run's sets of rules."""
+    seen, seed = [], derive_seed(config.seed, "calibration")
+    rng = np.random.default_rng(seed)
+    for ruleset in config.rulesets():
+        games = SeatedBatch(ruleset, 128, SELF, seed, whole_offers=config.whole_offers)
+        now = games.reset()
+        for step in range(CALIBRATION_STEPS):
+            seen.append(now.observation[step % 4 :: 4].copy())
+            now = games.step((rng.random(now.action_mask.shape) + now.action_mask).argmax(1))
+    return torch.from_numpy(np.concatenate(seen))
+
+
 def _start_from(init: str, network: nn.Module, games: Mix) -> None:
     try:
         file = weights_path(str(weights_file(games.ruleset)) if init == SHIPPED else init)
@@ -85,6 +108,7 @@ def _start_from(init: str, network: nn.Module, games: Mix) -> None:
             put_weights(network, tensors, file)
         except InputError as error:
             made = about.get("class") or f"{about.get('kind')}, width {about.get('width')}"
+            made += ", with whole offers" if about.get("whole_offers") else ""
             raise InputError(f"{error} (their network is {made})") from None
     except InputError as error:
         raise InputError(str(error), ("init",)) from None
@@ -98,6 +122,10 @@ def _hooks(config: TrainConfig, games: Mix, network: nn.Module) -> list[Hook]:
         hooks.append(Imitation(games, teacher, config.warm_start, config.lookahead))
     if afterstates and config.lookahead:
         hooks.append(AfterstateLoss(games, afterstates, config.lookahead, config.warm_start))
+    if games.spec.macros and config.offers_from:
+        hooks.append(OfferCurriculum(games, games.spec.macros, config.offers_from))
+    if config.central_critic and isinstance(network, AllSeatsNetwork):
+        hooks.append(CentralCritic(games, network, config))
     if config.reward or config.loss:
         hooks.append(NextObservations(games))
     if config.reward:

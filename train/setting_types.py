@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from agents.bots.base import Bot
+from agents.nn.spec import NETWORKS
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError, unknown
 from tabletop.files import parse_document
@@ -16,7 +17,6 @@ from tabletop.schema import folded, real, with_field_keys
 
 SHIPPED = "ppo"
 """With this as its `init`, a run starts from the shipped agent."""
-NETWORKS = "shared", "mlp"
 MAX_SWEPT = 1000
 
 

@@ -42,7 +42,7 @@ def company(config: TrainConfig) -> dict[str, Ruleset]:
 
 def validate(network: nn.Module, config: TrainConfig, steps: int) -> Data:
     """Return each figure with its interval. The seeds never change, so that progress shows."""
-    agent, seed = policy_for(config.env, network), derive_seed(config.seed, "validation")
+    agent, seed = policy_for(config.spec(), network), derive_seed(config.seed, "validation")
     decisive, against = yardsticks(config)[-1], {}
     for name, ruleset in company(config).items():
         other: BotSource = agent if name == ITSELF else name

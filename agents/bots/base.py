@@ -115,3 +115,8 @@ def label_of(bot: Bot) -> str:
 
 def overrides(bot: Bot, method: str) -> bool:
     return getattr(type(bot), method) is not getattr(Bot, method)
+
+
+def code_of(bot: Bot) -> list[Any]:
+    """Return the objects whose classes a bot runs: itself, and its network if it has one."""
+    return [bot, getattr(bot, "network", bot)]

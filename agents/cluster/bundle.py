@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents import loading
-from agents.bots.base import Bot, BuiltIn
+from agents.bots.base import Bot, BuiltIn, code_of
 from agents.registry import Entry, entry_for
 from agents.user_code.importing import DELIVERED, Plugin
 from agents.user_code.locating import users_modules
@@ -43,7 +43,7 @@ class Bundle(NamedTuple):
         named = {name: loading.weights_path(name) for name in weights}
         for source in sources:
             bot = loading.load(source, game)
-            code += [bot, getattr(bot, "network", bot)]
+            code += code_of(bot)
             if not isinstance(source, Bot):
                 named |= _paths_in(os.fspath(source), bot, entry)
         places = {
@@ -85,6 +85,8 @@ def _paths_in(text: str, bot: Bot, entry: Entry) -> dict[str, Path]:
     if not isinstance(bot, BuiltIn):
         names = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
         return {each: Path(os.path.expanduser(each)) for each in names}  # noqa: PTH111
+    if name.startswith(loading.STOCK):
+        return {name.removeprefix(loading.STOCK): loading.stock_path(name)}
     paths = {name: loading.weights_path(name)}
     if "network" in parameters:
         source = parameters["network"].rpartition(":")[0]

@@ -1,5 +1,7 @@
 """The bots, features and afterstates of Compostate Bien. Importing this registers the game."""
 
+from typing import Any
+
 import compost_env
 from agents.compost.afterstates import AFTERSTATES
 from agents.compost.features import FEATURES
@@ -7,12 +9,20 @@ from agents.compost.greedy import Greedy
 from agents.compost.heuristic import Heuristic
 from agents.compost.search import Mcts
 from agents.compost.statistics import behaviour_statistics
+from agents.compost.whole_offers import WHOLE_OFFERS
 from agents.nn.shipped import ShippedAgent
+from agents.nn.spec import Spec
 from agents.registry import register_game
 
 
 class Ppo(ShippedAgent):
     features = FEATURES
+
+
+def structured(spec: Spec, width: int) -> Any:
+    from agents.compost.network import Structured  # torch takes seconds to import
+
+    return Structured(spec, width)
 
 
 register_game(
@@ -22,4 +32,7 @@ register_game(
     behaviour_statistics=behaviour_statistics,
     features=FEATURES,
     afterstates=AFTERSTATES,
+    macros=WHOLE_OFFERS,
+    structured=structured,
+    scratch_timesteps=14_000_000,
 )

@@ -50,10 +50,12 @@ class SeatedBatch(GamesInPlay):
         opponents: Opponents,
         seed: int | None,
         events: bool = False,
+        whole_offers: bool = False,
     ) -> None:
         size = checked_whole(size, 1, MAX_GAMES, "the number of games")
-        self.seated = SeatedGames(ruleset, size, opponents, None, seed)
+        self.seated = SeatedGames(ruleset, size, opponents, None, seed, whole_offers)
         super().__init__(self.seated.pool)
+        self.num_actions = self.seated.num_actions
         if checked_flag(events, "events"):
             self._pool.keep_events()
         self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0])
@@ -97,7 +99,7 @@ class SeatedBatch(GamesInPlay):
         seats = pool.states["seat"].copy()
         return Step(
             observation=pool.observe(pool.all_rows, seats),
-            action_mask=pool.masks(pool.all_rows),
+            action_mask=self.seated.masks(pool.all_rows),
             seat=seats,
             game_seed=self.seated.game_seeds.astype(np.int64),
             rewards=np.zeros(shape, np.float32),

@@ -9,12 +9,15 @@ from agents.bots.base import Bot, label_of
 from agents.bots.guard import calling
 from agents.envs.seating import CALLER, Seating
 from agents.loading import BotSource, load
+from agents.nn.macros import Macros
+from agents.registry import entry_for
 from tabletop.batch import require_room
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.pool import stream_seeds
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Ruleset
+from tabletop.schema import checked_flag
 from tabletop.state import Status
 
 Opponents = BotSource | Sequence[BotSource]
@@ -27,14 +30,24 @@ class SeatedGames:
     """Between calls, every game waits for the caller, or has ended for all the caller's seats."""
 
     _unseeded = False
+    macros: Macros | None = None
+    """With whole offers, the caller has these actions too."""
     opponent_probs: Array | None = None
     """If this is set, one opponent has all other seats of a game, drawn by these probabilities."""
 
     def __init__(
-        self, ruleset: Ruleset, size: int, opponents: Opponents, seat: int | None, seed: int | None
+        self,
+        ruleset: Ruleset,
+        size: int,
+        opponents: Opponents,
+        seat: int | None,
+        seed: int | None,
+        whole_offers: bool = False,
     ) -> None:
         require_room(ruleset, size, False, "their number")
         self.ruleset = ruleset
+        if checked_flag(whole_offers, "whole_offers"):
+            self.macros = entry_for(ruleset.name).spec.with_whole_offers().macros
         self._seating = Seating(ruleset, size)
         self.pool = self._seating.pool
         self.seats = np.zeros(size, np.int64)
@@ -120,11 +133,21 @@ class SeatedGames:
     def step(self, actions: Array, rows: Array | None = None) -> Array:
         """Play an action in each game, and let the bots answer. Return the rows that ended."""
         rows = self.pool.all_rows if rows is None else rows
-        if not self.ruleset.forfeits:
-            self.pool.check(rows, actions)
-        self.pool.step(rows, actions)
+        if self.macros:
+            self.macros.step(self.pool, rows, actions)
+        else:
+            if not self.ruleset.forfeits:
+                self.pool.check(rows, actions)
+            self.pool.step(rows, actions)
         self._seating.advance(rows)
         return self.ended(rows)
+
+    @property
+    def num_actions(self) -> int:
+        return (self.macros or self.ruleset).num_actions
+
+    def masks(self, rows: Array) -> Array:
+        return self.macros.masks(self.pool, rows) if self.macros else self.pool.masks(rows)
 
     def unpaid(self, rows: Array) -> Array:
         """Tell, as (rows, players) bools, which seats are the caller's and still playing."""

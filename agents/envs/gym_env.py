@@ -19,15 +19,20 @@ class SeatEnv(WithState, gymnasium.Env[Array, Any]):
     metadata = METADATA
 
     def __init__(
-        self, ruleset: Ruleset, opponents: Opponents, seat: int | None, render_mode: str | None
+        self,
+        ruleset: Ruleset,
+        opponents: Opponents,
+        seat: int | None,
+        render_mode: str | None,
+        whole_offers: bool = False,
     ) -> None:
         self.render_mode = render_mode
         self._renderer = Renderer(ruleset, render_mode)
         self.metadata = dict(METADATA)
         self.observation_fields = ruleset.observation_fields
         self.observation_space = unit_box(self.observation_fields.size)
-        self.action_space = gymnasium.spaces.Discrete(ruleset.num_actions)
-        self._games = SingleSeat(ruleset, 1, opponents, seat, None)
+        self._games = SingleSeat(ruleset, 1, opponents, seat, None, whole_offers)
+        self.action_space = gymnasium.spaces.Discrete(self._games.num_actions)
         self._games.pool.keep_events()
         self._dealt = self._in_play = False
 
@@ -74,7 +79,7 @@ class SeatEnv(WithState, gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """Return (A,) bools, which are all false once the game has ended for the learner."""
-        return self._games.pool.masks(FIRST_ROW)[0] & self._in_play
+        return self._games.masks(FIRST_ROW)[0] & self._in_play
 
     def state(self) -> Array:
         """Return the whole table in absolute seat order, secrets included, for a central critic."""

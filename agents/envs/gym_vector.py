@@ -39,6 +39,7 @@ class SeatVectorEnv(WithState, WithPictures, VectorEnv[Array, Array, Array]):
         *,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        whole_offers: bool = False,
         **options: Any,
     ) -> None:
         mode = getattr(autoreset_mode, "value", autoreset_mode)
@@ -46,13 +47,13 @@ class SeatVectorEnv(WithState, WithPictures, VectorEnv[Array, Array, Array]):
             raise InputError(unknown("autoreset_mode", mode, MODES))
         ruleset = ruleset_for(game, options)
         self.num_envs = checked_whole(num_envs, 1, MAX_GAMES, "num_envs")
+        self._games = SingleSeat(ruleset, self.num_envs, opponents, seat, None, whole_offers)
         self.metadata = METADATA | {"autoreset_mode": MODES[mode]}
         self.observation_fields = ruleset.observation_fields
         self.single_observation_space = unit_box(self.observation_fields.size)
-        self.single_action_space = gymnasium.spaces.Discrete(ruleset.num_actions)
+        self.single_action_space = gymnasium.spaces.Discrete(self._games.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._games = SingleSeat(ruleset, self.num_envs, opponents, seat, None)
         self._rows = self._games.pool.all_rows
         self._ended: Array | None = None
         self._start_rendering(render_mode)
@@ -110,7 +111,7 @@ class SeatVectorEnv(WithState, WithPictures, VectorEnv[Array, Array, Array]):
 
     def action_masks(self) -> Array:
         """Return (N, A) bools. A row that has ended ignores its next action, so it allows all."""
-        masks = self._games.pool.masks(self._rows)
+        masks = self._games.masks(self._rows)
         masks[slice(None) if self._ended is None else self._ended] = True
         return masks
 

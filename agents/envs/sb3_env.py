@@ -30,9 +30,10 @@ class SeatVecEnv(WithState, WithPictures, VecEnv):
         seat: int | None,
         seed: int | None,
         render_mode: str | None = None,
+        whole_offers: bool = False,
     ) -> None:
         size = checked_whole(size, 1, MAX_GAMES, "num_envs")
-        self.games = SingleSeat(ruleset, size, opponents, seat, seed)
+        self.games = SingleSeat(ruleset, size, opponents, seat, seed, whole_offers)
         self.observation_fields = ruleset.observation_fields
         self._rows = self.games.pool.all_rows
         self._lengths = np.zeros(size, np.int64)
@@ -40,7 +41,7 @@ class SeatVecEnv(WithState, WithPictures, VecEnv):
         self._started = False
         self._start_rendering(render_mode)
         observations = unit_box(self.observation_fields.size)
-        super().__init__(size, observations, spaces.Discrete(ruleset.num_actions))
+        super().__init__(size, observations, spaces.Discrete(self.games.num_actions))
 
     @property
     def _games(self) -> SingleSeat:  # type: ignore[override]
@@ -106,7 +107,7 @@ class SeatVecEnv(WithState, WithPictures, VecEnv):
 
     def action_masks(self) -> Array:
         """Return (N, A) bools."""
-        return self.games.pool.masks(self._rows)
+        return self.games.masks(self._rows)
 
     def state(self) -> Array:
         """Return (N, S): each whole table in absolute seat order, secrets included."""

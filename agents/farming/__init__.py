@@ -30,4 +30,5 @@ register_game(
     features=FEATURES,
     afterstates=AFTERSTATES,
     best_response=exact_best_response,
+    scratch_timesteps=6_000_000,
 )

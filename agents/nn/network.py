@@ -4,14 +4,15 @@ A network maps observations (N, F) to logits (N, A) and values (N,). A recurrent
 `memory_size`, and also takes and returns a memory (N, memory_size).
 """
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.nn.all_seats import VALUE, AllSeatsNetwork, StandardisedMlp
 from agents.nn.encoders import FlatEncoder, SharedEncoder, layer
-from agents.nn.spec import Spec
+from agents.nn.spec import NETWORKS, Spec
 from agents.user_code.importing import Plugin
 from agents.user_code.running import blaming, fault
 from tabletop.errors import InputError, shown
@@ -24,7 +25,7 @@ MASKED = -1e30
 class Shape(Schema):
     """A shape is all that it takes to build one of Huerta's networks again."""
 
-    kind: Annotated[Literal["shared", "mlp"], one_of("shared", "mlp")]
+    kind: Annotated[str, one_of(*NETWORKS)]
     width: Annotated[int, whole(8, 2048)]
 
 
@@ -54,10 +55,27 @@ class Network(nn.Module):
         return self.action_net(encoded), self.value_net(encoded)[:, 0]
 
 
+def _make_own(spec: Spec, shape: Shape) -> nn.Module:
+    if shape.kind in ("shared", "mlp"):
+        return Network(spec, shape)
+    if (make := StandardisedMlp if shape.kind == "standardised" else spec.structured) is None:
+        raise InputError(f"{spec.game} has no structured network")
+    network = make(spec, shape.width)
+    network.shape = shape
+    return network
+
+
+def is_own(network: nn.Module) -> bool:
+    """Tell whether a network is one of Huerta's, which a `Shape` describes."""
+    return type(network) is Network or (
+        isinstance(network, AllSeatsNetwork) and hasattr(network, "shape")
+    )
+
+
 def make_network(spec: Spec, source: Shape | Plugin) -> nn.Module:
     """Build one of Huerta's networks or the user's, with new weights."""
     if isinstance(source, Shape):
-        return Network(spec, source)
+        return _make_own(spec, source)
     refuse_instance(make := source.load())
     with blaming(make):
         network = make(spec)
@@ -90,6 +108,8 @@ class Output(NamedTuple):
     """(N,)."""
     memory: Tensor
     """(N, memory_size): the memory after this decision."""
+    predictions: Tensor
+    """(N, MAX_SEATS, 2) from an `AllSeatsNetwork`, and (N, 0) from any other."""
 
 
 def run_network(
@@ -102,11 +122,16 @@ def run_network(
     """Call a network and mask its logits. `quick` is that of `Features`."""
     if memory is None:
         memory = observations.new_zeros(len(observations), memory_size(network))
+    predictions = observations.new_zeros(len(observations), 0)
     if type(network) is Network:
         logits, values = network(observations, quick)
+    elif isinstance(network, AllSeatsNetwork):
+        logits, predictions = network.predict(observations)
+        values = predictions[:, 0, VALUE]
     else:
         logits, values, memory = _run_users(network, observations, masks.shape, memory)
-    return Output(torch.where(masks, logits, MASKED).log_softmax(1), values, memory)
+    penalties = masks.view(torch.uint8).float().sub_(1).mul_(-MASKED)  # `where` is far slower
+    return Output((penalties + logits).log_softmax(1), values, memory, predictions)
 
 
 def _run_users(

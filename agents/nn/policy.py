@@ -1,5 +1,6 @@
 """A trained network as a bot."""
 
+import functools
 import hashlib
 
 import numpy as np
@@ -8,7 +9,9 @@ from torch import Tensor, nn
 
 from agents.bots.base import BuiltIn, Opinion
 from agents.nn.few_rows import MAX_ROWS, FewRows
-from agents.nn.network import Network, memory_size, run_network, sample
+from agents.nn.macros import NO_ACTION, Macros
+from agents.nn.network import Network, is_own, memory_size, run_network, sample
+from agents.nn.spec import Spec
 from agents.nn.weights import tensor_bytes
 from agents.user_code.locating import file_digest
 from tabletop.jit import Array
@@ -18,82 +21,119 @@ from tabletop.view import Views
 
 
 class Policy(BuiltIn):
-    """A policy plays its likeliest action or, with `sample=true`, draws one as in training."""
+    """A policy plays its likeliest action or, with `sample=true`, draws one as in training.
 
-    def __init__(self, game: str, network: nn.Module, sample: bool = False) -> None:
+    One that was trained with whole offers has `macros`, and still plays one action at a time.
+    """
+
+    macros: Macros | None = None
+
+    def __init__(
+        self, game: str, network: nn.Module, sample: bool = False, macros: Macros | None = None
+    ) -> None:
         super().__init__(game)
         self.samples = checked_flag(sample, "sample")
-        self.network = network
+        self.network, self.macros = network, macros
 
     def fingerprint(self) -> str:
         parts = [tensor_bytes(each) for each in self.network.state_dict().values()]
-        if type(self.network) is not Network:
+        if not is_own(self.network):
             parts.append((file_digest(type(self.network)) or "").encode())
         return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
-    def _recall(self, views: Views) -> Tensor | None:
+    def _recall(self, views: Views, resumed: Array) -> Tensor | None:
         return None
 
-    def _remember(self, views: Views, memory: Tensor) -> None:
+    def _remember(self, views: Views, before: Tensor, after: Tensor) -> None:
         """A feed-forward network has nothing to remember."""
 
     def _few_rows(self, ruleset: Ruleset) -> FewRows | None:
         network = self.network
-        shared = type(network) is Network and network.shape.kind == "shared"
+        shared = type(network) is Network and network.shape.kind == "shared" and not self.macros
         return FewRows(network) if shared and network.value_net.weight.is_cpu else None  # type: ignore[arg-type, union-attr]
 
-    def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array]:
-        """Return the log-probabilities and the values."""
+    def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array, Array]:
+        """Return the log-probabilities, the values, and the action that each choice plays now."""
+        if self.macros:
+            observations, masks, steps = self.macros.decisions(views)
+        else:
+            observations, masks = views.observations, views.action_masks
+            steps = _own_steps(*masks.shape)
         few_rows = self.prepared(views.ruleset, self._few_rows)
         if few_rows and 0 < len(views) <= MAX_ROWS and few_rows.is_current():
-            return few_rows(views.observations, views.action_masks)
-        device, memory = next(self.network.parameters()).device, self._recall(views)
-        inputs = [torch.from_numpy(a).to(device) for a in (views.observations, views.action_masks)]
+            return *few_rows(observations, masks), steps
+        device = next(self.network.parameters()).device
+        memory = self._recall(views, resumed=steps[:, 0] == NO_ACTION)
+        inputs = [torch.from_numpy(array).to(device) for array in (observations, masks)]
         with torch.no_grad():
             output = run_network(
                 self.network, inputs[0], inputs[1], None if memory is None else memory.to(device)
             )
-        if remember:
-            self._remember(views, output.memory.cpu())
-        return output.log_probs.cpu().numpy(), output.values.cpu().numpy()
+        if remember and memory is not None:
+            self._remember(views, memory, output.memory.cpu())
+        return output.log_probs.cpu().numpy(), output.values.cpu().numpy(), steps
 
     def act_batch(self, views: Views) -> Array:
-        log_probs, _ = self._run(views, remember=True)
-        if self.samples:
-            return sample(torch.from_numpy(log_probs), self.rng).numpy()
-        return log_probs.argmax(1)
+        log_probs, _, steps = self._run(views, remember=True)
+        drawn = sample(torch.from_numpy(log_probs), self.rng).numpy() if self.samples else None
+        choices = log_probs.argmax(1) if drawn is None else drawn
+        return steps[np.arange(len(steps)), choices] if self.macros else choices
+
+    def _by_action(self, probs: Array, steps: Array) -> Array:
+        """Give each of the game's own actions the probability of all choices that begin with it."""
+        if not self.macros:
+            return probs
+        totals, (rows, choices) = np.zeros_like(probs[:, : self.macros.first]), probs.nonzero()
+        np.add.at(totals, (rows, steps[rows, choices]), probs[rows, choices])
+        return totals
 
     def opinion(self, views: Views) -> Opinion:
-        log_probs, values = self._run(views)
-        return Opinion(np.exp(log_probs), values)
+        log_probs, values, steps = self._run(views)
+        return Opinion(self._by_action(np.exp(log_probs), steps), values)
 
     def action_probabilities(self, views: Views) -> Array | None:
         if memory_size(self.network):
             return None
-        log_probs, _ = self._run(views)
+        log_probs, _, steps = self._run(views)
         if self.samples:
-            return torch.from_numpy(log_probs).double().softmax(1).numpy()
-        return np.eye(log_probs.shape[1])[log_probs.argmax(1)]
+            return self._by_action(torch.from_numpy(log_probs).double().softmax(1).numpy(), steps)
+        return self._by_action(np.eye(log_probs.shape[1])[log_probs.argmax(1)], steps)
+
+
+@functools.lru_cache(4)
+def _own_steps(rows: int, actions: int) -> Array:
+    return np.broadcast_to(np.arange(actions), (rows, actions))
 
 
 class RecurrentPolicy(Policy):
     """A recurrent policy keeps one memory for each slot, which is one seat of one game."""
 
-    def __init__(self, game: str, network: nn.Module, sample: bool = False) -> None:
-        super().__init__(game, network, sample)
+    def __init__(
+        self, game: str, network: nn.Module, sample: bool = False, macros: Macros | None = None
+    ) -> None:
+        super().__init__(game, network, sample, macros)
         self.memories = np.zeros((0, memory_size(network)), np.float32)
+        self._earlier: dict[int, Array] = {}
+        """The steps of a whole offer are one decision, so each starts from the same memory."""
 
     def reset(self, slot: int) -> None:
         self.memories[slot : slot + 1] = 0.0
+        self._earlier.pop(slot, None)
 
-    def _recall(self, views: Views) -> Tensor:
+    def _recall(self, views: Views, resumed: Array) -> Tensor:
         if (lacking := int(views.slots.max(initial=0)) + 1 - len(self.memories)) > 0:
             self.memories = np.pad(self.memories, ((0, lacking), (0, 0)))
-        return torch.from_numpy(self.memories[views.slots])
+        memories = self.memories[views.slots]
+        for row in np.flatnonzero(resumed):
+            memories[row] = self._earlier.get(int(views.slots[row]), memories[row])
+        return torch.from_numpy(memories)
 
-    def _remember(self, views: Views, memory: Tensor) -> None:
-        self.memories[views.slots] = memory.numpy()
+    def _remember(self, views: Views, before: Tensor, after: Tensor) -> None:
+        self.memories[views.slots] = after.numpy()
+        if self.macros:
+            self._earlier.update(zip(views.slots.tolist(), before.numpy(), strict=True))
 
 
-def policy_for(game: str, network: nn.Module, sample: bool = False) -> Policy:
-    return (RecurrentPolicy if memory_size(network) else Policy)(game, network, sample)
+def policy_for(spec: Spec, network: nn.Module, sample: bool = False) -> Policy:
+    kind = RecurrentPolicy if memory_size(network) else Policy
+    return kind(spec.game, network, sample, spec.macros_in_use)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def _network(file: Path, rules: type[Ruleset], features: Features) -> "nn.Module":
     from agents.nn.weights import load_network
 
-    return load_network(file, Spec.of(rules, features))
+    return load_network(file, Spec.of(rules, features))[0]
 
 
 class ShippedAgent(BuiltIn):

@@ -1,10 +1,17 @@
 """What a network, a reward function or an auxiliary loss is told about its game."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 from agents.nn.features import Features
+from agents.nn.macros import Macros
+from tabletop.errors import InputError
 from tabletop.fields import Fields
 from tabletop.ruleset import Ruleset
+
+NETWORKS = "shared", "mlp", "structured", "standardised"
+"""These are the kinds of Huerta's own networks."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +25,27 @@ class Spec:
     state_fields: Fields
     features: Features | None
     """These are the hand-made inputs of the `shared` network, for a game that has them."""
+    macros: Macros | None = None
+    structured: Callable[["Spec", int], Any] | None = None
+    """This makes the game's own `structured` network, of a given width."""
+    whole_offers: bool = False
+    """If this is set, `num_actions` counts the macro-actions too."""
 
     @classmethod
-    def of(cls, rules: type[Ruleset], features: Features | None = None) -> "Spec":
+    def of(cls, rules: type[Ruleset], features: Features | None = None, **more: Any) -> "Spec":
         fields = rules.observation_fields, rules.state_fields
-        return cls(rules.name, rules.version, rules.num_actions, *fields, features)
+        return cls(rules.name, rules.version, rules.num_actions, *fields, features, **more)
+
+    def with_whole_offers(self, whole_offers: bool = True) -> "Spec":
+        if not whole_offers:
+            return self
+        if self.macros is None:
+            raise InputError(f"{self.game} has no offers", ("whole_offers",))
+        return replace(self, num_actions=self.macros.num_actions, whole_offers=True)
+
+    @property
+    def macros_in_use(self) -> Macros | None:
+        return self.macros if self.whole_offers else None
 
     @property
     def observation_size(self) -> int:

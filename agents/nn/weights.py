@@ -52,6 +52,7 @@ def save_weights(
         about["network"] = source.model_dump()
         if spec.features is not None and source.kind == "shared":
             about["features_version"] = spec.features.version
+    about["network"]["whole_offers"] = spec.whole_offers
     write_tensors(file, tensors, about | facts)
 
 
@@ -71,9 +72,13 @@ def read_weights(file: Path, spec: Spec) -> tuple[dict[str, Tensor], Data]:
     return tensors, described
 
 
-def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> nn.Module:
-    """Build a weights file's network. The class of a user's network must be given as `plugin`."""
+def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[nn.Module, Spec]:
+    """Build a weights file's network, and return it with the spec that it was trained under.
+
+    The class of a user's network must be given as `plugin`.
+    """
     tensors, described = read_weights(file, spec)
+    spec = spec.with_whole_offers(bool(described.pop("whole_offers", False)))
     if described.get("kind") == CUSTOM:
         source: Shape | Plugin = _matching(plugin, described, file)
     elif plugin is None:
@@ -83,7 +88,7 @@ def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> nn.Mod
     with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
         network = make_network(spec, source)
     put_weights(network, tensors, file)
-    return network.eval()
+    return network.eval(), spec
 
 
 def _matching(plugin: Plugin | None, described: Data, file: Path) -> Plugin:

@@ -41,7 +41,9 @@ class League(Hook):
         self.names = [*self._bots, "self", *(f"snapshot_{number}" for number in range(SNAPSHOTS))]
         for part in games.parts:
             members: list[Bot] = [load(name, game) for name in self._bots]
-            members += [policy_for(game, each, sample=True) for each in (network, *self.snapshots)]
+            members += [
+                policy_for(games.spec, each, sample=True) for each in (network, *self.snapshots)
+            ]
             part.set_opponents(members)
         self.records = np.zeros((2, len(self.names)))
         """For each member, with old games fading: the learner's rewards, and the games played."""

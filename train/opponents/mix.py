@@ -6,7 +6,6 @@ import numpy as np
 
 from agents.envs.batch import SeatedBatch, Step
 from agents.envs.core import SELF
-from agents.registry import entry_for
 from tabletop.jit import Array
 from tabletop.rng import derive_seed
 from train.config import LEAGUE, Part, TrainConfig
@@ -19,7 +18,7 @@ class Mix:
         self.ruleset, rulesets, opponents = config.ruleset(), config.rulesets(), config.opponents
         if opponents == LEAGUE:  # the league takes the seats over once there is a network
             opponents = SELF if self.ruleset.cooperative else "random"
-        self.spec, self.size = entry_for(config.env).spec, config.num_envs
+        self.spec, self.size = config.spec(), config.num_envs
         self.num_players = max(ruleset.num_players for ruleset in rulesets)
         self.parts: list[SeatedBatch] = []
         self.spans: list[slice] = []
@@ -30,7 +29,9 @@ class Mix:
         for number, (kind, ruleset) in enumerate(zip(kinds, rulesets, strict=True)):
             start, stop = edges[number : number + 2].tolist()
             seed, others = derive_seed(config.seed, "training", number), kind.opponents or opponents
-            self.parts.append(SeatedBatch(ruleset, stop - start, others, seed))
+            self.parts.append(
+                SeatedBatch(ruleset, stop - start, others, seed, whole_offers=config.whole_offers)
+            )
             self.spans.append(slice(start, stop))
 
     def __iter__(self) -> Iterator[tuple[SeatedBatch, slice]]:
@@ -51,16 +52,24 @@ class Mix:
         return Step(*map(np.concatenate, zip(*map(self._widened, steps), strict=True)))
 
     def _widened(self, step: Step) -> Step:
-        def widened(array: Array) -> Array:
-            absent = np.zeros((len(array), self.num_players - array.shape[1]), array.dtype)
-            return np.hstack([array, absent])
-
         by_seat = "rewards", "seat_done", "opponents"
-        return step._replace(**{name: widened(getattr(step, name)) for name in by_seat})
+        return step._replace(**{name: self._padded(getattr(step, name)) for name in by_seat})
+
+    def _padded(self, array: Array) -> Array:
+        absent = np.zeros((len(array), self.num_players - array.shape[1]), array.dtype)
+        return np.hstack([array, absent])
 
     def seats(self) -> Array:
         """Return the seat that is to decide in each game."""
         return np.concatenate([part.pool.states["seat"] for part in self.parts])
+
+    def turns(self) -> Array:
+        return np.concatenate([part.pool.states["turn"] for part in self.parts])
+
+    def unpaid(self) -> Array:
+        """Tell, as (N, players) bools, which seats are the learner's and still playing."""
+        by_part = [part.seated.unpaid(part.pool.all_rows) for part in self.parts]
+        return np.concatenate([*map(self._padded, by_part)])
 
     def state(self) -> Array:
         return np.concatenate([part.state() for part in self.parts])

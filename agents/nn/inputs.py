@@ -1,0 +1,62 @@
+"""A first layer that standardises its inputs, and never reads those that do not change."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tabletop.jit import Array
+
+LEAST_DEVIATION = 0.1
+"""An input that is rarely set is not scaled up further than by the inverse of this."""
+
+
+def weights(outputs: int, inputs: int, gain: float = 1.0) -> nn.Parameter:
+    return nn.Parameter(torch.randn(outputs, inputs) * gain * (2 / inputs) ** 0.5)
+
+
+class InputLayer(nn.Module):
+    """This linear layer has the same weights for each of several tokens, such as the seats.
+
+    Its results are (outputs, tokens, N). With the games last, sums over tokens are quick on a CPU.
+    """
+
+    mean: Tensor
+    scale: Tensor
+    """An input that never changes has a scale of 0."""
+    index: Tensor
+    _kept: Tensor
+
+    def __init__(self, index: Array, outputs: int, gain: float = 1.0) -> None:
+        """`index` is (inputs, tokens): where each token's inputs stand in an observation."""
+        super().__init__()
+        self.weight = weights(outputs, len(index), gain)
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.register_buffer("mean", torch.zeros(len(index)))
+        self.register_buffer("scale", torch.ones(len(index)))
+        self.register_buffer("index", torch.tensor(index), persistent=False)
+        self.register_buffer("_kept", torch.arange(len(index)), persistent=False)
+
+    @torch.no_grad()
+    def calibrate(self, observations: Tensor, tokens: int | None = None) -> None:
+        """Take each input's mean and deviation from a sample, before any training."""
+        inputs = observations[:, self.index[:, :tokens]].transpose(0, 1).flatten(1)
+        changes = inputs.amax(1) > inputs.amin(1)
+        self.mean.copy_(inputs.mean(1))
+        self.scale.copy_(changes / inputs.std(1).clamp(min=LEAST_DEVIATION))
+        self.weight *= changes * (len(changes) / changes.sum().clamp(min=1)) ** 0.5
+        self._kept = self.scale.nonzero()[:, 0]
+
+    def _load_from_state_dict(self, *arguments: Any, **keywords: Any) -> None:
+        super()._load_from_state_dict(*arguments, **keywords)
+        self._kept = self.scale.nonzero()[:, 0]
+
+    def forward(self, observations: Tensor, tokens: int | None = None) -> Tensor:
+        """Read only the first `tokens`, if that is given."""
+        index = self.index[self._kept, :tokens]
+        inputs = observations.index_select(1, index.flatten()).T
+        # Standardising the weights costs nothing for each game.
+        weight = (self.weight * self.scale).index_select(1, self._kept)
+        bias = self.bias - weight @ self.mean[self._kept]
+        total = torch.addmm(bias[:, None], weight, inputs.reshape(len(index), -1))
+        return total.view(len(total), index.shape[1], -1)
