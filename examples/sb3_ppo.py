@@ -52,7 +52,7 @@ def train(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=2_000_000)
+    parser.add_argument("--steps", type=int, default=600_000)
     parser.add_argument("--size", type=int, default=1024, help="games at once")
     parser.add_argument("--games", type=int, default=20_000, help="among each bot, at the end")
     parser.add_argument("--seed", type=int, default=0)

@@ -28,6 +28,7 @@ from train.scratch.critic import POINTS_DISCOUNT
 from train.soap import Soap
 
 SMALL = {"recipe": "scratch", "width": 12, "num_envs": 6, "n_steps": 100, "offers_from": 0}
+SMALL |= {"total_timesteps": 10**12}  # so that nothing is annealed
 
 
 def observations(name="compost", **options):
@@ -44,7 +45,7 @@ def test_recipe_has_no_aid_and_its_targets_are_each_seats_own_return(name, optio
     )
     assert config.aids() == [] and config.bots() == set() and config.central_critic
     ppo = build(config)
-    seeds, ppo.steps = ppo.games.reset().game_seed, 1e-9  # the rollout then goes on from this deal
+    seeds, ppo.steps = ppo.games.reset().game_seed, 1  # the rollout then goes on from this deal
     rollout = ppo.collect_rollout()
     targets, weights = rollout.extras["seat_targets"], rollout.extras["seat_weights"]
     for row, seed in enumerate(seeds.tolist()):
@@ -69,7 +70,7 @@ def test_points_target_is_the_discounted_sum_of_the_points_that_a_seat_goes_on_t
     options = {"max_offers_per_turn": 0}
     settings = {"env": "compost", "options": options, "gae_lambda": 1, "num_envs": 1}
     ppo = build(TrainConfig.parse(SMALL | settings | {"n_steps": 200}))
-    seed, ppo.steps = ppo.games.reset().game_seed[0], 1e-9
+    seed, ppo.steps = ppo.games.reset().game_seed[0], 1
     rollout = ppo.collect_rollout()
     game, expected, discount = GAMES["compost"].Game(int(seed), **options), np.zeros(3), 1.0
     order = (game.seat + np.arange(3)) % 3
@@ -240,4 +241,4 @@ def test_stock_example_trains_and_its_model_plays_under_an_explicit_name(huerta,
     DQN("MlpPolicy", agents.seat_env("compost"), buffer_size=1).save("dqn")
     assert "not MaskablePPO, PPO or A2C" in huerta.refuses("eval", "sb3:dqn.zip", *flags)
     MaskablePPO("MlpPolicy", agents.seat_env("compost")).save("model.zip")
-    assert "model.zip" in huerta.refuses(*arena)  # its games are another bot's
+    assert "bot_fingerprints" in huerta.refuses(*arena)  # its games are another bot's

@@ -30,5 +30,4 @@ register_game(
     features=FEATURES,
     afterstates=AFTERSTATES,
     best_response=exact_best_response,
-    scratch_timesteps=6_000_000,
 )
