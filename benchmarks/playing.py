@@ -3,12 +3,13 @@
 import random
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from tabletop.jit import Array, kernel
+from tabletop.jit import Array, threaded_kernel
 
 Play = Iterator[int]
 """It plays for ever, and yields how many decisions it has made since it last yielded."""
@@ -69,7 +70,7 @@ def play_open_spiel(name: str) -> Play:
         yield decisions
 
 
-@kernel
+@threaded_kernel
 def pick_legal(masks: Array, chances: Array, actions: Array) -> None:
     for row in range(len(masks)):
         legal = 0
@@ -82,12 +83,20 @@ def pick_legal(masks: Array, chances: Array, actions: Array) -> None:
         actions[row] = action
 
 
-def play_batch(games: Any, spent: list[float] | None = None) -> Play:
-    """`spent` gets the seconds of each step itself."""
+def play_batch(games: Any, spent: list[float] | None = None, threads: int = 1) -> Play:
+    """`spent` gets the seconds of each step itself. `threads` share the choosing of actions."""
     rng, actions = np.random.default_rng(0), np.zeros(len(games), np.int64)
-    out = games.reset()
+    out, helpers = games.reset(), ThreadPoolExecutor(threads)
+    spans = [
+        slice(len(games) * n // threads, len(games) * (n + 1) // threads) for n in range(threads)
+    ]
     while True:
-        pick_legal(out.action_mask, rng.random(len(games)), actions)
+        chances = rng.random(len(games))
+        own, *others = [(out.action_mask[span], chances[span], actions[span]) for span in spans]
+        jobs = [helpers.submit(pick_legal, *each) for each in others]
+        pick_legal(*own)
+        for job in jobs:
+            job.result()
         start = time.perf_counter()
         out = games.step(actions)
         if spent is not None:

@@ -55,7 +55,8 @@ def groups(cores: int) -> list[dict[str, Start]]:
         return alone(lambda: play_env(pettingzoo.make("aec", f"classic/{name}")))
 
     def batches(game: str, **options: object) -> Start:
-        return at_best_size(lambda n: play_batch(OURS[game].batch(n, 0, threads=cores, **options)))
+        make = partial(OURS[game].batch, seed=0, threads=cores, **options)
+        return at_best_size(lambda size: play_batch(make(size), threads=cores))
 
     return [
         {f"PettingZoo {name}": classic(name) for name in ("connect_four-v3", "tictactoe-v3")}
@@ -94,10 +95,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.5, help="of each turn")
+    parser.add_argument("--batches", action="store_true", help="compare only with Pgx")
     flags = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = "cpu"
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for group in groups(cores or 1):
+    for group in groups(cores or 1)[2 if flags.batches else 0 :]:
         columns = ["", "decisions a second", f"times {next(iter(group))}"]
         rows = compare(group, flags.turns, flags.seconds)
         print(Table("", columns, rows).markdown(), end="\n\n", flush=True)

@@ -1,139 +1,107 @@
-"""The default run beside the stock path, on the same game, opponents and cores.
+"""The trainer's speed, beside a one-file PPO and beside the network's own passes.
 
-    python benchmarks/training.py [--env compost] [--plot training.png]
+    python benchmarks/training.py [OTHER_CHECKOUT]
 
-The stock path is MaskablePPO with its default settings on one `seat_env`, and gets the wall time
-that our whole run took. It runs again, more briefly, with our network and number of epochs. No
-clock counts compiling or evaluation.
+All play three-player compost in self-play, with one epoch and minibatches of 2,048. The limit is
+one forward pass without gradients, and one forward and backward pass, for each decision.
+Contenders take turns on the same cores, and each figure is the median of its turns.
 """
 
 import argparse
+import statistics
+import subprocess
+import sys
 import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-from sb3_contrib import MaskablePPO
+import torch
 
 import agents
-from agents.arena.tables import Table, with_span
-from agents.nn.network import Shape
-from agents.nn.policy import Policy
-from tabletop.jit import Array
-from train.config import TrainConfig
-from train.export import policy_arguments
+from agents.arena.tables import Table
+from agents.nn.all_seats import StandardisedMlp
+from train.config import TrainConfig, default_threads
 from train.machine import tuned_process
 from train.recipes import build
 
-MARKS = (0.03, 0.1, 0.25, 0.5, 0.75)
-"""The shares of a run at which its strength is measured, before its end."""
-SEED = 2028
+GAMES, STEPS, MINIBATCH, ROLLOUTS = 1024, 32, 2048, 4
+Turn = Callable[[], float]
+"""It runs for a moment, and returns the decisions a second."""
 
 
-class Predicting(agents.Bot):
-    reads_events = False
+class ExamplesNetwork(StandardisedMlp):
+    """This has the example's two layers of 128. It skips the inputs that never change."""
 
-    def __init__(self, model: Any) -> None:
-        self.model = model
-
-    def act_batch(self, views: agents.Views) -> Array:
-        masks = views.action_masks
-        return self.model.predict(views.observations, action_masks=masks, deterministic=True)[0]
+    def __init__(self, spec: agents.Spec) -> None:
+        super().__init__(spec, width=128, depth=2)
 
 
-class Stopwatch:
-    """A stopwatch measures a learner's strength now and then, with its clock stopped."""
+TIMED_EXAMPLE = f"""
+import runpy, sys, time, torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    def __init__(self, game: str, bot: agents.Bot) -> None:
-        self.game, self.bot = game, bot
-        self.curve: list[tuple[float, float, float, float]] = []
-        self.steps, self._start = 0, time.perf_counter()
-
-    @property
-    def seconds(self) -> float:
-        return self.curve[-1][0]
-
-    def elapsed(self) -> float:
-        return time.perf_counter() - self._start
-
-    def lap(self, steps: int, progress: float, final_games: int) -> None:
-        self.steps, seconds = steps, self.elapsed()
-        if progress >= 1 or len(self.curve) < sum(mark <= progress for mark in MARKS):
-            games = final_games if progress >= 1 else 1500
-            result = agents.arena.evaluate(self.bot, self.game, "heuristic", games, SEED)
-            self.curve.append((seconds, result["win_rate"], *result["win_rate_ci"]))
-            self._start = time.perf_counter() - seconds
+torch.set_num_threads(int(sys.argv[1]))
+ends = []
+register_optimizer_step_post_hook(lambda *_: ends.append(time.perf_counter()))
+flags = "--env compost --size {GAMES} --updates {ROLLOUTS + 1} --games 1"
+runpy.run_path("examples/batch_ppo.py")["main"](flags.split())
+print(ends[-1] - ends[{GAMES * STEPS // MINIBATCH - 1}])
+"""
+"""The clock runs from the end of the first update to the end of the last."""
 
 
-def ours(config: TrainConfig) -> Stopwatch:
-    ppo = build(config)
-    watch = Stopwatch(config.env, Policy(config.env, ppo.network))
-    for _ in ppo.learn():
-        watch.lap(ppo.steps, ppo.progress, 20_000)
-    return watch
+def example(checkout: Path, threads: int) -> float:
+    """Run the example as it comes, in its own process and on its own checkout's engine."""
+    command = [sys.executable, "-c", TIMED_EXAMPLE, str(threads)]
+    printed = subprocess.run(command, cwd=checkout, capture_output=True, check=True).stdout
+    return ROLLOUTS * GAMES * STEPS / float(printed.split()[-1])
 
 
-def stock(game: str, seconds: float, **settings: Any) -> Stopwatch:
-    model = MaskablePPO("MlpPolicy", agents.seat_env(game), seed=0, device="cpu", **settings)
-    watch, progress = Stopwatch(game, Predicting(model)), 0.0
-    while progress < 1:
-        model.learn(model.n_steps, reset_num_timesteps=False)
-        watch.lap(model.num_timesteps, progress := watch.elapsed() / seconds, 1500)
-    return watch
+def trainer_and_limit(**settings: Any) -> tuple[Turn, Turn]:
+    recipe = {"env": "compost", "recipe": "scratch", "offers_from": 0, "batch_size": MINIBATCH}
+    ppo = build(TrainConfig.parse(recipe | settings))
+    next(updates := ppo.learn())
 
+    def trainer() -> float:
+        start, steps = time.perf_counter(), ppo.steps
+        for _ in range(ROLLOUTS):
+            next(updates)
+        return (ppo.steps - steps) / (time.perf_counter() - start)
 
-def race(game: str) -> dict[str, Stopwatch]:
-    config = TrainConfig.parse({"env": game})
-    with tuned_process(config.threads):
-        next(build(config.model_copy(update={"total_timesteps": 1})).learn())  # compile
-        watches = {"ours": ours(config)}
-        shape = Shape.parse({"kind": config.network, "width": config.width})
-        alike = {"policy_kwargs": policy_arguments(game, shape), "n_epochs": config.n_epochs}
-        seconds = watches["ours"].seconds
-        watches["stock"] = stock(game, seconds)
-        watches["stock, our network and epochs"] = stock(game, seconds / 8, **alike)
-    return watches
+    def limit() -> float:
+        seen = torch.from_numpy(ppo.games.look().observation)
+        minibatch, start = seen.repeat(MINIBATCH // len(seen), 1), time.perf_counter()
+        for _ in range(passes := 40):
+            with torch.no_grad():
+                for part in minibatch.split(len(seen)):
+                    ppo.network(part)
+            outputs = ppo.network(minibatch)
+            torch.autograd.backward(outputs, [each.detach() for each in outputs])
+        return passes * MINIBATCH / (time.perf_counter() - start)
 
-
-def plot(watches: dict[str, Stopwatch], file: str) -> None:
-    figure = Figure(figsize=(7, 3.6), layout="constrained")
-    axes = figure.subplots()
-    for (name, watch), marker in zip(watches.items(), "os^", strict=True):
-        seconds, rates, lows, highs = zip(*watch.curve, strict=True)
-        (line,) = axes.plot(seconds, rates, marker=marker, label=name)
-        axes.fill_between(seconds, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
-    axes.set(xlabel="seconds of training", ylabel="win rate among heuristic")
-    axes.legend()
-    axes.grid(alpha=0.3)
-    figure.savefig(file)
+    return trainer, limit
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--env", default="compost")
-    parser.add_argument("--plot", help="a file for the picture of strength against wall time")
+    here = Path(__file__).parent.parent
+    parser.add_argument("checkout", nargs="?", type=Path, default=here, help="the example's")
+    parser.add_argument("--threads", type=int, default=default_threads())
+    parser.add_argument("--turns", type=int, default=3)
     flags = parser.parse_args()
-    watches = race(flags.env)
-    speeds = {name: watch.steps / watch.seconds for name, watch in watches.items()}
-    rows = [
-        [
-            *(name, f"{watch.seconds:.0f}", f"{speeds[name]:,.0f}"),
-            *(
-                f"{speeds['ours'] / speeds[name]:.1f}",
-                with_span(watch.curve[-1][1], watch.curve[-1][2:]),
-            ),
-        ]
-        for name, watch in watches.items()
-    ]
-    columns = [
-        "",
-        "seconds",
-        "learner steps a second",
-        "ours is so many times as fast",
-        "among heuristic",
-    ]
+    alike = {"num_envs": GAMES, "n_steps": STEPS, "whole_offers": False, "optimizer": "adam"}
+    with tuned_process(flags.threads):
+        equal = trainer_and_limit(network=ExamplesNetwork, **alike)
+        turns = [lambda: example(flags.checkout, flags.threads), *equal, *trainer_and_limit()]
+        rounds = [[turn() for turn in turns] for _ in range(flags.turns)]
+    yardstick, *rates = map(statistics.median, zip(*rounds, strict=True))
+    rows = [["examples/batch_ppo.py", f"{yardstick:,.0f}", "1.00", ""]]
+    names = "the trainer, with that network", "the scratch recipe"
+    for name, rate, limit in zip(names, rates[::2], rates[1::2], strict=True):
+        rows.append([name, f"{rate:,.0f}", f"{rate / yardstick:.2f}", f"{rate / limit:.2f}"])
+    columns = ["", "decisions a second", "times the first", "share of its limit"]
     print(Table("", columns, rows).markdown())
-    if flags.plot:
-        plot(watches, flags.plot)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The rules of the bin: piles of organics, their events, and what they cost."""
 
-from compost_env.resources import hand_of
+from compost_env.resources import as_amounts, hand_of, plus
 from compost_env.state import NONE, Amounts, Event, Place, Setup, State
 from tabletop.jit import Record, compiled, wide
 from tabletop.log import NOBODY, note
@@ -67,6 +67,13 @@ def anchor_fits(state: State, setup: Setup) -> bool:
         if can_anchor(state, space):
             return True
     return False
+
+
+@compiled
+def price_of(state: State, setup: Setup, organic: int) -> Amounts:
+    """The printed cost and its event's change, before any bug's discount."""
+    event = state.event_on[organic]
+    return plus(as_amounts(setup.amounts[organic]), as_amounts(setup.amounts[event]))
 
 
 @compiled

@@ -4,8 +4,10 @@ Cards are described by what they do, never by which they are, so that an agent c
 components. Every value is cut off at -1 and 1.
 """
 
+import numpy as np
+
 from compost_env import bin, resources, rules, scoring
-from compost_env.resources import hand_of, minus, plus, total
+from compost_env.resources import as_amounts, hand_of, minus, plus, total
 from compost_env.scoring import REFEREE, count_on_menu, known_menu
 from compost_env.state import (
     MENU_SIZE,
@@ -15,6 +17,7 @@ from compost_env.state import (
     SEATS,
     SPACES,
     SUPPLY_RATE,
+    Amounts,
     Phase,
     Place,
     Setup,
@@ -74,6 +77,12 @@ STATE_FIELDS = Fields(
     Field("menu_cards", (SEATS, MENU_SIZE, 5), "each menu's organics: cost, points, 1 if in deck"),
 )
 
+# Looking a fraction up is quicker than converting and scaling a whole number.
+SIXTHS = np.arange(7, dtype=np.float32) / 6
+QUARTERS = np.arange(5, dtype=np.float32) / 4
+HALVES = np.arange(-2, 3, dtype=np.float32) / 2
+LOWEST_BIT = np.array([(rows & -rows).bit_length() - 1 for rows in range(1 << CARDS)], np.int8)
+
 
 @compiled
 def scaled(value: float, unit: float) -> float:
@@ -107,8 +116,6 @@ def observe_from(state: State, setup: Setup, seat: int, observer: int, out: Reco
     observe_bin(state, setup, seat, observer, out)
     if state.playing:
         observe_turn(state, setup, seat, out)
-        if state.phase == Phase.COVER:
-            observe_card(state, setup, seat, observer, state.drawn, DRAWN, out)
 
 
 @compiled
@@ -180,15 +187,73 @@ def observe_powers(setup: Setup, bug: int, place: int, out: Record) -> None:
 
 @compiled
 def observe_bin(state: State, setup: Setup, seat: int, observer: int, out: Record) -> None:
+    """What all cards share is worked out first, since this is most of a batch's time."""
+    rivals = (
+        means_of(state, setup, seat, 1),
+        means_of(state, setup, seat, 2),
+        means_of(state, setup, seat, 3),
+        means_of(state, setup, seat, 4),
+    )
+    maker, partner = (
+        means_of(state, setup, state.active, 0),
+        means_of(state, setup, state.partner, 0),
+    )
+    balance = resources.offer_balance(state)
+    offering, players = balance != (0, 0, 0), setup.players
+    rows = shown_rows(state)
+    while rows:
+        row = wide(LOWEST_BIT[rows])
+        rows &= rows - 1
+        organic = (
+            state.drawn if row == DRAWN else bin.organic_at(state, row % SPACES, row >= SPACES)
+        )
+        price = bin.price_of(state, setup, organic)
+        observe_card(state, setup, seat, observer, organic, row, out)
+        for place in range(1, SEATS):
+            if place < players:
+                out.card_shortfall[row, place] = SIXTHS[min(shortfall(price, rivals[place - 1]), 6)]
+        if offering:
+            gain = shortfall(price, maker) - shortfall(price, plus(maker, balance))
+            out.card_offer_gain[row, 0] = HALVES[max(min(gain, 2), -2) + 2]
+            gain = shortfall(price, partner) - shortfall(price, minus(partner, balance))
+            out.card_offer_gain[row, 1] = HALVES[max(min(gain, 2), -2) + 2]
+        if setup.deals_menus:
+            observe_menus(state, setup, seat, observer, organic, row, out)
     for space in range(SPACES):
-        organic, depth = wide(state.top[space]), 0
-        while organic != NONE and depth < 4:
-            if depth < 2:
-                observe_card(state, setup, seat, observer, organic, space + SPACES * depth, out)
-            organic, depth = wide(state.under[organic]), depth + 1
-        out.spaces[space] = depth / 4 if space < setup.spaces else -1.0
+        out.spaces[space] = depth_of(state, space) / 4 if space < setup.spaces else -1.0
     if setup.web[state.predator]:
         out.webbed[bin.webbed_space(state, setup, wide(0))] = 1.0
+
+
+@compiled
+def shown_rows(state: State) -> int:
+    """A bit set of the `card_` rows that have a card. A loop over it has few branches to guess."""
+    rows = wide(state.playing > 0 and state.phase == Phase.COVER) << DRAWN
+    for space in range(SPACES):
+        rows |= wide(bin.organic_at(state, space, False) != NONE) << space
+        rows |= wide(bin.organic_at(state, space, True) != NONE) << (SPACES + space)
+    return rows
+
+
+@compiled
+def depth_of(state: State, space: int) -> int:
+    """The organics in a space, up to 4."""
+    organic, depth = wide(state.top[space]), 0
+    for _ in range(4):
+        organic, depth = wide(state.under[organic]), depth + (organic != NONE)
+    return depth
+
+
+@compiled
+def means_of(state: State, setup: Setup, seat: int, steps: int) -> Amounts:
+    """What a later seat can put towards a price: its hand, and its bug's discount."""
+    other = seat_after(setup, seat, steps) if steps < setup.players else seat
+    return plus(hand_of(state, other), as_amounts(setup.discount[state.bug[other]]))
+
+
+@compiled
+def shortfall(price: Amounts, means: Amounts) -> int:
+    return total(bin.lacking(price, means))
 
 
 @compiled
@@ -196,40 +261,30 @@ def observe_card(
     state: State, setup: Setup, seat: int, observer: int, organic: int, row: int, out: Record
 ) -> None:
     cost = bin.cost_of(state, setup, seat, organic)
-    lacks = bin.lacking(cost, hand_of(state, seat))
+    lacks, unit = bin.lacking(cost, hand_of(state, seat)), setup.resource_unit
     value = scoring.value_of(state, setup, seat, organic, observer)
-    out.card_present[row] = 1.0
     out.card_points[row] = scaled(value, setup.points_unit)
     out.card_has_event[row] = state.event_on[organic] != NONE
+    out.card_present[row] = 1.0
     out.card_affordable[row] = total(lacks) == 0
+    out.card_shortfall[row, 0] = SIXTHS[min(total(lacks), 6)]
     for resource in range(RESOURCES):
-        out.card_cost[row, resource] = scaled(cost[resource], setup.resource_unit)
-        out.card_lacks[row, resource] = scaled(lacks[resource], 1 / 4)
-    for place in range(setup.players):
-        other = seat_after(setup, seat, place)
-        theirs = bin.lacking(bin.cost_of(state, setup, other, organic), hand_of(state, other))
-        out.card_shortfall[row, place] = scaled(total(theirs), 1 / 6)
-    if state.phase == Phase.BUILD_OFFER or state.phase == Phase.ANSWER_OFFER:
-        for side, trader in enumerate((state.active, state.partner)):
-            gain = offer_gain(state, setup, trader, organic)
-            out.card_offer_gain[row, side] = scaled(gain, 1 / 2)
+        out.card_cost[row, resource] = min(cost[resource] * unit, 1.0)
+        out.card_lacks[row, resource] = QUARTERS[min(lacks[resource], 4)]
+
+
+@compiled
+def observe_menus(
+    state: State, setup: Setup, seat: int, observer: int, organic: int, row: int, out: Record
+) -> None:
     menu = setup.menu_of[organic]
-    if setup.deals_menus and menu != NONE:
+    if menu != NONE:
         for place in range(setup.players if scoring.sees_all_menus(state, setup, observer) else 1):
             out.card_menu[row, place] = state.menu[seat_after(setup, seat, place)] == menu
         for sibling in setup.menu_cards[menu]:
             composter = wide(state.place[sibling]) - Place.COMPOSTED
             if composter >= 0:
                 out.card_evidence[row, steps_between(setup, seat, composter)] += 1 / 2
-
-
-@compiled
-def offer_gain(state: State, setup: Setup, trader: int, organic: int) -> int:
-    """How much nearer the open offer would bring one of its two sides to an organic."""
-    cost, hand = bin.cost_of(state, setup, trader, organic), hand_of(state, trader)
-    balance = resources.offer_balance(state)
-    after = plus(hand, balance) if trader == state.active else minus(hand, balance)
-    return total(bin.lacking(cost, hand)) - total(bin.lacking(cost, after))
 
 
 @compiled

@@ -13,8 +13,9 @@ from sb3_contrib import MaskablePPO
 
 import agents
 
+STEPS, GAMES_AT_ONCE = 600_000, 1024
 OFFERS_FROM = 0.85
-"""Until this share of the run, games have no offers, and so take a fifth of the decisions."""
+"""Until this share of the run, games have no offers, and so take far fewer decisions."""
 
 
 def train(
@@ -52,8 +53,8 @@ def train(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=600_000)
-    parser.add_argument("--size", type=int, default=1024, help="games at once")
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--size", type=int, default=GAMES_AT_ONCE, help="games at once")
     parser.add_argument("--games", type=int, default=20_000, help="among each bot, at the end")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path("model.zip"))

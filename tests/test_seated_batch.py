@@ -131,3 +131,14 @@ def test_position_that_cannot_be_played_is_refused_by_name():
         env.reset(options={"position": {"out": ["wheat"]}})
     with pytest.raises(gymnasium.error.ResetNeeded):
         env.step(0)
+
+
+def test_step_writes_its_observations_into_a_buffer_that_fits():
+    games, twin = (agents.batch("farming", 3, "self", seed=0) for _ in range(2))
+    actions, out = games.reset().action_mask.argmax(1), np.empty((3, 119), np.float32)
+    twin.reset()
+    for wrong in (out[:2], out.astype(float), np.empty((3, 238), np.float32)[:, ::2], []):
+        with pytest.raises(ValueError, match=r"float32 array of shape \(3, 119\)"):
+            games.step(actions, wrong)
+    assert games.step(actions, out).observation is out
+    assert (out == twin.step(actions).observation).all()

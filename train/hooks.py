@@ -44,7 +44,9 @@ class Rollout:
     def __init__(self, length: int, games: Games, memories: Tensor) -> None:
         shape, spec = (length, games.size), games.spec
         self.games = np.arange(games.size)
-        self.observations = np.empty((*shape, spec.observation_size), np.float32)
+        self.seen = np.empty((length + 1, games.size, spec.observation_size), np.float32)
+        """(T + 1, N, F): the games write their observations straight into this."""
+        self.observations = self.seen[:-1]
         self.masks = np.empty((*shape, spec.num_actions), np.bool_)
         self.seats, self.actions = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
         self.log_probs = np.zeros(shape, np.float32)

@@ -96,12 +96,13 @@ class PPO:
             hook.before_rollout(rollout, self.progress)
 
         now = games.look() if self.steps else games.reset()
+        rollout.seen[0] = now.observation
         for step in range(length):
             output, self.memories = self.decide(now)
             actions = sample(output.log_probs, self.rng)
             log_probs = output.log_probs.gather(1, actions[:, None])[:, 0]
-            rollout.observations[step], rollout.masks[step] = now.observation, now.action_mask
-            rollout.seats[step], rollout.actions[step] = now.seat, actions.cpu().numpy()
+            rollout.masks[step], rollout.seats[step] = now.action_mask, now.seat
+            rollout.actions[step] = actions.cpu().numpy()
             rollout.log_probs[step] = log_probs.cpu().numpy()
             rollout.values[step] = output.values.cpu().numpy()
             rollout.predictions.append(output.predictions)
@@ -110,7 +111,7 @@ class PPO:
             self.link_decisions(rollout, step, now.seat)
             rollout.open_steps[rollout.games, rollout.trajectory_of[now.seat]] = step
 
-            now = games.step(rollout.actions[step])
+            now = games.step(rollout.actions[step], out=rollout.seen[step + 1])
             for hook in self.hooks:
                 hook.after_step(games, now)
             self.pay_decisions(rollout, now)

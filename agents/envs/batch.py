@@ -6,6 +6,7 @@ import numpy as np
 
 from agents.envs.core import Opponents, SeatedGames
 from tabletop.batch import MAX_GAMES, Finished, GamesInPlay
+from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.pool import Pool, whole_numbers
 from tabletop.rng import checked_seed
@@ -74,31 +75,37 @@ class SeatedBatch(GamesInPlay):
         self._started, self._first_viewed = True, None
         return self.look()
 
-    def step(self, actions: Array) -> Step:
-        """Play one action in every game, and let the bots answer. A refusal changes no game."""
+    def step(self, actions: Array, out: Array | None = None) -> Step:
+        """Play one action in every game, and let the bots answer. A refusal changes no game.
+
+        `out` is a float32 array (N, F) that takes the observations, such as a row of a rollout.
+        """
         games, rows, states = self.seated, self._pool.all_rows, self._pool.states
         if not self._started:
             raise RuntimeError("call reset() before step()")
+        self._check_buffer(out)
         unpaid = games.unpaid(rows)
         ended = games.step(whole_numbers(actions, "actions", len(self)))
-        paid, seats = unpaid & ~games.unpaid(rows), slice(self.num_players)
-        rewards = np.where(paid, states["returns"][:, seats], 0).astype(np.float32)
-        truncated = (paid & (states["status"][:, seats] == Status.TRUNCATED)).any(axis=1)
-        terminated = np.zeros(len(self), np.bool_)
+        paid = unpaid & ~games.unpaid(rows)
+        at, rewards = np.nonzero(paid), np.zeros(paid.shape, np.float32)
+        rewards[at] = states["returns"][at]
+        terminated, truncated = np.zeros((2, len(self)), np.bool_)
+        truncated[at[0][states["status"][at] == Status.TRUNCATED.value]] = True
         terminated[ended] = ~truncated[ended]
         self.finished = SeatedFinished(games, ended)
         games.deal(ended)
         self._steps += 1
-        return self.look()._replace(
+        return self.look(out)._replace(
             rewards=rewards, seat_done=paid, terminated=terminated, truncated=truncated
         )
 
-    def look(self) -> Step:
+    def look(self, out: Array | None = None) -> Step:
         """Return the decisions that wait, with no rewards."""
+        self._check_buffer(out)
         pool, shape = self._pool, (len(self), self.num_players)
         seats = pool.states["seat"].copy()
         return Step(
-            observation=pool.observe(pool.all_rows, seats),
+            observation=pool.observe(pool.all_rows, seats, out),
             action_mask=self.seated.masks(pool.all_rows),
             seat=seats,
             game_seed=self.seated.game_seeds.astype(np.int64),
@@ -108,6 +115,16 @@ class SeatedBatch(GamesInPlay):
             truncated=np.zeros(len(self), np.bool_),
             opponents=self.seated.labels(pool.all_rows),
         )
+
+    def _check_buffer(self, out: Array | None) -> None:
+        """Compiled code checks no bounds."""
+        shape = len(self), self.observation_fields.size
+        if out is not None and not (
+            isinstance(out, np.ndarray)
+            and (out.shape, out.dtype) == (shape, np.float32)
+            and out.flags.carray
+        ):
+            raise InputError(f"out must be a writable, contiguous float32 array of shape {shape}")
 
     def _episode_numbers(self) -> Array:
         return self.seated.arrays()["episodes"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import calling
-from agents.envs.seating import CALLER, Seating
+from agents.envs.seating import CALLER, Seating, find_unpaid
 from agents.loading import BotSource, load
 from agents.nn.macros import Macros
 from agents.registry import entry_for
@@ -18,7 +18,6 @@ from tabletop.pool import stream_seeds
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
-from tabletop.state import Status
 
 Opponents = BotSource | Sequence[BotSource]
 SELF = "self"
@@ -151,12 +150,17 @@ class SeatedGames:
 
     def unpaid(self, rows: Array) -> Array:
         """Tell, as (rows, players) bools, which seats are the caller's and still playing."""
-        playing = self.pool.states["status"][rows, : self.ruleset.num_players] == Status.PLAYING
-        return playing & (self._seating.bot_at[rows] == CALLER)
+        return self._unpaid_and_ended(rows)[0]
 
     def ended(self, rows: Array) -> Array:
         """Return those of the rows in which all the caller's seats are paid."""
-        return rows[~self.unpaid(rows).any(axis=1)]
+        return rows[self._unpaid_and_ended(rows)[1]]
+
+    def _unpaid_and_ended(self, rows: Array) -> tuple[Array, Array]:
+        unpaid = np.empty((len(rows), self.ruleset.num_players), np.bool_)
+        ended = np.empty(len(rows), np.bool_)
+        find_unpaid(self.pool.states, self._seating.bot_at, rows, unpaid, ended)
+        return unpaid, ended
 
     @property
     def bots(self) -> list[Bot]:

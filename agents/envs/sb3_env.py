@@ -45,7 +45,7 @@ class SeatVecEnv(WithState, WithPictures, VecEnv):
 
     @property
     def _games(self) -> SingleSeat:  # type: ignore[override]
-        return self.games
+        return self.games  # released pickles have this name
 
     def set_opponents(self, opponents: Opponents) -> None:
         """The new opponents apply to each row from its next game."""

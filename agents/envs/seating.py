@@ -35,6 +35,17 @@ def find_deciders(states: Array, bot_at: Array, rows: Array, deciders: Array) ->
     return count
 
 
+@kernel
+def find_unpaid(states: Array, bot_at: Array, rows: Array, unpaid: Array, ended: Array) -> None:
+    """Tell which seats are the caller's and still playing, and which games have no such seat."""
+    for index, row in enumerate(rows):
+        ended[index] = True
+        for seat in range(bot_at.shape[1]):
+            playing = states[row].status[seat] == Status.PLAYING
+            unpaid[index, seat] = playing and bot_at[row, seat] == CALLER
+            ended[index] &= not unpaid[index, seat]
+
+
 class Seating:
     """A seating is a pool of games, and who sits where in each."""
 

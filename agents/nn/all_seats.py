@@ -50,7 +50,7 @@ class StandardisedMlp(AllSeatsNetwork):
         self.first.calibrate(observations)
 
     def encode(self, observations: Tensor) -> Tensor:
-        hidden = self.first(observations).relu().squeeze(1).T
+        hidden = self.first(observations).squeeze(1).T.relu()
         for each in self.hidden:
             hidden = each(hidden).relu_()
         return hidden

@@ -44,7 +44,7 @@ class InputLayer(nn.Module):
         changes = inputs.amax(1) > inputs.amin(1)
         self.mean.copy_(inputs.mean(1))
         self.scale.copy_(changes / inputs.std(1).clamp(min=LEAST_DEVIATION))
-        self.weight *= changes * (len(changes) / changes.sum().clamp(min=1)) ** 0.5
+        self.weight.mul_(changes * (len(changes) / changes.sum().clamp(min=1)) ** 0.5)
         self._kept = self.scale.nonzero()[:, 0]
 
     def _load_from_state_dict(self, *arguments: Any, **keywords: Any) -> None:

@@ -45,7 +45,7 @@ def save_weights(
     tensors: dict[str, Tensor], spec: Spec, source: Shape | Plugin, file: Path, **facts: Any
 ) -> None:
     """Write a network's weights, and a description of the `source` that made it."""
-    about = heading("agent", spec.version) | {"huerta": package_version()}
+    about: Data = heading("agent", spec.version) | {"huerta": package_version()}
     if isinstance(source, Plugin):
         about["network"] = {"kind": CUSTOM, "class": source.object_name, "sha256": source.digest}
     else:

@@ -43,8 +43,11 @@ class Mix:
     def look(self) -> Step:
         return self._joined([part.look() for part in self.parts])
 
-    def step(self, actions: Array) -> Step:
-        return self._joined([part.step(actions[span]) for part, span in self])
+    def step(self, actions: Array, out: Array | None = None) -> Step:
+        """The observations are written to `out`, if it is given."""
+        return self._joined(
+            [part.step(actions[at], out if out is None else out[at]) for part, at in self]
+        )
 
     def _joined(self, steps: list[Step]) -> Step:
         if len(steps) == 1:

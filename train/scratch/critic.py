@@ -70,13 +70,14 @@ class CentralCritic(AuxiliaryLoss):
 
         unpaid = np.array([self._by_place(step["unpaid"], step["seats"]) for step in self._steps])
         unpaid &= self._places < self._players
-        weights = unpaid[..., None] * np.float32([1, POINTS_WEIGHT * ("points" in self._steps[0])])
+        points = POINTS_WEIGHT if "points" in self._steps[0] else 0.0
+        weights = unpaid[..., None] * np.array([1, points], np.float32)
         weights[:, :, 0, VALUE] = 0  # PPO's own value loss has this one
         rollout.extras |= {"seat_targets": targets, "seat_weights": weights}
 
     def _targets(self, rollout: Rollout, predictions: Array, gae_lambda: np.float32) -> Array:
         """Return TD(lambda) targets, by place. Lambda and the discounts apply once a turn."""
-        discounts = np.float32([self._config.gamma, POINTS_DISCOUNT])
+        discounts = np.array([self._config.gamma, POINTS_DISCOUNT], np.float32)
         targets, target = np.empty_like(predictions[:-1]), predictions[-1]
         for step, now in reversed(list(enumerate(self._steps))):
             following = predictions[step + 1]
