@@ -298,7 +298,9 @@ MINE = "--network", "mine.py:Net", "--reward", "mine.py:reward", "--loss", "mine
 )
 def test_faulty_plugin_gets_one_line_before_any_folder(huerta, tmp_path, change, message):
     (tmp_path / "mine.py").write_text(FAULTY.format(**SOUND | change))
-    refusal = huerta.refuses("train", "--env", "compost", "--recipe", "scratch", *TINY, *MINE)
+    refusal = huerta.refuses(
+        "train", "--env", "compost", "--recipe", "scratch", *TINY, *MINE, "--whole-offers", "false"
+    )
     assert message in refusal and "mine.py" in refusal
     assert not (tmp_path / "runs").exists()
 

@@ -11,6 +11,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
 
 import agents
+from agents.cluster.bundle import Bundle
 from agents.nn.all_seats import POINTS, VALUE
 from agents.nn.inputs import InputLayer
 from tests.helpers import (
@@ -231,6 +232,8 @@ def test_stock_example_trains_and_its_model_plays_under_an_explicit_name(huerta,
     flags = "--env", "compost", "--games", 3, "--option", "max_turns=9"
     arena = "arena", "sb3:model.zip", "greedy", *flags, "--workers", 1, "--out", "arena"
     assert huerta.json(*arena)["forfeited"] == 0
+    bundle = Bundle.of(["sb3:model:sample=true"], "compost")
+    assert bundle.files[bundle.places["model"]] == (tmp_path / "model.zip").read_bytes()
     assert "name it sb3:model.zip" in huerta.refuses("eval", "model.zip", *flags)
     assert "farming has (119,) and 119" in huerta.refuses("eval", "sb3:model", "--env", "farming")
     assert "does not exist" in huerta.refuses("eval", "sb3:absent.zip", *flags)
