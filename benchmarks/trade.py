@@ -18,7 +18,7 @@ from tabletop.jit import Array
 
 
 class Counting(agents.Bot):
-    """This bot plays as another does. Its answers to the offers of a bot that `marks` are counted."""
+    """It plays as another bot does, and counts its answers to offers of a bot that `marks`."""
 
     reads_events = False
 
