@@ -108,6 +108,21 @@ def test_offer_and_its_answer_are_judged_by_the_same_two_values():
         )
 
 
+@pytest.mark.parametrize(("mode", "weight"), [("coop", 1), ("competitive", 0)])
+def test_only_a_team_is_led_on_by_its_points(mode, weight):
+    options = {"mode": mode, "max_offers_per_turn": 0}
+    ppo = build(TrainConfig.parse(SMALL | {"env": "compost", "options": options, "num_envs": 1}))
+    ppo.network.seat_head.data.zero_()  # every prediction is then 0
+    seed, ppo.steps = ppo.games.reset().game_seed[0], 1
+    rollout, game = ppo.collect_rollout(), GAMES["compost"].Game(int(seed), **options)
+    points = [0]
+    for action in rollout.actions[:15, 0]:
+        game.step(action)
+        points.append(sum(each["score"] for each in game.view(0).table["players"]))
+    expected = weight * np.diff(points) * game.ruleset.setup.points_unit
+    assert points[-1] and rollout.advantages[:15, 0] == pytest.approx(expected, abs=1e-5)
+
+
 def test_curriculum_opens_offers_part_way():
     settings = {"env": "compost", "offers_from": 0.5, "total_timesteps": 1200}
     ppo = build(TrainConfig.parse(SMALL | settings))

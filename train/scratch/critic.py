@@ -41,7 +41,7 @@ class CentralCritic(AuxiliaryLoss):
         return {}
 
     def after_step(self, games: Games, step: Step) -> None:
-        """Points are counted from the seat that decided, as its observation was."""
+        """In a game that has just ended, the points are its last."""
         now, restarted = self._steps[-1], step.terminated | step.truncated
         now |= {"rewards": step.rewards, "paid": step.seat_done}
         now["turned"] = restarted | (self._games.turns() != now["turn"])
@@ -66,6 +66,8 @@ class CentralCritic(AuxiliaryLoss):
         gae_lambda = self._config.gae_lambda * (1 - LAMBDA_FALL * progress)
         targets = self._targets(rollout, predictions, np.float32(gae_lambda))
         rollout.advantages = self._advantages(rollout, predictions[..., VALUE])
+        if self._games.ruleset.cooperative and "points" in self._steps[0]:
+            rollout.advantages += (1 - progress) * self._team_points(rollout, predictions)
         rollout.returns = targets[:, :, 0, VALUE].copy()
 
         unpaid = np.array([self._by_place(step["unpaid"], step["seats"]) for step in self._steps])
@@ -86,7 +88,8 @@ class CentralCritic(AuxiliaryLoss):
             target[now["paid"]] = 0
             target[..., VALUE] += now["rewards"]
             if (points := self._points_in(rollout.observations[step])) is not None:
-                target[..., POINTS] += now["points"] - self._by_seat(points, now["seats"])
+                now["gained"] = now["points"] - self._by_seat(points, now["seats"])
+                target[..., POINTS] += now["gained"]
             targets[step] = self._by_place(target, now["seats"])
         return targets
 
@@ -113,6 +116,21 @@ class CentralCritic(AuxiliaryLoss):
             before[steps, games],
         )
         return np.take_along_axis(after - before, rollout.seats[..., None], 2)[..., 0]
+
+    def _team_points(self, rollout: Rollout, predictions: Array) -> Array:
+        """Return the change that each action makes to the points that its team can expect.
+
+        A new team loses every game, so its rewards alone would never show it the way.
+        """
+        changes, seated = np.zeros_like(rollout.rewards), self._places < self._players
+        for step, now in enumerate(self._steps):
+            discounts = (
+                np.where(now["turned"], np.float32(POINTS_DISCOUNT), 1) * ~rollout.restarts[step]
+            )
+            later = discounts[:, None] * predictions[step + 1, ..., POINTS]
+            change = now["gained"] + later - predictions[step, ..., POINTS]
+            changes[step] = (change * seated).sum(1)
+        return changes
 
     def forward(self, batch: Minibatch) -> Tensor:
         targets, weights = batch.extras["seat_targets"], batch.extras["seat_weights"]
