@@ -185,6 +185,10 @@ def test_sweep_over_recipes_gives_each_its_own_defaults():
         ("shared", "heuristic", 3, 0.3),
         ("structured", "self", 0, 0.3),
     ]
+    given = train.config.TrainConfig.parse(settings | {"total_timesteps": 5_000_000})
+    for each in (given, train.config.TrainConfig.parse(given.written())):
+        runs = [(c.total_timesteps, c.learning_rate) for c in each.swept()]
+        assert runs == [(5_000_000, 0.004), (5_000_000, 0.008)]  # the first is guided's default
 
 
 def test_scratch_run_that_keeps_an_aid_says_so(huerta):

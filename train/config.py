@@ -15,6 +15,7 @@ from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import Flag, Schema, one_of, real, whole, with_field_keys
+from train.defaults import NOBODY, aids_in, check_fit, deciding_settings, defaults_for
 from train.setting_types import (
     SHIPPED,
     Fraction,
@@ -30,26 +31,8 @@ from train.setting_types import (
 )
 
 LEAGUE = "league"
-NOBODY = "none"
-"""With this as its teacher, a run imitates no bot."""
 PLUGINS = "network", "reward", "loss"
 NOT_SWEPT = ("env", "out", "seeds", "sweep")
-SCRATCH = {
-    "opponents": SELF,
-    "lookahead": 0.0,
-    "warm_start": 0.0,
-    "num_envs": 2048,
-    "n_steps": 24,
-    "batch_size": 2048,
-    "shuffle": False,
-    "optimizer": "soap",
-    "learning_rate": 0.008,
-    "gae_lambda": 0.8,
-    "ent_coef": 0.03,
-    "vf_coef": 1.0,
-}
-"""These defaults of the scratch recipe are the same for every game and network."""
-OFFERS_FROM = 0.5
 FREE_ON_RESUME = {"total_timesteps", "eval_games", "threads", "device", "checkpoint_seconds"}
 
 
@@ -163,78 +146,20 @@ class TrainConfig(Settings):
     vf_coef: Annotated[float, real(0, 100)] = Field(3.0, description="the value loss's weight")
     max_grad_norm: Annotated[float, real(1e-6, 1e6)] = Field(1.0, description="the gradient's clip")
 
+    _defaulted: frozenset[str] = frozenset()
+    """These settings were not given."""
+
     @model_validator(mode="after")
     def _fill_in_defaults(self) -> Self:
-        entry, given = entry_for(self.env), self.model_fields_set
-        guidable = entry.afterstates and entry.spec.features and "heuristic" in entry.yardsticks
-        recipe = self.recipe if "recipe" in given or guidable else "scratch"
-        if recipe == "guided" and not guidable:
-            problem = f"guided needs a heuristic, features and afterstates, which {self.env} lacks"
-            raise InputError(problem, ("recipe",))
-        defaults: Data = self._defaults(recipe)
-        unset = {k: v for k, v in defaults.items() if k not in given or getattr(self, k) == ""}
-        config = self.model_copy(update=unset)
-        for key in ("lookahead", "shaping"):
-            if getattr(config, key) and entry.afterstates is None:
-                raise InputError(f"needs afterstates, which {self.env} lacks", (key,))
-        if config.network == "shared" and entry.spec.features is None:
-            raise InputError(f"shared reads features, and {self.env} has none", ("network",))
-        if config.network == "structured" and entry.spec.structured is None:
-            raise InputError(
-                f"{self.env} has no structured network; try standardised", ("network",)
-            )
-        config._check_scratch_settings()
+        entry, settings = entry_for(self.env), dict(self)
+        given = {key: settings[key] for key in self.model_fields_set}
+        if given.get("opponents") == "":
+            del given["opponents"]
+        defaults = defaults_for(entry, self.ruleset().cooperative, settings, given)
+        config = self.model_copy(update=defaults | given)
+        config._defaulted = frozenset(settings.keys() - given.keys())
+        check_fit(entry, dict(config))
         return config
-
-    def _check_scratch_settings(self) -> None:
-        for key in ("whole_offers", "offers_from"):
-            if getattr(self, key) and entry_for(self.env).spec.macros is None:
-                raise InputError(f"{self.env} has no offers", (key,))
-        if self.whole_offers and (clashes := self._needing_single_actions()):
-            raise InputError(
-                f"cannot go with {clashes[0]}, which takes offers step by step", ("whole_offers",)
-            )
-        if self.central_critic and (problem := self._against_central_critic()):
-            raise InputError(problem, ("central_critic",))
-
-    def _needing_single_actions(self) -> list[str]:
-        return [key for key in self.aids() if key != "shaping"]
-
-    def _against_central_critic(self) -> str | None:
-        if self.network not in ("structured", "standardised"):
-            return "needs the structured or the standardised network, which value every seat"
-        if self.reward or self.shaping:
-            return "learns from the game's own rewards, so it cannot go with reward or shaping"
-        return None
-
-    def spec(self) -> Spec:
-        return entry_for(self.env).spec.with_whole_offers(self.whole_offers)
-
-    def _defaults(self, recipe: str) -> Data:
-        """Return the defaults that depend on the recipe, the game's mode and `init`."""
-        entry, fields = entry_for(self.env), type(self).model_fields
-        keys = *SCRATCH, "network", "teacher", "whole_offers", "offers_from", "central_critic"
-        defaults = {key: fields[key].default for key in keys} | {
-            "recipe": recipe,
-            "opponents": SELF if self.ruleset().cooperative else "heuristic",
-            "total_timesteps": entry.total_timesteps,
-        }
-        if self.init is not None:  # a teacher or an untrained critic would spoil trained weights
-            defaults |= {"teacher": NOBODY, "lookahead": 0.0}
-        if recipe == "scratch":
-            defaults |= SCRATCH | {
-                "network": "structured" if entry.spec.structured else "standardised",
-                "total_timesteps": entry.scratch_timesteps,
-            }
-            # The rest is on wherever the settings that were given allow it.
-            run = self.model_copy(
-                update={k: v for k, v in defaults.items() if k not in self.model_fields_set}
-            )
-            offers = entry.spec.macros is not None
-            defaults["whole_offers"] = offers and not run._needing_single_actions()
-            defaults["offers_from"] = OFFERS_FROM if offers and self.init is None else 0.0
-            defaults["central_critic"] = not run._against_central_critic()
-        return defaults
 
     @model_validator(mode="after")
     def _mix_is_possible(self) -> Self:
@@ -248,19 +173,12 @@ class TrainConfig(Settings):
         """Return the settings for each entry of the sweep, as those of a single run."""
         own: Data = self.explicit() | {"seeds": 1, "sweep": []}
         configs = []
-        defaults = self._defaults(self.recipe)
-        chosen = {k: v for k, v in own.items() if k == "recipe" or defaults.get(k, ...) != v}
-        deciding = {"recipe", "init"}
-        if self.recipe == "scratch":
-            deciding |= {"network", "reward", "shaping", "lookahead", "warm_start"}
         for number, changes in enumerate(self.sweep or [{}]):
             try:
                 if fixed := [key for key in changes if key in NOT_SWEPT]:
                     raise InputError("is the same for a whole sweep", (fixed[0],))
                 options = own["options"] | with_field_keys(changes.get("options"))
-                # An entry that changes what some defaults depend on gets its own defaults.
-                base = chosen if changes.keys() & deciding else own
-                configs.append(self.parse(base | changes | {"options": options}))
+                configs.append(self.parse(own | changes | {"options": options}))
             except InputError as error:
                 raise error.within("sweep", number) from None
         return configs
@@ -272,13 +190,10 @@ class TrainConfig(Settings):
 
     def aids(self) -> list[str]:
         """Name the settings that bring a teacher or hand-made knowledge into this run."""
-        used = {
-            "warm_start": self.warm_start and self.teacher != NOBODY,
-            "lookahead": self.lookahead,
-            "shaping": self.shaping,
-            "network": self.network == "shared",
-        }
-        return [key for key, value in used.items() if value]
+        return aids_in(dict(self))
+
+    def spec(self) -> Spec:
+        return entry_for(self.env).spec.with_whole_offers(self.whole_offers)
 
     def plugins(self) -> dict[str, Plugin]:
         return {key: each for key in PLUGINS if isinstance(each := getattr(self, key), Plugin)}
@@ -322,6 +237,9 @@ class TrainConfig(Settings):
             if "components" in part["options"]:
                 part["options"]["components"] = ruleset.written_options()["components"]
         players, sweep = options.pop("num_players"), self.anchored(self.sweep, Path.cwd())
+        if any(changes.keys() & deciding_settings(self.recipe) for changes in self.sweep):
+            # Each entry of such a sweep gets its own defaults.
+            settings = {key: each for key, each in settings.items() if key not in self._defaulted}
         return settings | {"players": players, "options": options, "sweep": sweep}
 
     def written(self) -> Data:

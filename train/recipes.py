@@ -21,7 +21,8 @@ from agents.user_code.locating import located
 from agents.user_code.running import described, fault, seeded_globals
 from tabletop.errors import InputError
 from tabletop.rng import derive_seed
-from train.config import LEAGUE, NOBODY, TrainConfig
+from train.config import LEAGUE, TrainConfig
+from train.defaults import NOBODY
 from train.guidance.afterstates import AfterstateLoss
 from train.guidance.imitation import Imitation
 from train.hooks import Hook
