@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from agents import aliases, arena, compost, farming  # noqa: F401 (each game registers itself)
+from agents import aliases, arena, bench, compost, farming  # noqa: F401 (each game registers itself)
 from agents.bots.base import Bot
 from agents.envs.batch import SeatedBatch
 from agents.envs.core import Opponents
@@ -22,6 +22,7 @@ __all__ = [
     "Views",
     "arena",
     "batch",
+    "bench",
     "load",
     "register_game",
     "seat_env",

@@ -5,23 +5,26 @@ import inspect
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
 from agents.bots.base import Bot, BuiltIn, label_of
+from agents.bots.population import Population
 from agents.registry import Entry, entry_for
 from agents.user_code.importing import DELIVERED, Plugin, delivered, import_source
 from agents.user_code.locating import module_of
 from agents.user_code.running import FOLDER, described, in_own_folder
 from tabletop.errors import InputError, shown, unknown
 from tabletop.rng import checked_seed
+from tabletop.schema import find, folded
 
 BotSource = str | os.PathLike[str] | Bot
 STOCK = "sb3:"
 OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class", f"{STOCK}model.zip")
 WEIGHTS_FILE = "agent.safetensors"
 """A run folder holds its agent under this name."""
+CRITIC_FILE = "critic.safetensors"
 RUNS = Path("runs")
 """Run folders go here, unless they are told otherwise."""
 
@@ -53,6 +56,19 @@ def parsed(text: str) -> tuple[str, dict[str, Any]]:
     return (match[1], _parameters(match[2])) if match else (text, {})
 
 
+def as_versioned_in(labels: Container[str], source: Any, game: str) -> Any:
+    """Give a built-in bot's bare name the version that it has among stored labels, if any.
+
+    Work that is resumed then goes on with the same bot, though a newer one has been released.
+    """
+    if not isinstance(source, str):
+        return source
+    name, bots = parsed(source)[0], entry_for(game).bots
+    versions = [each for each in bots if each.rpartition("_v")[0] == folded(name)]
+    known = [label for each in versions if (label := each + source[len(name) :]) in labels]
+    return known[-1] if known else source
+
+
 def weights_path(name: str) -> Path:
     """Return the weights file that `name` is, or that it holds as a run folder."""
     path = Path(delivered(name)).expanduser()
@@ -69,19 +85,42 @@ def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
         game = [entry.name] if issubclass(entry.bots[versioned], BuiltIn) else []
         bot = _construct(entry.bots[versioned], name, *game, **parameters)
         bot.label = versioned + suffix
+    elif named := entry.population(name):
+        bot = _population(entry, *named, parameters)
+        bot.label += suffix
     elif name.startswith(STOCK):
         bot = _construct(_stock_model, name, entry, stock_path(name), **parameters)
         bot.label = text
     elif name.endswith(".zip"):
         raise InputError(f"{name} would be unpickled; if you trust it, name it {STOCK}{name}")
-    elif is_folder(name) or delivered(name).endswith(".safetensors"):
+    elif is_weights(name):
         bot = _construct(_trained_agent, name, entry, name, **parameters)
         bot.label = text
     elif ":" in name:
         bot = _construct(_users_class(name), name, **parameters)
         bot.label = f"{label_of(bot)}{suffix}" if bot.label else text
     else:
-        raise InputError(unknown("bot", name, [*entry.newest_versions, *OTHER_KINDS]))
+        raise InputError(
+            unknown("bot", name, [*entry.newest_versions, *entry.populations, *OTHER_KINDS])
+        )
+    return bot
+
+
+def _population(entry: Entry, name: str, member: str | None, parameters: dict[str, Any]) -> Bot:
+    """Make a whole population, or one member of it."""
+    members, rivals = entry.populations[name].by_name(), len(entry.populations[name].rivals)
+    if member is None:
+        bots = [_population(entry, name, each, {}) for each in members]
+        bot = _construct(Population, name, entry.name, bots[:rivals], bots[rivals:], **parameters)
+        bot.label = name
+        return bot
+    member = list(members)[find(f"member of {name}", member, members)]
+    label, source = f"{name}:{member}", members[member].bot
+    if callable(source):
+        bot = _construct(source, label, entry.name, **parameters)
+    else:
+        bot = _by_name(os.fspath(source), entry, parameters)
+    bot.label = label
     return bot
 
 
@@ -106,6 +145,10 @@ def stock_path(name: str) -> Path:
     """Return the file of `sb3:FILE`. Stable-Baselines3 adds `.zip` to a name that lacks it."""
     path = Path(delivered(name.removeprefix(STOCK))).expanduser()
     return path if is_file(str(path)) or path.suffix == ".zip" else Path(f"{path}.zip")
+
+
+def is_weights(name: str) -> bool:
+    return is_folder(name) or delivered(name).endswith(".safetensors")
 
 
 def is_file(name: str) -> bool:

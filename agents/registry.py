@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.bots.base import Bot
+from agents.bots.population import Roster
 from agents.bots.scripted import Random
 from agents.nn.afterstates import Afterstates
 from agents.nn.features import Features
@@ -38,6 +39,7 @@ class Entry:
     behaviour_statistics: BehaviourStatistics | None
     afterstates: Afterstates | None
     best_response: BestResponse | None
+    populations: Mapping[str, Roster]
 
     @property
     def name(self) -> str:
@@ -56,6 +58,17 @@ class Entry:
         """Return the versioned name, if `name` is that of one of the game's own bots."""
         versioned = self.newest_versions.get(folded(name), folded(name))
         return versioned if versioned in self.bots else None
+
+    def population(self, name: str) -> tuple[str, str | None] | None:
+        """Split `population:SIDE[:MEMBER]` into the versioned name and the member."""
+        if not (
+            match := re.fullmatch(r"(population(?:_v\d+)?)\s*:([^:]*)(?::(.*))?", folded(name))
+        ):
+            return None
+        bare = {re.sub(r"_v\d+", "", each): each for each in self.populations}
+        known = bare | {each: each for each in self.populations}
+        chosen = list(known.values())[find("population", f"{match[1]}:{match[2].strip()}", known)]
+        return chosen, match[3]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An entry that is sent to a worker process registers its game there."""
@@ -82,6 +95,7 @@ def register_game(
     macros: Macros | None = None,
     structured: Callable[[Spec, int], Any] | None = None,
     scratch_timesteps: int | None = None,
+    populations: Mapping[str, Roster] | None = None,
 ) -> None:
     """Make a game known by its ruleset's name. `random`, the arena and training then work.
 
@@ -96,6 +110,7 @@ def register_game(
         macros: the game's offers as single actions, for `whole_offers`.
         structured: makes the scratch recipe's `AllSeatsNetwork` from a spec and a width.
         scratch_timesteps: the length of a default scratch run, if it is not `total_timesteps`.
+        populations: the members of each, under names like `population_v0:train`, oldest first.
     """
     if not (isinstance(game, type) and issubclass(game, Game) and hasattr(game, "ruleset_type")):
         raise InputError(f"a game is a subclass of Game with a ruleset_type, not {shown(game)}")
@@ -115,7 +130,15 @@ def register_game(
     steps = checked_whole(total_timesteps, 1, MAX_TIMESTEPS, "total_timesteps")
     scratch = checked_whole(scratch_timesteps or steps, 1, MAX_TIMESTEPS, "scratch_timesteps")
     GAMES[spec.game] = Entry(
-        game, versioned, spec, steps, scratch, behaviour_statistics, afterstates, best_response
+        game,
+        versioned,
+        spec,
+        steps,
+        scratch,
+        behaviour_statistics,
+        afterstates,
+        best_response,
+        populations or {},
     )
 
 

@@ -1,6 +1,7 @@
 """The settings that every command that plays shares, and how config files combine with them."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -31,6 +32,10 @@ class Settings(Schema):
     key_kind: ClassVar[str] = "setting"
     positional: ClassVar[dict[str, str]] = {}
     """These fields are not flags. Each has its `nargs`."""
+    switches: ClassVar[tuple[str, ...]] = ()
+    """These flags take no value."""
+    repeatable: ClassVar[tuple[str, ...]] = ()
+    """These flags take one value or more."""
 
     env: Annotated[str, BeforeValidator(game_named)] = Field(
         description=f"the game: {', '.join(GAMES)}, or MODULE:NAME for one that MODULE registers"
@@ -97,7 +102,8 @@ class Settings(Schema):
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
         """Tell whether a setting or option starts with a path, which is relative to its file."""
-        return key == "components" or (key == "env" and ".py:" in value)
+        generated = re.match(r"\s*generated\w*\s*:", value, re.IGNORECASE)
+        return (key == "components" and not generated) or (key == "env" and ".py:" in value)
 
     @classmethod
     def anchored(cls, settings: Any, folder: Path) -> Any:

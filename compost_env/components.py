@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from compost_env import state
+from compost_env import generator, state
 from tabletop.errors import InputError
 from tabletop.files import opened
 from tabletop.formats import VERSIONS, without_heading
@@ -110,6 +110,8 @@ class Predator(Schema):
 
 
 class Components(Schema):
+    origin: str | None = None
+    """A generated set keeps its name here, so that it is known when it has been written out."""
     cap: Cap
     supply: Annotated[int, whole(1, 9999)]
     dice: Dice
@@ -127,6 +129,8 @@ class Components(Schema):
         _check_count(self.menus, "menus", 0, state.MAX_MENUS, "menus")
         _check_count(self.bugs, "bugs", 0, state.MAX_POWERS, "bugs")
         _check_count(self.predators, "predators", 0, state.MAX_POWERS, "predators")
+        if self.origin is not None and generator.number_in(self.origin) is None:
+            raise InputError("must be like generated:17, or left out", ("origin",))
         self._check_names()
         self._check_menus()
         return self
@@ -166,7 +170,7 @@ class Components(Schema):
     @functools.cached_property
     def hash(self) -> str:
         """The same for files that differ only in how they are written."""
-        text = json.dumps(self.model_dump(mode="json"), sort_keys=True)
+        text = json.dumps(self.model_dump(mode="json", exclude={"origin"}), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
@@ -182,7 +186,9 @@ def default_components() -> Components:
 
 
 def load_components(source: Any) -> Components:
-    """Read a file or a mapping. A section that it leaves out keeps the default."""
+    """Read a file, a mapping or `generated:N`. A section that it leaves out keeps the default."""
+    if (number := generator.number_in(source)) is not None:
+        source = generator.generate(number, list(default_components().organics))
     with opened(source) as data:
         sections = without_heading(data, "components")
         given = {field_key(key) for key in sections}

@@ -87,7 +87,9 @@ class CompostOptions(Options):
         Any,
         PlainValidator(_components),
         PlainSerializer(lambda given: given and given.written()),
-    ] = Field(None, description="the path of a components file, or the same as a mapping")
+    ] = Field(
+        None, description='the path of a components file, the same as a mapping, or `"generated:N"`'
+    )
     on_illegal: OnIllegal = "raise"
 
     @property

@@ -17,6 +17,7 @@ from compost_env import (
     table,
 )
 from compost_env.catalog import Catalog
+from compost_env.generator import NAME, TEST_SETS, number_in
 from compost_env.options import PLAYER_RANGES, CompostOptions
 from compost_env.state import MEDAL_NAMES, SEATS, STATE, State
 from tabletop.errors import InputError
@@ -65,12 +66,19 @@ class Compost(Ruleset):
     @classmethod
     def from_written(cls, options: Data) -> Self:
         for key, value in options.items():
-            if field_key(key) == "components" and isinstance(value, str):
+            if field_key(key) == "components" and isinstance(value, str) and not NAME.match(value):
                 raise InputError("must be written out here, not named by a path", (key,))
         return super().from_written(options)
 
     def components_hash(self) -> str:
         return self.catalog.box.hash
+
+    def generated(self, number: int) -> Self:
+        return self.create(**self.written_options() | {"components": f"generated:{number}"})
+
+    def test_components(self) -> str | None:
+        origin = self.catalog.box.origin
+        return origin if (number_in(origin) or 0) in TEST_SETS else None
 
     def choices(self) -> dict[str, list[Any]]:
         choices: dict[str, list[Any]] = {

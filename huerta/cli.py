@@ -14,7 +14,8 @@ COMMANDS = {
     "export": ("huerta.commands.export", "write an agent for stock MaskablePPO"),
     "eval": ("huerta.commands.evaluate", "measure one bot among copies of another"),
     "arena": ("huerta.commands.arena", "rate several bots against each other"),
-    "exploit": ("huerta.commands.exploit", "how far a bot is from perfect play"),
+    "bench": ("huerta.commands.bench", "score methods on the Huerta benchmark"),
+    "exploit": ("huerta.commands.exploit", "how much the best opponent wins against a bot"),
     "play": ("huerta.commands.play", "play against bots in the terminal"),
     "serve": ("huerta.commands.serve", "play and watch in the browser"),
     "replay": ("huerta.commands.replay", "tell a recorded game in words, as a GIF or as a page"),
@@ -26,7 +27,7 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    for package in ["agents", "train"] if name in ("train", "export") else ["agents"]:
+    for package in ["agents", "train"] if name in ("train", "export", "exploit") else ["agents"]:
         if problem := shadowed(package):
             print(f"error: {problem}", file=sys.stderr)
             return USAGE_ERROR

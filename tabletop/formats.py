@@ -17,6 +17,8 @@ VERSIONS = dict.fromkeys(
         "balance",
         "arena",
         "exploit",
+        "critic",
+        "bench",
     ),
     1,
 ) | {"agent": 2, "checkpoint": 2}

@@ -171,11 +171,12 @@ class Kernels:
             seed_dice(states[0], setups[0], seed)
 
         @kernel
-        def imagine_one(states: Array, setups: Array, seed: Any) -> None:
-            imagine(states[0], setups[0], seed)
+        def imagine_rows(states: Array, setups: Array, seeds: Array) -> None:
+            for row in range(len(states)):
+                imagine(states[row], setups[0], seeds[row])
 
         self.step_one, self.observe_one, self.relist_one = step_one, observe_one, relist_one
-        self.reseed_one, self.imagine_one = reseed_one, imagine_one
+        self.reseed_one, self.imagine_rows = reseed_one, imagine_rows
 
         # Chosen rows of an array of games.
 

@@ -22,6 +22,8 @@ from tabletop.schema import Schema, one_of
 from tabletop.state import MAX_SEATS
 
 MAX_TURNS = 1_000_000
+TRAINING_SETS = 1_000_000
+"""Generated sets of components from this number on are kept for tests."""
 FIRST_ROW = np.zeros(1, np.int64)
 
 SETUP_FIELDS = [
@@ -124,6 +126,14 @@ class Ruleset(abc.ABC):
 
     def components_hash(self) -> str | None:
         """A short hash of the components, for a game that has any."""
+        return None
+
+    def generated(self, number: int) -> Self:
+        """The same rules with a generated set of components, for a game that has a generator."""
+        raise InputError(f"{self.name} has no generated cards")
+
+    def test_components(self) -> str | None:
+        """The name of the components, if they are kept for tests."""
         return None
 
     def deal(self, seed: int, logs: Array | None = None) -> Array:

@@ -86,7 +86,7 @@ class View:
         """A game that agrees with all the seat knows, with hidden cards dealt afresh, new dice."""
         seed = checked_seed(seed)
         states = from_bytes(self._seen.tobytes(), self.ruleset.state_dtype)
-        self.ruleset.kernels.imagine_one(states, self.ruleset.setups, np.uint64(seed))
+        self.ruleset.kernels.imagine_rows(states, self.ruleset.setups, np.array([seed], np.uint64))
         return self.ruleset.game_type.resumed(self.ruleset, states, seed)
 
     def stacked(self) -> "Views":
@@ -125,6 +125,11 @@ class Views(Sequence[View]):
         masks = np.empty((len(self), self.ruleset.num_actions), np.bool_)
         mask_rows(self.seen, np.arange(len(self)), masks)
         return masks
+
+    def picked(self, rows: Array) -> "Views":
+        """Return copies of some of the views."""
+        events = self._events and [self._events[row] for row in rows]
+        return Views(self.ruleset, self.seen.take(rows), self.seats[rows], self.slots[rows], events)
 
     def __len__(self) -> int:
         return len(self.seats)

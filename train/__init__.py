@@ -3,13 +3,14 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from train.attackers import attack
 from train.launch import learn
 
 if TYPE_CHECKING:
     from train.hooks import AuxiliaryLoss, Minibatch
     from train.rewards import Transitions
 
-__all__ = ["AuxiliaryLoss", "Minibatch", "Transitions", "learn"]
+__all__ = ["AuxiliaryLoss", "Minibatch", "Transitions", "attack", "learn"]
 
 _NEED_TORCH = {"AuxiliaryLoss": "hooks", "Minibatch": "hooks", "Transitions": "rewards"}
 

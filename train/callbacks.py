@@ -8,17 +8,27 @@ from collections.abc import Iterator
 from typing import Any
 
 from agents import identity
-from agents.nn.weights import save_weights
+from agents.bench import material
+from agents.nn.weights import save_critic, save_weights
 from agents.registry import entry_for
 from tabletop.errors import InputError, warn
 from tabletop.ruleset import Data
 from train.checkpoint import Checkpoint, restore
-from train.config import LEAGUE
+from train.config import INITS, LEAGUE, TrainConfig
+from train.guidance.afterstates import AfterstateLoss
 from train.ppo import PPO
 from train.progress import Progress
 from train.recipes import explaining_updates, network_source
 from train.run_folder import RunFolder
 from train.validation import TIMES_A_RUN, validate
+
+
+def _material_met(config: TrainConfig, fresh: bool) -> list[str]:
+    """Name the test opponents and cards that a run meets, or that what it learns from has met."""
+    starts = [source for key in INITS if fresh and (source := getattr(config, key))]
+    inherited = (material.material_in(each, config.env) for each in (*config.bots(), *starts))
+    cards = (ruleset.test_components() for ruleset in (config.ruleset(), *config.rulesets()))
+    return sorted({name for names in inherited for name in names or []} | set(filter(None, cards)))
 
 
 class Monitor:
@@ -37,6 +47,8 @@ class Monitor:
             bot for bot in ppo.config.bots() if not entry_for(ppo.config.env).built_in(bot)
         )
         self._notes["bot_files"] = identity.load_watched(named, ppo.config.env)[1] if named else {}
+        if material.KEY not in self._notes:  # an `init` may be gone by the time of a resume
+            self._notes[material.KEY] = _material_met(ppo.config, fresh=not ppo.steps)
         self._progress = Progress(folder, ppo.steps, ppo.config.total_timesteps)
         self._saved = time.monotonic()
         self._started = self._saved - self._notes["seconds"]
@@ -121,8 +133,12 @@ class Monitor:
             self._last_good.write(self.folder.checkpoint)
         if self._kept_steps() == about["steps"]:
             facts = {"steps": about["steps"], "options": games.ruleset.written_options()}
+            facts[material.KEY] = self._notes[material.KEY]
             source = network_source(self.ppo.config)
             save_weights(groups["network"], games.spec, source, self.folder.weights, **facts)
+            if learned := groups.get(AfterstateLoss.name):
+                critic = {key.removeprefix("critic."): each for key, each in learned.items()}
+                save_critic(critic, games.spec, self.folder.critic, **facts)
         if not first:
             self._last_good.write(self.folder.checkpoint)
         self._saved = time.monotonic()

@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from agents.bots.base import BuiltIn
 from agents.envs.batch import SeatedBatch
-from agents.nn.policy import RecurrentPolicy
 from agents.nn.weights import put_weights, read_tensors, tensor_bytes, warn_if_edited, write_tensors
 from tabletop.errors import InputError
 from tabletop.formats import heading, without_heading
 from tabletop.layouts import dtype_of, layout_of, migrated
 from tabletop.ruleset import Data
+from train import versions
 from train.config import TrainConfig
 from train.hooks import AuxiliaryLoss
 from train.ppo import PPO
@@ -40,7 +41,7 @@ class Checkpoint(NamedTuple):
         for name, optimizer in _optimizers(ppo).items():
             groups |= {f"{name}.{n}": state for n, state in optimizer.state_dict()["state"].items()}
         for number, part in enumerate(ppo.games.parts):
-            memories = {name: bot.memories for name, bot in _recurrent_bots(part).items()}
+            memories = {name: bot.memories for name, bot in _remembering_bots(part).items()}
             arrays = part.seated.arrays() | memories
             groups[f"games_{number}"] = {key: torch.from_numpy(a) for key, a in arrays.items()}
         about = heading("checkpoint", ppo.games.ruleset.version) | {
@@ -74,7 +75,8 @@ def restore(path: Path, ppo: PPO) -> Data:
     """Put a new `PPO` where a checkpoint stood, and return the checkpoint's notes."""
     groups, about = _read(path, ppo)
     try:
-        stored = TrainConfig.parse(about["settings"])  # a setting that it lacks gets its default
+        # A setting that the checkpoint lacks gets its default.
+        stored = TrainConfig.parse(versions.from_stored(about["settings"], ppo.config.env))
     except InputError as error:
         raise InputError(f"cannot read the settings in {path}: {error}") from None
     if key := stored.differs_from(ppo.config):
@@ -101,7 +103,7 @@ def restore(path: Path, ppo: PPO) -> Data:
         layouts = dtype_of(about["state_layout"]), part.ruleset.state_dtype
         arrays["states"] = migrated(arrays["states"].tobytes(), *layouts).view(np.uint8)
         part.restore(arrays)
-        for name, bot in _recurrent_bots(part).items():
+        for name, bot in _remembering_bots(part).items():
             bot.memories = arrays[name]
     for generator, state in zip(_generators(ppo), about["generators"], strict=True):
         generator.state = state
@@ -159,9 +161,9 @@ def _generators(ppo: PPO) -> list[Any]:
     return [rng.bit_generator for rng in rngs if hasattr(rng, "bit_generator")]
 
 
-def _recurrent_bots(part: SeatedBatch) -> dict[str, RecurrentPolicy]:
-    bots = enumerate(part.seated.bots)
-    return {f"memory_{n}": bot for n, bot in bots if isinstance(bot, RecurrentPolicy)}
+def _remembering_bots(part: SeatedBatch) -> dict[str, Any]:
+    bots = [(n, bot) for n, bot in enumerate(part.seated.bots) if isinstance(bot, BuiltIn)]
+    return {f"memory_{n}": bot for n, bot in bots if hasattr(bot, "memories")}
 
 
 def _digest(tensors: dict[str, Tensor], about: Data) -> str:

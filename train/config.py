@@ -15,11 +15,14 @@ from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import Flag, Schema, one_of, real, whole, with_field_keys
+from train import versions
 from train.defaults import NOBODY, aids_in, check_fit, deciding_settings, defaults_for
 from train.setting_types import (
     SHIPPED,
+    CardSets,
     Fraction,
     Init,
+    InitCritic,
     LossSource,
     NetworkSource,
     RewardSource,
@@ -32,6 +35,7 @@ from train.setting_types import (
 
 LEAGUE = "league"
 PLUGINS = "network", "reward", "loss"
+INITS = "init", "init_critic"
 NOT_SWEPT = ("env", "out", "seeds", "sweep")
 FREE_ON_RESUME = {"total_timesteps", "eval_games", "threads", "device", "checkpoint_seconds"}
 
@@ -48,6 +52,7 @@ class Part(Schema):
     players: Annotated[int, whole(-(2**31), 2**31)] | None = None
     options: Annotated[dict[str, Any], BeforeValidator(with_field_keys)] = {}  # noqa: RUF012
     opponents: Text | None = None
+    card_sets: CardSets | None = None
     share: Annotated[float, real(1e-3, 1e3)] = 1.0
 
 
@@ -59,11 +64,16 @@ class TrainConfig(Settings):
         description="the defaults to start from: guided imitates heuristic and reads hand-made "
         "features; scratch learns in self-play from the observation alone",
     )
-    opponents: Text = Field("", description="a bot, self, or league [heuristic; in a team, self]")
+    opponents: Text = Field(
+        "", description="a bot, population:train, self, or league [heuristic; in a team, self]"
+    )
     mix: Annotated[list[Part], BeforeValidator(from_yaml)] = Field(
         [],
         description="kinds of game to train across, such as "
         "'[{players: 2}, {options: {last_round: true}, opponents: greedy, share: 2}]'",
+    )
+    card_sets: CardSets = Field(
+        0, description="train across the card sets generated:0 up to this number, less one"
     )
     total_timesteps: Annotated[int, whole(1, MAX_TIMESTEPS)] = Field(
         0, description="the learner's decisions in all, rounded up to whole rollouts [by game]"
@@ -103,9 +113,17 @@ class TrainConfig(Settings):
     init: Init = Field(
         None, description=f"weights to start from: a run folder, a weights file, or {SHIPPED}"
     )
+    init_critic: InitCritic = Field(
+        None, description=f"the afterstate critic to start from: a guided run, or {SHIPPED}"
+    )
 
     lookahead: Annotated[float, real(0, 100)] = Field(
         3.0, description="the weight of the afterstate critic's loss; 0 for none, as with --init"
+    )
+    answers: Annotated[str, one_of("heuristic", "learned")] = Field(
+        "heuristic",
+        description="how that critic expects offers to be answered: as by heuristic, or learned "
+        "from the answers at the table",
     )
     shaping: Annotated[float, real(0, 100)] = Field(
         0.0, description="the weight of a reward for points or tokens gained on the way"
@@ -165,6 +183,11 @@ class TrainConfig(Settings):
     def _mix_is_possible(self) -> Self:
         if len(self.rulesets()) > self.num_envs:
             raise InputError(f"has more entries than the {self.num_envs} of num_envs", ("mix",))
+        if any(self.card_sets_by_part()):
+            try:
+                self.ruleset().generated(0)
+            except InputError as error:
+                raise error.within("card_sets") from None
         if self.sweep:
             self.swept()
         return self
@@ -209,6 +232,10 @@ class TrainConfig(Settings):
         names = {name for name, _ in self.opponents_by_name()}
         return names | {self.teacher} if self.warm_start and self.teacher != NOBODY else names
 
+    def card_sets_by_part(self) -> list[int]:
+        parts = self.mix or [Part()]
+        return [self.card_sets if part.card_sets is None else part.card_sets for part in parts]
+
     def rulesets(self) -> list[Ruleset]:
         """Return the rules that the run learns under. It is measured under its own, `ruleset()`."""
         own, rulesets = self.ruleset(), []
@@ -244,7 +271,7 @@ class TrainConfig(Settings):
 
     def written(self) -> Data:
         """Return the settings as `--config` reads them back."""
-        return by_name(self.explicit())
+        return versions.to_store(by_name(self.explicit()), self.env)
 
     def fixed_settings(self) -> Data:
         """Return the settings and options that cannot change when a run resumes.
@@ -254,7 +281,7 @@ class TrainConfig(Settings):
         settings = self.written() | {key: p.object_name for key, p in self.plugins().items()}
         options: Data = self.ruleset().written_options()
         del settings["options"], options["num_players"]
-        settings |= options | {"init": self.init and Path(self.init).name}
+        settings |= options | {key: settings[key] and Path(settings[key]).name for key in INITS}
         return {key: value for key, value in settings.items() if key not in FREE_ON_RESUME}
 
     def differs_from(self, other: "TrainConfig") -> str | None:
@@ -265,4 +292,4 @@ class TrainConfig(Settings):
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
         in_file = key in PLUGINS and ".py:" in value
-        return in_file or (key == "init" and not is_shipped(value)) or super().is_path(key, value)
+        return in_file or (key in INITS and not is_shipped(value)) or super().is_path(key, value)

@@ -29,10 +29,14 @@ def can_be_guided(entry: Entry) -> bool:
     return bool(entry.afterstates and entry.spec.features and "heuristic" in entry.yardsticks)
 
 
+def has_answers(entry: Entry) -> bool:
+    return bool(entry.afterstates and entry.afterstates.has_answers)
+
+
 def deciding_settings(recipe: str) -> set[str]:
     """Name the settings on which the defaults of others depend."""
     more = {"network", "reward", "shaping", "lookahead", "warm_start", "teacher"}
-    return {"recipe", "init"} | (more if recipe == "scratch" else set())
+    return {"recipe", "init", "init_critic"} | (more if recipe == "scratch" else set())
 
 
 def defaults_for(entry: Entry, cooperative: bool, settings: Data, given: Data) -> Data:
@@ -44,7 +48,7 @@ def defaults_for(entry: Entry, cooperative: bool, settings: Data, given: Data) -
         "total_timesteps": entry.total_timesteps,
     }
     if settings["init"] is not None:  # a teacher or an untrained critic would spoil its weights
-        defaults |= {"teacher": NOBODY, "lookahead": 0.0}
+        defaults |= {"teacher": NOBODY} | ({} if settings["init_critic"] else {"lookahead": 0.0})
     if recipe == "scratch":
         defaults |= SCRATCH | {
             "network": "structured" if entry.spec.structured else "standardised",
@@ -84,12 +88,15 @@ def check_fit(entry: Entry, run: Data) -> None:
     for key, obstacle in {
         "lookahead": no_afterstates,
         "shaping": no_afterstates,
+        "init_critic": None if run["lookahead"] else "needs lookahead above 0",
         "whole_offers": no_offers or _against_whole_offers(run),
         "offers_from": no_offers,
         "central_critic": _against_central_critic(run),
     }.items():
         if run[key] and obstacle:
             raise InputError(obstacle, (key,))
+    if run["answers"] == "learned" and not (run["lookahead"] and has_answers(entry)):
+        raise InputError("learned needs lookahead, and a game with offers", ("answers",))
 
 
 def _against_whole_offers(run: Data) -> str | None:

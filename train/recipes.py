@@ -8,13 +8,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from agents.bots.shipped import weights_file
 from agents.envs.batch import SeatedBatch
 from agents.envs.core import SELF
-from agents.loading import load, weights_path
+from agents.loading import load
 from agents.nn.all_seats import AllSeatsNetwork
 from agents.nn.network import Shape, make_network
-from agents.nn.weights import put_weights, read_weights
+from agents.nn.weights import load_critic, put_weights, read_weights
 from agents.registry import entry_for
 from agents.user_code.importing import Plugin
 from agents.user_code.locating import located
@@ -24,16 +23,18 @@ from tabletop.rng import derive_seed
 from train.config import LEAGUE, TrainConfig
 from train.defaults import NOBODY
 from train.guidance.afterstates import AfterstateLoss
+from train.guidance.answers import AnswerModel
 from train.guidance.imitation import Imitation
 from train.hooks import Hook
 from train.machine import device_for
+from train.opponents.card_sets import CardSets
 from train.opponents.league import League
 from train.opponents.mix import Mix
 from train.ppo import PPO
 from train.rewards import NextObservations, RewardFunction, Shaping
 from train.scratch.critic import CentralCritic
 from train.scratch.curriculum import OfferCurriculum
-from train.setting_types import SHIPPED
+from train.setting_types import starting_file
 from train.users_loss import UsersLoss
 
 REHEARSAL = {"num_envs": 7, "n_steps": 5, "n_epochs": 1}
@@ -53,6 +54,9 @@ def build(config: TrainConfig, algorithm: type[PPO] = PPO, resuming: bool = Fals
         elif isinstance(network, AllSeatsNetwork) and not resuming:
             network.calibrate(_random_play(config))
         hooks = _hooks(config, games, network.to(device))
+        for hook in hooks:
+            if isinstance(hook, AfterstateLoss) and config.init_critic and not resuming:
+                _start_critic_from(config.init_critic, hook.critic, games)
     return algorithm(config, games, network, hooks, device)
 
 
@@ -103,7 +107,7 @@ def _random_play(config: TrainConfig) -> torch.Tensor:
 
 def _start_from(init: str, network: nn.Module, games: Mix) -> None:
     try:
-        file = weights_path(str(weights_file(games.ruleset)) if init == SHIPPED else init)
+        file = starting_file(init, games.ruleset)
         tensors, about = read_weights(file, games.spec)
         try:
             put_weights(network, tensors, file)
@@ -115,14 +119,25 @@ def _start_from(init: str, network: nn.Module, games: Mix) -> None:
         raise InputError(str(error), ("init",)) from None
 
 
+def _start_critic_from(source: str, critic: nn.Module, games: Mix) -> None:
+    try:
+        load_critic(critic, games.spec.version, starting_file(source, games.ruleset, critic=True))
+    except InputError as error:
+        raise InputError(str(error), ("init_critic",)) from None
+
+
 def _hooks(config: TrainConfig, games: Mix, network: nn.Module) -> list[Hook]:
-    hooks: list[Hook] = []
+    hooks: list[Hook] = [CardSets(games, config)] if any(config.card_sets_by_part()) else []
     afterstates = entry_for(config.env).afterstates
     if config.warm_start and config.teacher != NOBODY:
         teacher = load(config.teacher, config.env, derive_seed(config.seed, "teacher"))
         hooks.append(Imitation(games, teacher, config.warm_start, config.lookahead))
     if afterstates and config.lookahead:
-        hooks.append(AfterstateLoss(games, afterstates, config.lookahead, config.warm_start))
+        table = None
+        if config.answers == "learned":
+            hooks.append(model := AnswerModel(games, afterstates))
+            table = model.table
+        hooks.append(AfterstateLoss(games, afterstates, config.lookahead, config.warm_start, table))
     if games.spec.macros and config.offers_from:
         hooks.append(OfferCurriculum(games, games.spec.macros, config.offers_from))
     if config.central_critic and isinstance(network, AllSeatsNetwork):

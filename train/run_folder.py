@@ -10,13 +10,15 @@ from pathlib import Path
 
 import yaml
 
-from agents.loading import RUNS, WEIGHTS_FILE
+from agents.loading import CRITIC_FILE, RUNS, WEIGHTS_FILE
 from tabletop.errors import InputError, shown
 from tabletop.files import naming, write_atomically, write_json
 from tabletop.folders import Taken, holding, is_unused
 from tabletop.formats import VERSIONS, heading
 from tabletop.ruleset import Data
+from train import versions
 from train.config import TrainConfig
+from train.setting_types import by_name
 
 
 class RunFolder:
@@ -24,6 +26,7 @@ class RunFolder:
         self.path = path
         self.config = path / "config.yaml"
         self.weights = path / WEIGHTS_FILE
+        self.critic = path / CRITIC_FILE
         self.checkpoint = path / "checkpoint.safetensors"
         self.metrics = path / "metrics.jsonl"
         self.results = path / "results.json"
@@ -89,7 +92,15 @@ class RunFolder:
 
 
 def _stored(folder: RunFolder) -> TrainConfig:
-    return TrainConfig.layered({}, [folder.config])
+    return TrainConfig.layered(_older_bots(folder), [folder.config])
+
+
+def _older_bots(folder: RunFolder) -> Data:
+    """Return the stored settings that name a bot of which there is now a newer version."""
+    config = TrainConfig.layered({}, [folder.config])
+    settings = by_name(config.explicit())
+    meant = versions.from_stored(settings, config.env)
+    return {key: value for key, value in meant.items() if value != settings[key]}
 
 
 def resumed_config(given: Data, files: Sequence[str | os.PathLike[str]]) -> TrainConfig | None:
@@ -105,7 +116,9 @@ def resumed_config(given: Data, files: Sequence[str | os.PathLike[str]]) -> Trai
         if folder.path.is_dir() and is_unused(folder.path) and (files or "env" in given):
             return None
         raise InputError(f"there is no run to resume in {folder.path}")
-    config, stored = TrainConfig.layered(given, [folder.config, *files]), _stored(folder)
+    stored = _stored(folder)
+    again = versions.as_in_run(given, stored.bots(), stored.env)
+    config = TrainConfig.layered(_older_bots(folder) | again, [folder.config, *files])
     if key := stored.differs_from(config):
         was, wanted = (shown(each.fixed_settings().get(key)) for each in (stored, config))
         raise InputError(

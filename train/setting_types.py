@@ -3,20 +3,25 @@
 import itertools
 import math
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from agents.bots.base import Bot
+from agents.bots.shipped import CRITIC, weights_file
+from agents.loading import CRITIC_FILE, is_folder, weights_path
 from agents.nn.spec import NETWORKS
+from agents.registry import entry_for
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError, unknown
 from tabletop.files import parse_document
-from tabletop.schema import folded, real, with_field_keys
+from tabletop.ruleset import TRAINING_SETS, Ruleset
+from tabletop.schema import folded, real, whole, with_field_keys
 
 SHIPPED = "ppo"
-"""With this as its `init`, a run starts from the shipped agent."""
+"""With this as its `init`, a run starts from the newest shipped agent."""
 MAX_SWEPT = 1000
 
 
@@ -42,13 +47,28 @@ def _text(value: Any) -> Any:
 
 
 def is_shipped(name: str) -> bool:
-    return folded(name) in (SHIPPED, f"{SHIPPED}_v0")
+    return bool(re.fullmatch(rf"{SHIPPED}(_v[0-9]+)?", folded(name)))
+
+
+def starting_file(source: str, ruleset: Ruleset, critic: bool = False) -> Path:
+    """Return the file that an `init` or an `init_critic` names."""
+    if is_shipped(source):
+        version = (entry_for(ruleset.name).built_in(source) or source).rpartition("_")[2]
+        source = str(weights_file(ruleset, version, CRITIC if critic else ""))
+    return weights_path(source)
 
 
 def _init(value: Any) -> Any:
     if not isinstance(value := _text(value), str):
         return value
-    return SHIPPED if is_shipped(value) else str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
+    return folded(value) if is_shipped(value) else str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
+
+
+def _init_critic(value: Any) -> Any:
+    """A run stands for its critic's file, since the same folder may be the `init` too."""
+    value = _init(value)
+    is_run = isinstance(value, str) and not is_shipped(value) and is_folder(value)
+    return str(Path(value, CRITIC_FILE)) if is_run else value
 
 
 def by_name(value: Any) -> Any:
@@ -79,10 +99,12 @@ def _grid(value: Any) -> Any:
     return [with_field_keys(each) for each in value] if isinstance(value, list) else value
 
 
+CardSets = Annotated[int, whole(0, TRAINING_SETS)]
 Fraction = Annotated[float, real(0, 1)]
 Text = Annotated[str, BeforeValidator(_text)]
 NetworkSource = Annotated[Any, BeforeValidator(_network)]
 RewardSource = Annotated[Any, _plugin("reward function")]
 LossSource = Annotated[Any, _plugin("loss")]
 Init = Annotated[str | None, BeforeValidator(_init)]
+InitCritic = Annotated[str | None, BeforeValidator(_init_critic)]
 Sweep = Annotated[list[dict[str, Any]], BeforeValidator(_grid)]

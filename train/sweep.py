@@ -24,7 +24,7 @@ from train.recipes import build, rehearse
 from train.report import headline
 from train.run import train
 from train.run_folder import RunFolder
-from train.setting_types import SHIPPED, by_name
+from train.setting_types import by_name, is_shipped, starting_file
 from train.validation import company
 
 Files = dict[str, bytes]
@@ -101,7 +101,12 @@ def _train_on(address: str, runs: list[TrainConfig], algorithm: type[PPO], gpus:
     bots = {bot for run in runs for bot in run.bots()}
     plugins = [plugin for run in runs for plugin in run.plugins().values()]
     fresh = [run for run in runs if not _folder(run).checkpoint.exists()]
-    inits = {run.init for run in fresh if run.init and run.init != SHIPPED}
+    inits = {
+        source: starting_file(source, run.ruleset(), critic)
+        for run in fresh
+        for source, critic in ((run.init, False), (run.init_critic, True))
+        if source and not is_shipped(source)
+    }
     entry = entry_for(runs[0].env)
     bundle = Bundle.of(bots, entry.name, plugins, inits)
     # A worker can unpack the user's classes only once the bundle has brought their modules.

@@ -8,10 +8,12 @@ import numpy as np
 from agents.arena.intervals import mean_interval, rate_interval
 from agents.arena.outcomes import Outcomes, provenance
 from agents.bots.base import Bot, label_of
+from agents.bots.guard import calling
+from agents.envs.core import Opponents, as_list
 from agents.envs.seating import Seating
 from agents.loading import BotSource, load
 from agents.registry import entry_for, ruleset_for
-from tabletop.errors import warn
+from tabletop.errors import InputError, warn
 from tabletop.jit import Array
 from tabletop.memory import require_memory
 from tabletop.rng import checked_seed, derive_seed, held_out_seeds
@@ -25,7 +27,7 @@ CHUNK = 1024
 def evaluate(
     bot: BotSource,
     game: str,
-    against: BotSource | None = None,
+    against: Opponents | None = None,
     games: int = 4000,
     seed: int = 0,
     **options: Any,
@@ -33,12 +35,31 @@ def evaluate(
     """Play `games`, rounded up to fill every seat equally, each on a seed that training never uses.
 
     `against` defaults to `heuristic` or, in a cooperative game, to the bot itself. A game that
-    has no `heuristic` falls back on `greedy`, and then on `random`.
+    has no `heuristic` falls back on `greedy`, and then on `random`. A list gives one
+    result for each of its bots, as `evaluations`, and their means.
     """
     return evaluate_under(ruleset_for(game, options), bot, against, games, seed)
 
 
 def evaluate_under(
+    ruleset: Ruleset, bot: BotSource, against: Opponents | None, games: int, seed: int
+) -> Data:
+    if not (others := as_list(against)):
+        raise InputError("must name at least one bot", ("against",))
+    if len(others) == 1:
+        return _evaluate(ruleset, bot, others[0], games, seed)
+    for other in others:  # a mistake in the last shows before the first has played
+        with calling(loaded := load(other, ruleset.name)):
+            loaded.check(ruleset)
+    rows = [_evaluate(ruleset, bot, other, games, seed) for other in others]
+    means = {key: float(np.mean([row[key] for row in rows])) for key in ("win_rate", "mean_reward")}
+    named = {"bot": rows[0]["bot"], "against": [row["against"] for row in rows]}
+    return (
+        provenance("evaluation", ruleset, rows[0]["seed"]) | named | means | {"evaluations": rows}
+    )
+
+
+def _evaluate(
     ruleset: Ruleset, bot: BotSource, against: BotSource | None, games: int, seed: int
 ) -> Data:
     if against is None:

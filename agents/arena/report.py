@@ -4,7 +4,7 @@ import io
 import warnings
 from typing import Any
 
-from agents.arena.tables import Table, escaped, span, with_span
+from agents.arena.tables import Table, comparisons_table, escaped, span, with_span
 from agents.registry import entry_for
 from tabletop.errors import printable
 from tabletop.ruleset import Data
@@ -21,6 +21,20 @@ def heading(summary: Data) -> str:
 
 
 def tables(summary: Data) -> list[Table]:
+    return _method_tables(summary) + _bot_tables(summary)
+
+
+def _method_tables(summary: Data) -> list[Table]:
+    if "methods" not in summary:
+        return []
+    key, digits = ("mean_reward", 3) if "cross_play" in summary else ("rating", 0)
+    rows = [[m["name"], str(len(m["bots"])), _figure(m, key, digits)] for m in summary["methods"]]
+    table = Table("Methods, across their runs", ["method", "runs", key.replace("_", " ")], rows)
+    pairs = summary["method_comparisons"]
+    return [table, comparisons_table(pairs, digits)] if pairs else [table]
+
+
+def _bot_tables(summary: Data) -> list[Table]:
     if "cross_play" in summary:
         title = "Cross-play: the mean reward of the row's bot with the column's as its partners"
         return [_leaderboard(summary), _matrix(summary, title, "cross_play", "mean_reward")]

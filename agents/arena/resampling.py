@@ -13,12 +13,12 @@ MAX_BLOCKS = 1000
 class Resampler:
     """A statistic is an array whose first entry is the real arena's, and the rest resamples'."""
 
-    def __init__(self, seeds: int, rng: np.random.Generator) -> None:
+    def __init__(self, seeds: int, rng: np.random.Generator, samples: int = RESAMPLES) -> None:
         from scipy.special import stdtrit
 
         self.seeds, blocks = seeds, min(seeds, MAX_BLOCKS)
         self._starts = np.arange(blocks) * seeds // blocks
-        drawn = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
+        drawn = rng.multinomial(blocks, np.full(blocks, 1 / blocks), samples)
         self._weights = np.vstack([np.ones(blocks), drawn])
         self._weights *= seeds / (self._weights @ np.diff(self._starts, append=seeds))[:, None]
         # The bootstrap's spread is too small in a small sample, and is itself uncertain.

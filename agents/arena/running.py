@@ -1,28 +1,24 @@
 """Runs an arena, from its bots to its summary."""
 
 import contextlib
-import functools
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from agents import identity
 from agents.arena.evaluation import MAX_GAMES
-from agents.arena.outcomes import NO_FORFEIT, Outcomes, provenance
-from agents.arena.referee import Chunk
+from agents.arena.fixtures import Fixture, Progress, play_all
+from agents.arena.methods import Method, Methods, methods_in
 from agents.arena.report import FEW_SEEDS
-from agents.arena.reuse import check_reuse
 from agents.arena.schedule import Schedule
 from agents.arena.storage import ArenaFolder
 from agents.arena.summary import summarise
-from agents.arena.workers import Job, play_chunks, play_chunks_on
+from agents.arena.workers import Job
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import calling
-from agents.loading import BotSource, load
+from agents.loading import BotSource, as_versioned_in, load
 from agents.registry import entry_for, ruleset_for
 from tabletop.errors import InputError, warn
 from tabletop.memory import require_memory
@@ -38,7 +34,7 @@ BYTES_A_SEAT = 45
 
 
 def run(
-    bots: Sequence[BotSource],
+    bots: Methods,
     game: str,
     games: int = 4000,
     seed: int = 0,
@@ -46,7 +42,7 @@ def run(
     *,
     move_time: float | None = None,
     out: str | os.PathLike[str] | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     ray: str | None = None,
     reuse_anyway: bool = False,
     **options: Any,
@@ -59,41 +55,40 @@ def run(
     """
     started = time.perf_counter()
     ruleset, seed = ruleset_for(game, options), checked_seed(seed)
-    loaded, files = _load_all(bots, ruleset, watch=out is not None)
-    names = _distinct([label_of(bot) for bot in loaded])
+    folder = None if out is None else ArenaFolder(out)
+    methods = methods_in(bots) if isinstance(bots, list | tuple | dict) else []
+    sources = [source for method in methods for source in method.runs]
+    if folder:
+        sources = [as_versioned_in(folder.bots(), each, ruleset.name) for each in sources]
+    loaded, files = _load_all(sources, ruleset, watch=out is not None)
+    names, members = _names(methods, loaded)
     schedule = Schedule.plan(ruleset, len(names), checked_whole(games, 1, MAX_GAMES, "games"))
-    if workers is not None:
-        workers = checked_whole(workers, 1, MAX_WORKERS, "workers")
-    if move_time is not None:
-        move_time = checked_real(move_time, *MOVE_TIMES, "move_time")
+    workers, move_time = checked_limits(workers, move_time)
     per_game = BYTES_A_SEAT * ruleset.num_players
     require_memory(schedule.games * per_game, f"{schedule.games:,} games", "lower --games")
-    about = provenance("arena", ruleset, seed) | {
-        "bots": names,
-        "bot_fingerprints": [bot.fingerprint() for bot in loaded],
-        "move_time": move_time,
-        "games": schedule.games,
-        "seeds": schedule.seeds,
-        "seatings": len(schedule.seatings),
-    }
-    users = [name for name, bot in zip(names, loaded, strict=True) if identity.is_users(bot)]
-    watches = bool(users) and out is not None and ray is None
-    job = Job(entry_for(game), ruleset, list(bots), schedule, seed, move_time, watches)
-    play = play_chunks if ray is None else functools.partial(play_chunks_on, ray)
-    folder = None if out is None else ArenaFolder(out)
-    manifest = about | {"bot_files": files, "seating_plan": schedule.seatings.tolist()}
-    with folder.claimed(manifest) if folder else contextlib.nullcontext():
-        stored = _stored_chunks(schedule, folder)
-        if folder and stored and not checked_flag(reuse_anyway, "reuse_anyway"):
-            check_reuse(job, folder, stored, users)
+    watches = any(map(identity.is_users, loaded)) and out is not None and ray is None
+    job = Job(entry_for(game), ruleset, sources, schedule, seed, move_time, watches)
+    fixture = Fixture(job, dict(zip(names, loaded, strict=True)), files, folder)
+    with folder.claimed(fixture.manifest) if folder else contextlib.nullcontext():
+        fixture.resume(checked_flag(reuse_anyway, "reuse_anyway"))
         _warn_of_few_deals(schedule)
-        reused = sum(len(chunk.outcomes.turns) for chunk in stored.values())
-        chunks = _gather(job, stored, lambda todo: play(job, todo, workers), folder, progress)
-        summary, outcomes = _summary(job, about, chunks)
-        summary["timing"] |= {"seconds": time.perf_counter() - started, "games_reused": reused}
+        reused = fixture.games_played
+        play_all([fixture], workers, ray, progress)
+        outcomes, forfeits, seconds = fixture.finish()
+        summary = fixture.about | outcomes.oddities()
+        summary |= summarise(ruleset, names, schedule, outcomes, seed, members)
+        timing = {"seconds": time.perf_counter() - started, "games_reused": reused}
+        summary |= {"forfeits": forfeits, "timing": {"seconds_per_move": seconds} | timing}
         if folder:
             folder.finish(summary, schedule, outcomes)
     return summary
+
+
+def checked_limits(workers: Any, move_time: Any) -> tuple[int | None, float | None]:
+    return (
+        None if workers is None else checked_whole(workers, 1, MAX_WORKERS, "workers"),
+        None if move_time is None else checked_real(move_time, *MOVE_TIMES, "move_time"),
+    )
 
 
 def _warn_of_few_deals(schedule: Schedule) -> None:
@@ -106,23 +101,11 @@ def _warn_of_few_deals(schedule: Schedule) -> None:
         )
 
 
-def _summary(job: Job, about: Data, chunks: list[Chunk]) -> tuple[Data, Outcomes]:
-    ruleset, schedule, seed, names = job.ruleset, job.schedule, job.seed, about["bots"]
-    outcomes = Outcomes.joined([chunk.outcomes for chunk in chunks])
-    per_move = sum(c.seconds for c in chunks) / np.maximum(sum(c.moves for c in chunks), 1)
-    failures = [failure for chunk in chunks for failure in chunk.failures]
-    chunks.clear()
-    summary = about | outcomes.oddities() | summarise(ruleset, names, schedule, outcomes, seed)
-    summary["forfeits"] = _forfeits(names, schedule, outcomes, failures)
-    summary["timing"] = {"seconds_per_move": dict(zip(names, per_move.tolist(), strict=True))}
-    return summary, outcomes
-
-
 def _load_all(
     sources: Sequence[BotSource], ruleset: Ruleset, watch: bool
 ) -> tuple[list[Bot], identity.Files]:
     fewest = 1 if ruleset.cooperative else 2
-    if not isinstance(sources, list | tuple) or not fewest <= len(sources) <= MAX_BOTS:
+    if not fewest <= len(sources) <= MAX_BOTS:
         raise InputError(f"an arena takes a list of {fewest} to {MAX_BOTS} bots")
     if watch:
         bots, files = identity.load_watched(sources, ruleset.name)
@@ -134,7 +117,25 @@ def _load_all(
     return bots, files
 
 
-def _distinct(labels: list[str]) -> list[str]:
+def _names(methods: list[Method], bots: list[Bot]) -> tuple[list[str], dict[str, list[int]]]:
+    """Return each bot's name, and the numbers of each method's bots."""
+    labels: list[str] = []
+    groups = []
+    for name, runs in methods:
+        groups.append(list(range(len(labels), len(labels) + len(runs))))
+        if len(runs) > 1:
+            labels += [f"{name} #{number}" for number in range(1, len(runs) + 1)]
+        else:
+            labels.append(name or label_of(bots[len(labels)]))
+    names = distinct(labels)
+    titles = [
+        str(method.name) if len(group) > 1 else names[group[0]]
+        for method, group in zip(methods, groups, strict=True)
+    ]
+    return names, dict(zip(distinct(titles), groups, strict=True))
+
+
+def distinct(labels: list[str]) -> list[str]:
     names: list[str] = []
     copies = Counter[str]()
     for label in labels:
@@ -144,50 +145,3 @@ def _distinct(labels: list[str]) -> list[str]:
             name = f"{label} ({copies[label] + 1})"
         names.append(name)
     return names
-
-
-def _stored_chunks(schedule: Schedule, folder: ArenaFolder | None) -> dict[range, Chunk]:
-    saved = ((seeds, folder and folder.load(seeds)) for seeds in schedule.chunks)
-    return {seeds: _without_actions(chunk) for seeds, chunk in saved if chunk}
-
-
-def _without_actions(chunk: Chunk) -> Chunk:
-    chunk.actions = chunk.lengths = np.zeros(0)  # they are on disk if they are wanted
-    return chunk
-
-
-def _gather(
-    job: Job,
-    chunks: dict[range, Chunk],
-    play: Callable[[list[range]], Iterator[tuple[range, Chunk]]],
-    folder: ArenaFolder | None,
-    progress: Callable[[int, int], None] | None,
-) -> list[Chunk]:
-    """Return every chunk in order: those that are given, and the rest by playing them."""
-    plan, games = job.schedule.chunks, sum(len(c.outcomes.turns) for c in chunks.values())
-    if progress and games:
-        progress(games, job.schedule.games)
-    for seeds, chunk in play([seeds for seeds in plan if seeds not in chunks]):
-        if folder:
-            folder.save(seeds, chunk)
-        chunks[seeds] = _without_actions(chunk)
-        games += len(chunk.outcomes.turns)
-        if progress:
-            progress(games, job.schedule.games)
-    return [chunks.pop(seeds) for seeds in plan]
-
-
-def _forfeits(
-    names: list[str], schedule: Schedule, outcomes: Outcomes, failures: list[Data]
-) -> Data:
-    games = np.flatnonzero(outcomes.forfeited_by != NO_FORFEIT)
-    offenders = schedule.seatings[games % len(schedule.seatings), outcomes.forfeited_by[games]]
-    first = {failure["bot"]: failure for failure in reversed(failures)}
-    return {
-        name: {
-            "games": int((offenders == bot).sum()),
-            "first_game": first.get(bot, {}).get("game"),
-            "first_traceback": first.get(bot, {}).get("traceback"),
-        }
-        for bot, name in enumerate(names)
-    }

@@ -24,6 +24,8 @@ class Schedule:
     seatings: Array
     """(seatings, seats): each seat's bot."""
     seeds: int
+    chunk_seeds: int | None = None
+    """If this is set, a chunk has so many seeds."""
 
     @classmethod
     def plan(cls, ruleset: Ruleset, bots: int, games: int) -> "Schedule":
@@ -31,6 +33,14 @@ class Schedule:
         players = ruleset.num_players
         seatings = _teams(bots, ruleset) if ruleset.cooperative else _rivals(bots, players)
         return cls(np.array(sorted(seatings)), max(-(-games // len(seatings)), MIN_SEEDS))
+
+    @classmethod
+    def one_among_others(cls, ruleset: Ruleset, games: int) -> "Schedule":
+        """Plan at least `games`, with bot 0 in each seat in turn and bot 1 in the others."""
+        players = ruleset.num_players
+        seeds = max(-(-games // players), MIN_SEEDS)
+        chunks = -(-seeds * players // MAX_CHUNK)
+        return cls(1 - np.eye(players, dtype=np.int64), seeds, -(-seeds // chunks))
 
     @property
     def games(self) -> int:
@@ -40,6 +50,7 @@ class Schedule:
     def chunks(self) -> list[range]:
         """A chunk's seeds are played and saved together. They do not depend on the workers."""
         size = max(min(-(-self.seeds // FEWEST_CHUNKS), MAX_CHUNK // len(self.seatings)), 1)
+        size = self.chunk_seeds or size
         return [range(at, min(at + size, self.seeds)) for at in range(0, self.seeds, size)]
 
 

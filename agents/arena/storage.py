@@ -27,7 +27,7 @@ from tabletop.ruleset import Data
 from tabletop.schema import checked_whole, with_field_keys
 
 MANIFEST = "arena.json"
-DEFAULT_SETTINGS: Data = {"move_time": None}
+DEFAULT_SETTINGS: Data = {"move_time": None, "chunk_seeds": None}
 """A manifest that lacks one of an arena's settings was played with this value of it."""
 _NOT_COMPARED = "huerta", "format_version", "bot_files"
 _DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
@@ -81,6 +81,12 @@ class ArenaFolder:
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
         return manifest
+
+    def bots(self) -> list[str]:
+        """Return the names of the bots of the arena that the folder holds, if it holds one."""
+        with contextlib.suppress(InputError, KeyError, TypeError):
+            return list(self.manifest()["bots"])
+        return []
 
     def _file(self, seeds: range) -> Path:
         return self.path / "chunks" / f"{seeds.start:09}-{seeds.stop:09}.npz"
@@ -146,7 +152,9 @@ def record(out: str | os.PathLike[str], game: int) -> Data:
     folder = ArenaFolder(out)
     manifest = folder.manifest()
     try:
-        schedule = Schedule(np.array(manifest["seating_plan"]), int(manifest["seeds"]))
+        schedule = Schedule(
+            np.array(manifest["seating_plan"]), int(manifest["seeds"]), manifest.get("chunk_seeds")
+        )
         start = heading("record", manifest["version"])
         start |= {key: manifest[key] for key in ("huerta", "options")}
         seed = int(manifest["seed"])

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from agents.arena import ratings
+from agents.arena.methods import compared, estimate, with_runs_resampled
 from agents.arena.outcomes import NO_FORFEIT, Outcomes
 from agents.arena.resampling import RESAMPLES, Resampler
 from agents.arena.schedule import Schedule
@@ -18,14 +19,31 @@ POWER = 0.8416
 
 
 def summarise(
-    ruleset: Ruleset, names: list[str], schedule: Schedule, outcomes: Outcomes, seed: int
+    ruleset: Ruleset,
+    names: list[str],
+    schedule: Schedule,
+    outcomes: Outcomes,
+    seed: int,
+    methods: dict[str, list[int]] | None = None,
 ) -> Data:
+    """`methods` has the numbers of the bots that each method's training seeds gave."""
     kind = _Teams if ruleset.cooperative else _Rivals
-    return kind(names, schedule, outcomes, seed).summary(ruleset)
+    return kind(names, schedule, outcomes, seed, methods or {}).summary(ruleset)
 
 
 class _Summary:
-    def __init__(self, names: list[str], schedule: Schedule, outcomes: Outcomes, seed: int) -> None:
+    figure: str
+    """Bots are ranked by this."""
+
+    def __init__(
+        self,
+        names: list[str],
+        schedule: Schedule,
+        outcomes: Outcomes,
+        seed: int,
+        methods: dict[str, list[int]],
+    ) -> None:
+        self.methods = methods
         self.names, self.schedule, self.outcomes = names, schedule, outcomes
         self.rng = np.random.default_rng(derive_seed(seed, "resampling"))
         self.resampler = Resampler(schedule.seeds, self.rng)
@@ -64,11 +82,32 @@ class _Summary:
     def ranked(self, scores: Array, entries: list[Data], least_gap: float) -> Data:
         """Return the leaderboard by (samples, bots) scores, and a verdict on each pair of bots."""
         order = sorted(range(len(self.names)), key=lambda bot: -round(scores[0, bot], 9))
-        return {
+        return self._by_method(scores) | {
             "leaderboard": [{"bot": self.names[bot], **entries[bot]} for bot in order],
             "comparisons": [
                 {"ahead": self.names[a], "behind": self.names[b]}
                 | self._verdict(scores[:, a] - scores[:, b], least_gap)
+                for a, b in itertools.combinations(order, 2)
+            ],
+        }
+
+    def _by_method(self, scores: Array) -> Data:
+        """Where a method has several runs, its interval takes in the luck of training too."""
+        if all(len(bots) == 1 for bots in self.methods.values()):
+            return {}
+        drawn = {
+            name: with_runs_resampled(scores[:, bots, None], self.rng)
+            for name, bots in self.methods.items()
+        }
+        order = sorted(drawn, key=lambda name: -drawn[name][0].mean())
+        return {
+            "methods": [
+                {"name": name, "bots": [self.names[bot] for bot in self.methods[name]]}
+                | estimate(self.figure, drawn[name].mean(axis=(1, 2)))
+                for name in order
+            ],
+            "method_comparisons": [
+                {"ahead": a, "behind": b} | compared(drawn[a], drawn[b])
                 for a, b in itertools.combinations(order, 2)
             ],
         }
@@ -95,6 +134,8 @@ def _ratio(part: Array, whole: Array, otherwise: float = 0.0) -> Array:
 
 
 class _Rivals(_Summary):
+    figure = "rating"
+
     def summary(self, ruleset: Ruleset) -> Data:
         shares = self.means(self.outcomes.shares)  # nobody wins a forfeited game
         wins = np.einsum("rls,lsb->rlb", shares, self.sits)
@@ -157,6 +198,8 @@ class _Rivals(_Summary):
 
 
 class _Teams(_Summary):
+    figure = "mean_reward"
+
     def summary(self, ruleset: Ruleset) -> Data:
         by_game = np.where(self.clean, self.outcomes.rewards[:, 0], 0.0)
         won = self.outcomes.shares[:, 0] > 0

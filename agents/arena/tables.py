@@ -48,6 +48,18 @@ def with_span(value: float, interval: list[float], digits: int = 3) -> str:
     return f"{value:z.{digits}f} ({span(interval, digits)})"
 
 
+def comparisons_table(pairs: list[Data], digits: int) -> Table:
+    key = "probability_of_improvement"
+    rows = [
+        [
+            *(pair["ahead"], pair["behind"], with_span(pair["gap"], pair["gap_ci"], digits)),
+            with_span(pair[key], pair[f"{key}_ci"], 2),
+        ]
+        for pair in pairs
+    ]
+    return Table("Comparisons", ["method", "over", "gap", key.replace("_", " ")], rows)
+
+
 def evaluation_table(results: list[Data]) -> Table:
     """Return one row for each evaluation of the same bot."""
     first = results[0]

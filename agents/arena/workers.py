@@ -28,6 +28,10 @@ WORTH_SPREADING = 4.0
 """Below this many seconds of work, starting processes costs more than it saves."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
+Task = tuple[int, range]
+"""A task is the number of a job, and the seeds of one of its chunks."""
+Played = Iterator[tuple[Task, Chunk]]
+
 
 @dataclass(frozen=True)
 class Job:
@@ -64,34 +68,38 @@ class Job:
             _ = view.observation, world.observe(), world.action_mask(), world.state()
 
 
-def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tuple[range, Chunk]]:
+def play_chunks(jobs: list[Job], todo: list[Task], workers: int | None) -> Played:
     """Yield chunks in any order. `workers=None` takes all cores, where that pays."""
     import loky
 
     if not todo:
         return
     count = min(workers or loky.cpu_count(), len(todo))
-    packed = _packed(job, insist=workers is not None) if count > 1 else None
-    job.warm_up()
-    left = todo.copy()
+    packed = _packed(jobs, insist=workers is not None) if count > 1 else None
+    left, warm = todo.copy(), {todo[0][0]}
+    jobs[todo[0][0]].warm_up()
     while left and (packed is None or workers is None):
-        seeds, start = left.pop(0), time.perf_counter()
-        chunk = job.play(seeds)
+        number, seeds = task = left.pop(0)
+        if number not in warm:
+            warm.add(number)
+            jobs[number].warm_up()
+        start = time.perf_counter()
+        chunk = jobs[number].play(seeds)
         ahead = (time.perf_counter() - start) * len(left)
-        yield seeds, chunk
+        yield task, chunk
         if packed is not None and ahead > WORTH_SPREADING:
             break
-    if not left:
+    if packed is None or not left:
         return
     pool = loky.ProcessPoolExecutor(
         count, initializer=_start_worker, initargs=(packed, os.getpid()), env=ONE_THREAD
     )
     try:
-        running: dict[Any, range] = {}
+        running: dict[Any, Task] = {}
         while left or running:
             while left and len(running) < 2 * count:
-                seeds = left.pop(0)
-                running[pool.submit(_play_in_worker, seeds)] = seeds
+                task = left.pop(0)
+                running[pool.submit(_play_in_worker, task)] = task
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
     except BrokenExecutor as error:
@@ -100,25 +108,18 @@ def play_chunks(job: Job, todo: list[range], workers: int | None) -> Iterator[tu
         pool.shutdown(kill_workers=bool(left or running))
 
 
-def play_chunks_on(
-    address: str, job: Job, todo: list[range], workers: int | None
-) -> Iterator[tuple[range, Chunk]]:
+def play_chunks_on(address: str, jobs: list[Job], todo: list[Task], workers: int | None) -> Played:
     """Play chunks on a Ray cluster, and yield them in any order."""
     if todo:
-        task = functools.partial(_play_on_node, _packed(job, insist=True) or b"")
-        bundle = Bundle.of(job.sources, job.ruleset.name)
-        yield from cluster.spread(address, task, todo, bundle, workers)
+        play = functools.partial(_play_packed, _packed(jobs, insist=True) or [])
+        sources = {id(source): source for job in jobs for source in job.sources}
+        bundle = Bundle.of(sources.values(), jobs[0].ruleset.name)
+        yield from cluster.spread(address, play, todo, bundle, workers)
 
 
-def _play_on_node(packed: bytes, seeds: range) -> Chunk:
-    if packed != _job_of_worker:
-        _take_on(packed)
-    return _play_in_worker(seeds)
-
-
-def _packed(job: Job, insist: bool) -> bytes | None:
+def _packed(jobs: list[Job], insist: bool) -> list[bytes] | None:
     try:
-        return cloudpickle.dumps(job)
+        return [cloudpickle.dumps(job) for job in jobs]
     except Exception as error:
         problem = f"a bot cannot be sent to other processes ({error}); give it by name"
         if insist:
@@ -127,22 +128,16 @@ def _packed(job: Job, insist: bool) -> bytes | None:
         return None
 
 
-_job_of_worker = b""
+_jobs_of_worker: list[bytes] = []
 
 
-def _start_worker(packed: bytes, arena: int) -> None:
+def _start_worker(packed: list[bytes], arena: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the arena to handle
     os.dup2(2, 1)  # what a bot prints must not spoil the arena's output
     sys.stdout = sys.stderr
     if os.name == "posix":
         threading.Thread(target=_leave_with, args=(arena,), daemon=True).start()
-    _take_on(packed)
-
-
-def _take_on(packed: bytes) -> None:
-    global _job_of_worker
-    cloudpickle.loads(packed).warm_up()
-    _job_of_worker = packed
+    _jobs_of_worker[:] = packed
 
 
 def _leave_with(arena: int) -> None:
@@ -152,6 +147,17 @@ def _leave_with(arena: int) -> None:
     os._exit(1)
 
 
-def _play_in_worker(seeds: range) -> Chunk:
+def _play_in_worker(task: Task) -> Chunk:
+    return _play_packed(_jobs_of_worker, task)
+
+
+def _play_packed(packed: list[bytes], task: Task) -> Chunk:
     """A bot given as an instance starts each chunk as it was given."""
-    return cloudpickle.loads(_job_of_worker).play(seeds)
+    number, seeds = task
+    _warm_up(packed[number])
+    return cloudpickle.loads(packed[number]).play(seeds)
+
+
+@functools.lru_cache(1)
+def _warm_up(packed: bytes) -> None:
+    cloudpickle.loads(packed).warm_up()

@@ -8,7 +8,7 @@ import pickle
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,13 +34,13 @@ class Bundle(NamedTuple):
         sources: Iterable[loading.BotSource],
         game: str,
         plugins: Iterable[Plugin] = (),
-        weights: Iterable[str] = (),
+        weights: Mapping[str, Path] | None = None,
     ) -> "Bundle":
         """Pack weights, the user's code with what it imports from beside it, the files among a
-        bot's parameters, and these runs' `weights`. Nothing else leaves the machine."""
+        bot's parameters, and these `weights` by name. Nothing else leaves the machine."""
         entry = entry_for(game)
         code: list[Any] = [entry.game, *entry.bots.values(), *(each.load() for each in plugins)]
-        named = {name: loading.weights_path(name) for name in weights}
+        named = dict(weights or {})
         for source in sources:
             bot = loading.load(source, game)
             code += code_of(bot)
@@ -80,7 +80,7 @@ class Bundle(NamedTuple):
 def _paths_in(text: str, bot: Bot, entry: Entry) -> dict[str, Path]:
     """Return what may be a path in a bot's name or parameters, with the file that each means."""
     name, parameters = loading.parsed(text)
-    if entry.built_in(name) is not None:
+    if entry.built_in(name) or entry.population(name):
         return {}
     if not isinstance(bot, BuiltIn):
         names = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]

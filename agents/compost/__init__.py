@@ -3,12 +3,16 @@
 from typing import Any
 
 import compost_env
+from agents.bench.suite import register_suite
 from agents.compost.afterstates import AFTERSTATES
 from agents.compost.features import FEATURES
 from agents.compost.greedy import Greedy
 from agents.compost.heuristic import Heuristic
+from agents.compost.populations import POPULATIONS
 from agents.compost.search import Mcts
+from agents.compost.shipped import Expert, PpoV1
 from agents.compost.statistics import behaviour_statistics
+from agents.compost.suite import SUITE_V0
 from agents.compost.whole_offers import WHOLE_OFFERS
 from agents.nn.shipped import ShippedAgent
 from agents.nn.spec import Spec
@@ -27,12 +31,21 @@ def structured(spec: Spec, width: int) -> Any:
 
 register_game(
     compost_env.Game,
-    {"greedy_v0": Greedy, "heuristic_v0": Heuristic, "mcts_v0": Mcts, "ppo_v0": Ppo},
+    {
+        "greedy_v0": Greedy,
+        "heuristic_v0": Heuristic,
+        "mcts_v0": Mcts,
+        "ppo_v0": Ppo,
+        "ppo_v1": PpoV1,
+        "expert_v0": Expert,
+    },
     total_timesteps=5_000_000,
     behaviour_statistics=behaviour_statistics,
+    populations=POPULATIONS,
     features=FEATURES,
     afterstates=AFTERSTATES,
     macros=WHOLE_OFFERS,
     structured=structured,
     scratch_timesteps=14_000_000,
 )
+register_suite(SUITE_V0)

@@ -1,12 +1,14 @@
 """The core of `agents.batch`, `seat_env`, `vec_env` and the trainer: games with bots seated."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import calling
+from agents.bots.population import Population
 from agents.envs.seating import CALLER, Seating, find_unpaid
 from agents.loading import BotSource, load
 from agents.nn.macros import Macros
@@ -80,6 +82,7 @@ class SeatedGames:
             if bot is not None:
                 with calling(bot):
                     bot.check(self.ruleset)
+        bots = self._with_members(bots)
         self._dismiss_idle_bots()
         numbers = {id(None): CALLER}
         for bot in bots:
@@ -87,6 +90,16 @@ class SeatedGames:
                 numbers[id(bot)] = self._seating.add(bot)
                 self._seed_bot(bot)
         self._choices = np.array([numbers[id(bot)] for bot in bots])
+
+    def _with_members(self, bots: list[Bot | None]) -> list[Bot | None]:
+        """A population's members sit under their own labels, and share its one chance."""
+        groups = [b.members(self.ruleset) if isinstance(b, Population) else [b] for b in bots]
+        size = math.lcm(*map(len, groups))
+        return [bot for group in groups for bot in [*group] * (size // len(group))]
+
+    def watch_bots(self, watcher: Callable[[Array, Array], None]) -> None:
+        """Show `watcher` the rows and actions of each move that a bot is about to play."""
+        self._seating.watcher = watcher
 
     def _dismiss_idle_bots(self) -> None:
         seating = self._seating

@@ -1,6 +1,6 @@
 """Lets bots play their seats in a pool of games, each bot deciding for all its games at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -49,6 +49,9 @@ def find_unpaid(states: Array, bot_at: Array, rows: Array, unpaid: Array, ended:
 class Seating:
     """A seating is a pool of games, and who sits where in each."""
 
+    watcher: Callable[[Array, Array], None] | None = None
+    """If this is set, it is shown the rows and actions that a bot is about to play."""
+
     def __init__(self, ruleset: Ruleset, size: int) -> None:
         self.pool = Pool.empty(ruleset, size)
         self.bots: list[Bot] = []
@@ -94,6 +97,8 @@ class Seating:
     def play(self, number: int, rows: Array) -> None:
         """Let one bot decide in these games."""
         for playing, actions in ask(self.bots[number], self.pool, rows):
+            if self.watcher:
+                self.watcher(playing, actions)
             self.pool.step(playing, actions)
 
 

@@ -1,19 +1,32 @@
 """The bots, features and afterstates of Farming Dice. Importing this registers the game."""
 
 import farming_env
+from agents.bench.suite import register_suite
 from agents.farming.afterstates import AFTERSTATES
 from agents.farming.features import FEATURES
 from agents.farming.greedy import Greedy
 from agents.farming.heuristic import Heuristic
+from agents.farming.populations import POPULATIONS
 from agents.farming.search import Mcts
 from agents.farming.solver.optimal import Optimal, exact_best_response
 from agents.farming.statistics import behaviour_statistics
+from agents.farming.suite import SUITE_V0
+from agents.nn import expert
 from agents.nn.shipped import ShippedAgent
 from agents.registry import register_game
 
 
 class Ppo(ShippedAgent):
     features = FEATURES
+
+
+class PpoV1(Ppo):
+    version = "v1"
+
+
+class Expert(expert.Expert):
+    summary = "ppo_v1 with a search over the outcomes of each move"
+    features, afterstates = FEATURES, AFTERSTATES
 
 
 register_game(
@@ -24,10 +37,14 @@ register_game(
         "mcts_v0": Mcts,
         "optimal_v0": Optimal,
         "ppo_v0": Ppo,
+        "ppo_v1": PpoV1,
+        "expert_v0": Expert,
     },
     total_timesteps=3_000_000,
     behaviour_statistics=behaviour_statistics,
+    populations=POPULATIONS,
     features=FEATURES,
     afterstates=AFTERSTATES,
     best_response=exact_best_response,
 )
+register_suite(SUITE_V0)

@@ -5,15 +5,18 @@ and item by item. Afterstates fall into groups, and a group has the value of its
 rule, group i belongs to the i-th legal action.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from agents.bots.scripted import TunedBot
+from agents.nn import answers
 from tabletop.fields import Fields
 from tabletop.jit import Array, Record, compiled, kernel, record_dtype
 from tabletop.log import new_logs
+from tabletop.pool import Pool
 from tabletop.ruleset import Ruleset
 from tabletop.state import MAX_LEGAL, MAX_SEATS
 
@@ -21,12 +24,17 @@ MAX_AFTERSTATES = 256
 """One decision may list at most this many afterstates."""
 NO_ACTION = -1
 ANY_ACTION = -2
+DECLINED = 0.004
+"""A declined offer is charged this. It is free in the game, but would fill the rollouts."""
 
 AFTERSTATE = record_dtype(
     [
         ("row", np.int64),
         ("groups", np.int64),  # a bit set
         ("reached_by", np.int64),  # the action after which play is sure to stand here, if any
+        ("chance", np.float64),  # that it comes about: an offer may be declined
+        ("otherwise", np.int64),  # the afterstate that comes about if this one does not
+        ("offer", np.int64, (4,)),  # the partner, and what the offer adds to its maker's hand
         ("rewards", np.float32, (MAX_SEATS,)),  # NaN for a seat that is still playing
     ]
 )
@@ -45,6 +53,9 @@ class AfterstateBuffer(NamedTuple):
     worlds: Array
     """Two states: the one in which to decide, and one of scratch."""
     logs: Array
+    answer_model: Array
+    """These are the weights of `agents.nn.answers`. If empty, partners answer as `heuristic`."""
+    answer_inputs: Array
 
     def filled(self) -> tuple[Array, Array, Array]:
         """Return the afterstates, and their features by seat and by item as plain numbers."""
@@ -69,7 +80,7 @@ def fresh_world(buffer: AfterstateBuffer) -> Record:
 def add_afterstate(buffer: AfterstateBuffer, world: Record, groups: int, reached_by: int) -> int:
     """Add an afterstate with blank features, and return its number."""
     afterstate = buffer.afterstates[buffer.used[0]]
-    afterstate.groups, afterstate.reached_by = groups, reached_by
+    afterstate.groups, afterstate.reached_by, afterstate.chance = groups, reached_by, 1.0
     for seat in range(MAX_SEATS):
         afterstate.rewards[seat] = world.returns[seat] if world.status[seat] else np.nan
     buffer.used[0] += 1
@@ -85,6 +96,8 @@ class Afterstates:
       weights are those of its `heuristic`.
     - `write_q_values(state, setup, group_values, out)`: write each legal action's value.
     - `potential(state, setup, seat)`: a rough measure of progress, about 0 to 1, for shaping.
+    - `describe_answer(state, setup, weights, scratch, action, out)`, if the game has offers: write
+      the inputs of `agents.nn.answers`, and return 1 for an acceptance, 0 for a refusal, or -1.
     """
 
     def __init__(
@@ -97,7 +110,9 @@ class Afterstates:
         seat_fields: Fields,
         items: int,
         item_fields: Fields,
+        describe_answer: Callable[..., int] | None = None,
     ) -> None:
+        self.has_answers = describe_answer is not None
         self.heuristic, self.scratch_for = heuristic, scratch_for
         self.seat_fields, self.items, self.item_fields = seat_fields, items, item_fields
         self.__module__ = list_afterstates.__module__
@@ -130,9 +145,14 @@ class Afterstates:
                 row = afterstates[index].row
                 best[:] = -np.inf
                 while index < len(afterstates) and afterstates[index].row == row:
+                    afterstate, seat = afterstates[index], states[row].seat
+                    value = float(values[index, seat])
+                    if afterstate.chance < 1:
+                        declined = values[afterstate.otherwise, seat] - DECLINED
+                        value = declined + afterstate.chance * (value - declined)
                     for group in range(MAX_LEGAL):
-                        if (afterstates[index].groups >> group) & 1:
-                            best[group] = max(best[group], values[index, states[row].seat])
+                        if (afterstate.groups >> group) & 1:
+                            best[group] = max(best[group], value)
                     index += 1
                 write_q_values(states[row], setups[0], best, out[row])
 
@@ -141,14 +161,42 @@ class Afterstates:
             for row in range(len(states)):
                 out[row] = potential(states[row], setups[0], states[row].seat)
 
+        @kernel
+        def answer_rows(
+            states: Array,
+            setups: Array,
+            weights: Array,
+            scratches: Array,
+            actions: Array,
+            inputs: Array,
+            out: Array,
+        ) -> None:
+            for row in range(len(states)):
+                out[row] = describe_answer(  # type: ignore[misc]
+                    states[row], setups[0], weights[0], scratches[0], actions[row], inputs[row]
+                )
+
         self.list_rows, self.q_value_rows = list_rows, q_value_rows
-        self.potential_rows = potential_rows
+        self.potential_rows, self._answer_rows = potential_rows, answer_rows
+        self.tools_for = functools.lru_cache(64)(self._tools_for)
+
+    def _tools_for(self, ruleset: Ruleset) -> tuple[Array, Array, Array]:
+        """Return the setups, weights and scratches that the entry points take."""
+        weights = self.heuristic(ruleset.name).weights_for(ruleset)
+        return ruleset.setups, weights, self.scratch_for(ruleset)
+
+    def answers_in(self, pool: Pool, rows: Array, actions: Array) -> tuple[Array, Array]:
+        """For those of the actions that answer an offer, describe it and tell if it is accepted."""
+        inputs, accepted = np.empty((len(rows), answers.INPUTS)), np.empty(len(rows), np.int64)
+        tools = self.tools_for(pool.ruleset)
+        self._answer_rows(pool.states.take(rows), *tools, actions, inputs, accepted)
+        return inputs[accepted >= 0], accepted[accepted >= 0]
 
     def __reduce__(self) -> str:
         """Copies and pickles refer to this object by name, since it holds compiled code."""
         return "AFTERSTATES"
 
-    def new_buffer(self, ruleset: Ruleset) -> AfterstateBuffer:
+    def new_buffer(self, ruleset: Ruleset, answer_model: Array | None = None) -> AfterstateBuffer:
         """The buffer is small, so that the critic's work on it stays in the processor's cache."""
         shape = MAX_AFTERSTATES + 2048 // ruleset.num_players, ruleset.num_players
         return AfterstateBuffer(
@@ -158,4 +206,6 @@ class Afterstates:
             np.zeros(1, np.int64),
             np.zeros(2, ruleset.state_dtype),
             new_logs(1, on=False),
+            np.zeros((0, 0)) if answer_model is None else answer_model,
+            np.zeros(answers.INPUTS),
         )

@@ -31,6 +31,7 @@ class ShippedAgent(BuiltIn):
 
     summary = "the trained agent that comes with Huerta; `ppo:sample=true` draws its moves"
     features: ClassVar[Features]
+    version: ClassVar[str] = "v0"
 
     def __init__(self, game: str, sample: bool = False) -> None:
         super().__init__(game)
@@ -39,19 +40,22 @@ class ShippedAgent(BuiltIn):
     def _policy(self, ruleset: Ruleset) -> "Policy":
         from agents.nn.policy import Policy
 
-        network = _network(weights_file(ruleset), type(ruleset), self.features)
+        network = _network(weights_file(ruleset, self.version), type(ruleset), self.features)
         policy = Policy(self.game, network, self.samples)
         policy.rng = self.rng
         return policy
 
+    def policy(self, ruleset: Ruleset) -> "Policy":
+        return self.prepared(ruleset, self._policy)
+
     def act_batch(self, views: Views) -> Array:
-        return self.prepared(views.ruleset, self._policy).act_batch(views)
+        return self.policy(views.ruleset).act_batch(views)
 
     def action_probabilities(self, views: Views) -> Array | None:
-        return self.prepared(views.ruleset, self._policy).action_probabilities(views)
+        return self.policy(views.ruleset).action_probabilities(views)
 
     def opinion(self, views: Views) -> Opinion:
-        return self.prepared(views.ruleset, self._policy).opinion(views)
+        return self.policy(views.ruleset).opinion(views)
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)

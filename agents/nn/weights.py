@@ -128,3 +128,14 @@ def put_weights(module: nn.Module, tensors: dict[str, Tensor], file: Path) -> No
 
 def tensor_bytes(tensor: Tensor) -> bytes:
     return tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes()
+
+
+def save_critic(tensors: dict[str, Tensor], spec: Spec, file: Path, **facts: Any) -> None:
+    write_tensors(file, tensors, heading("critic", spec.version) | facts)
+
+
+def load_critic(critic: nn.Module, version: str, file: Path) -> None:
+    """Put a file of `save_critic` into an afterstate critic of the game with this version."""
+    tensors, about = read_tensors(file)
+    without_heading(about, "critic", version)
+    put_weights(critic, tensors, file)

@@ -3,22 +3,26 @@
 from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from agents.arena.evaluation import MAX_GAMES, evaluate_under
 from agents.arena.tables import evaluation_table
+from agents.envs.core import as_list
 from agents.settings import Settings
-from huerta.commands.flags import parse_settings
+from huerta.commands.flags import Parser, settings_from
 from tabletop.ruleset import Data
 from tabletop.schema import whole
 
 
 class EvalSettings(Settings):
     positional: ClassVar[dict[str, str]] = {"bot": "?"}
+    repeatable: ClassVar[tuple[str, ...]] = ("against",)
 
     bot: str = Field(description="a name, a run folder, file.py:Class or module:Class")
-    against: str | None = Field(
-        None, description="the bot in the other seats [heuristic; in co-op, BOT itself]"
+    against: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
+        None,
+        description="the bot in the other seats; several give a row each "
+        "[heuristic; in co-op, BOT itself]",
     )
     games: Annotated[int, whole(1, MAX_GAMES)] = Field(
         4000, description="rounded up to fill every seat equally"
@@ -26,11 +30,17 @@ class EvalSettings(Settings):
 
 
 def command(arguments: Sequence[str], name: str) -> Data | None:
-    settings, as_json = parse_settings(EvalSettings, arguments, name, __doc__)
+    parser = Parser(name, __doc__)
+    parser.add_settings(EvalSettings)
+    parser.add_json_flag()
+    flags = parser.parse_flags(arguments)
+    if flags["bot"] is None and len(flags["against"] or []) > 1 and flags["config"] is None:
+        flags["bot"] = flags["against"].pop()  # `--against greedy BOT`
+    settings = settings_from(flags, EvalSettings)
     result = evaluate_under(
         settings.ruleset(), settings.bot, settings.against, settings.games, settings.seed
     )
-    if as_json:
+    if flags["json"]:
         return result
-    evaluation_table([result]).show()
+    evaluation_table(result.get("evaluations", [result])).show()
     return None

@@ -43,6 +43,10 @@ class Parser(argparse.ArgumentParser):
             if name in kind.positional:
                 self.add_argument(name, nargs=kind.positional[name], metavar=name.upper(), **about)
             elif name != "options":
+                if name in kind.switches:
+                    about |= {"action": "store_true", "default": None}
+                elif name in kind.repeatable:
+                    about |= {"action": "extend", "nargs": "+"}
                 self.add_argument(f"--{name.replace('_', '-')}", **about)
         self.add_argument(
             "--option", action="append", metavar="KEY=VALUE", help="a game option; repeatable"

@@ -10,9 +10,10 @@ from torch import Tensor
 
 from agents.envs.batch import Step
 from agents.nn.afterstates import Afterstates
+from agents.nn.critic import Critic
 from agents.nn.network import MASKED
 from tabletop.jit import Array
-from train.guidance.critic import Critic, update_critic
+from train.guidance.critic import update_critic
 from train.guidance.imitation import warm_start_weight
 from train.guidance.lookahead import Lookahead
 from train.hooks import AuxiliaryLoss, Games, Minibatch, Rollout, annealed
@@ -31,13 +32,20 @@ class AfterstateLoss(AuxiliaryLoss):
     optimizer: torch.optim.Optimizer
 
     def __init__(
-        self, games: Games, afterstates: Afterstates, weight: float, warm_start: float
+        self,
+        games: Games,
+        afterstates: Afterstates,
+        weight: float,
+        warm_start: float,
+        answers: Array | None = None,
     ) -> None:
         super().__init__()
         self._full_weight, self._warm_start = weight, warm_start
         self.critic = Critic(afterstates, games.ruleset.cooperative)
         self.optimizer = torch.optim.Adam(self.critic.parameters(), fused=True)
-        self._lookaheads = [Lookahead(afterstates, self.critic, part.pool) for part in games.parts]
+        self._lookaheads = [
+            Lookahead(afterstates, self.critic, part.pool, answers) for part in games.parts
+        ]
 
     def before_rollout(self, rollout: Rollout, progress: float) -> None:
         """The loss fades in over the warm start, while the critic still knows little."""

@@ -1,42 +1,38 @@
 """One step of lookahead in a pool of games: Q-values for the policy, TD targets for the critic."""
 
 import numpy as np
-import torch
 
 from agents.nn.afterstates import ANY_ACTION, Afterstates
+from agents.nn.critic import Critic
 from tabletop.jit import Array
 from tabletop.pool import Pool
 from tabletop.state import MAX_LEGAL, Status
-from train.guidance.critic import Critic, Samples, joined
+from train.guidance.critic import Samples, joined
 
 LAMBDA = 0.6
 
 
 class Lookahead:
-    def __init__(self, afterstates: Afterstates, critic: Critic, pool: Pool) -> None:
+    def __init__(
+        self, afterstates: Afterstates, critic: Critic, pool: Pool, answers: Array | None = None
+    ) -> None:
+        """`answers` is the live table of a learned model of answers to offers."""
         self._afterstates, self._critic, self._pool = afterstates, critic, pool
-        ruleset = pool.ruleset
-        weights = afterstates.heuristic(ruleset.name).weights_for(ruleset)
-        self._tools = ruleset.setups, weights, afterstates.scratch_for(ruleset)
-        self._buffer = afterstates.new_buffer(ruleset)
+        self._buffer = afterstates.new_buffer(pool.ruleset, answers)
         self._best = np.zeros(MAX_LEGAL)
         self._trail: list[tuple[Samples, Array, Array]] = []
         self._reached: list[Samples] = []
 
-    @torch.inference_mode()
     def write_q_values(self, actions: Array, out: Array) -> None:
         """Write each legal action's Q-value, and remember the afterstates of the chosen ones."""
         states, buffer, row = self._pool.states, self._buffer, 0
-        device, players = self._critic.strength.weight.device, self._pool.ruleset.num_players
+        tools = self._afterstates.tools_for(self._pool.ruleset)
         while row < len(states):
-            row = self._afterstates.list_rows(states, *self._tools, row, buffer)
-            listed, seats, items = buffer.filled()
-            values = self._critic(*(torch.from_numpy(a).to(device) for a in (seats, items)))
-            paid = listed["rewards"][:, :players]
-            known = np.where(np.isnan(paid), values.cpu().numpy(), paid)
-            self._afterstates.q_value_rows(states, self._tools[0], listed, known, self._best, out)
+            row = self._afterstates.list_rows(states, *tools, row, buffer)
+            (listed, seats, items), known = buffer.filled(), self._critic.values_in(buffer)
+            self._afterstates.q_value_rows(states, tools[0], listed, known, self._best, out)
             by, rows = listed["reached_by"], listed["row"]
-            going_on = np.isnan(paid[np.arange(len(rows)), states["seat"][rows]])
+            going_on = np.isnan(listed["rewards"][np.arange(len(rows)), states["seat"][rows]])
             kept = np.flatnonzero(((by == actions[rows]) | (by == ANY_ACTION)) & going_on)
             samples = rows, seats, items.swapaxes(0, 1), known
             self._reached.append(Samples(*(each[kept] for each in samples)))

@@ -1,5 +1,7 @@
 """A curriculum on offers: the first part of a run is played without them."""
 
+import functools
+
 from agents.nn.macros import Macros
 from train.hooks import Games, Hook, Rollout
 
@@ -9,12 +11,12 @@ class OfferCurriculum(Hook):
 
     def __init__(self, games: Games, macros: Macros, offers_from: float) -> None:
         self._parts, self._offers_from = games.parts, offers_from
-        self._quiet = [
-            part.ruleset.from_written(part.ruleset.written_options() | macros.without_offers)
-            for part in games.parts
-        ]
+        self._quiet = functools.lru_cache(len(games.parts))(
+            lambda rules: rules.from_written(rules.written_options() | macros.without_offers)
+        )
 
     def before_rollout(self, rollout: Rollout, progress: float) -> None:
         """The games in play go on under the other rules."""
-        for part, quiet in zip(self._parts, self._quiet, strict=True):
-            part.pool.ruleset = quiet if progress < self._offers_from else part.ruleset
+        for part in self._parts:
+            early = progress < self._offers_from
+            part.pool.ruleset = self._quiet(part.ruleset) if early else part.ruleset

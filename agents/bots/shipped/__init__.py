@@ -4,7 +4,11 @@ from pathlib import Path
 
 from tabletop.ruleset import Ruleset
 
+FOLDER = Path(__file__).parent
+CRITIC = "_critic"
 
-def weights_file(ruleset: Ruleset) -> Path:
+
+def weights_file(ruleset: Ruleset, version: str = "v0", part: str = "") -> Path:
+    """`part` is `CRITIC` for the afterstate critic that was trained with the agent."""
     name = f"{ruleset.name}_coop" if ruleset.cooperative else ruleset.name
-    return Path(__file__).with_name(f"{name}_v0.safetensors")
+    return FOLDER / f"{name}_{version}{part}.safetensors"

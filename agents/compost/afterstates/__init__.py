@@ -1,8 +1,9 @@
-"""Compost's afterstates. An offer leads to its trade, if `heuristic` would accept it."""
+"""Compost's afterstates. An offer leads to its trade, as far as it is likely to be accepted."""
 
 import numpy as np
 
 from agents.compost.afterstates import critic_features
+from agents.compost.afterstates.answers import describe_answer, describe_offer
 from agents.compost.afterstates.critic_features import COMPOSTED, PASSED, ROLLING
 from agents.compost.features.candidate_offers import SMALL_OFFERS
 from agents.compost.heuristic import Heuristic, trading
@@ -15,6 +16,7 @@ from agents.nn.afterstates import (
     add_afterstate,
     fresh_world,
 )
+from agents.nn.answers import chance_accepted
 from compost_env import actions, bin, resources, rules, scoring
 from compost_env.resources import as_amounts, hand_of, minus, plus
 from compost_env.scoring import REFEREE
@@ -27,6 +29,8 @@ HOPELESS = -0.7
 """An offer that loses its maker more points than this, by the heuristic, is not listed."""
 FRUITLESS = 0.01
 """A step towards no trade is charged this. It is free in the game, but would fill the rollouts."""
+UNLIKELY = 0.1
+"""An offer whose learned chance of acceptance is below this is not listed."""
 FACES = len(FACE_NAMES)
 
 
@@ -119,16 +123,37 @@ def list_offers(
             groups = 1 << (state.num_legal - 2) if sent else steps_towards(state, balance)
         if not groups:
             continue
+        gain = hand_value(state, setup, weights, scratch, me, hands[:3]) - my_hand_value
+        if not sent and gain <= HOPELESS:
+            continue
         their_gain = (
             hand_value(state, setup, weights, scratch, partner, hands[3:]) - their_hand_value
         )
-        if not trading.would_accept(weights, their_gain, 0.0):
-            continue
-        gain = hand_value(state, setup, weights, scratch, me, hands[:3]) - my_hand_value
-        if (sent or gain > HOPELESS) and trading.would_accept(weights, their_gain, gain):
+        chance = 1.0 * trading.would_accept(weights, their_gain, gain)
+        if len(buffer.answer_model):
+            gains = gain, their_gain
+            describe_offer(state, scratch, partner, balance, gains, buffer.answer_inputs)
+            chance = chance_accepted(buffer.answer_model, buffer.answer_inputs)
+        if chance >= UNLIKELY:
             world = fresh_world(buffer)
             resources.exchange(world, partner, balance)
             add_with_features(world, setup, scratch, buffer, ROLLING, groups, NO_ACTION)
+            listed = buffer.afterstates[buffer.used[0] - 1]
+            listed.chance, listed.offer[0] = at_its_price(state, setup, chance), partner
+            listed.offer[1], listed.offer[2], listed.offer[3] = balance
+
+
+@compiled
+def at_its_price(state: State, setup: Setup, chance: float) -> float:
+    """A refusal costs only one of the turn's offers, so a long shot is worth more early on."""
+    left = setup.max_offers - state.offers_opened + wide(state.phase == Phase.BUILD_OFFER)
+    return chance / (chance + (1 - chance) * 2 / (1 + min(left, 3)))
+
+
+@compiled
+def fall_back_on(buffer: AfterstateBuffer, first: int, idle: int) -> None:
+    for number in range(first, buffer.used[0]):
+        buffer.afterstates[number].otherwise = idle
 
 
 @compiled
@@ -138,11 +163,13 @@ def list_afterstates(
     if state.phase == Phase.REROLL:
         list_rerolls(state, setup, scratch, buffer)
         return
+    first = buffer.used[0]
     if state.phase == Phase.BUILD_OFFER:
         list_offers(state, setup, weights, scratch, buffer, 0)
         add_with_features(
             state, setup, scratch, buffer, ROLLING, 1 << (state.num_legal - 1), NO_ACTION
         )
+        fall_back_on(buffer, first, buffer.used[0] - 1)
         return
     for index in range(state.num_legal):
         action = wide(state.legal[index])
@@ -159,6 +186,7 @@ def list_afterstates(
         add_with_features(
             world, setup, scratch, buffer, moment, 1 << index, action if sure else NO_ACTION
         )
+    fall_back_on(buffer, first, first)
 
 
 @compiled
@@ -204,4 +232,5 @@ AFTERSTATES = Afterstates(
     critic_features.SEAT_FIELDS,
     SPACES,
     critic_features.CARD_FIELDS,
+    describe_answer,
 )

@@ -1,0 +1,110 @@
+"""A fixture is one set of seatings under one set of rules. It resumes from its folder."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from agents import identity
+from agents.arena.outcomes import NO_FORFEIT, Outcomes, provenance
+from agents.arena.referee import Chunk
+from agents.arena.reuse import check_reuse
+from agents.arena.storage import ArenaFolder
+from agents.arena.workers import Job, play_chunks, play_chunks_on
+from agents.bots.base import Bot
+from tabletop.ruleset import Data
+
+Progress = Callable[[int, int], None]
+"""It is told the games played, and the games in all."""
+
+
+class Fixture:
+    def __init__(
+        self, job: Job, bots: dict[str, Bot], files: identity.Files, folder: ArenaFolder | None
+    ) -> None:
+        """`bots` are the job's sources, loaded, under their names in the results."""
+        self.job, self.folder, schedule = job, folder, job.schedule
+        self.users = [name for name, bot in bots.items() if identity.is_users(bot)]
+        self.about: Data = provenance("arena", job.ruleset, job.seed) | {
+            "bots": list(bots),
+            "bot_fingerprints": [bot.fingerprint() for bot in bots.values()],
+            "move_time": job.move_time,
+            "games": schedule.games,
+            "seeds": schedule.seeds,
+            "seatings": len(schedule.seatings),
+        }
+        self.manifest = self.about | {
+            "bot_files": files,
+            "seating_plan": schedule.seatings.tolist(),
+            "chunk_seeds": schedule.chunk_seeds,
+        }
+        self._chunks: dict[range, Chunk] = {}
+
+    @property
+    def games_played(self) -> int:
+        return sum(len(chunk.outcomes.turns) for chunk in self._chunks.values())
+
+    @property
+    def todo(self) -> list[range]:
+        return [seeds for seeds in self.job.schedule.chunks if seeds not in self._chunks]
+
+    def resume(self, reuse_anyway: bool, replay: bool = True) -> None:
+        """Take up the stored games. With `replay`, some of a user's bot's are played again."""
+        if self.folder is None:
+            return
+        for seeds in self.job.schedule.chunks:
+            if chunk := self.folder.load(seeds):
+                self._keep(seeds, chunk)
+        if self._chunks and not reuse_anyway:
+            check_reuse(self.job, self.folder, self._chunks, self.users if replay else [])
+
+    def add(self, seeds: range, chunk: Chunk) -> None:
+        if self.folder:
+            self.folder.save(seeds, chunk)
+        self._keep(seeds, chunk)
+
+    def _keep(self, seeds: range, chunk: Chunk) -> None:
+        chunk.actions = chunk.lengths = np.zeros(0)  # they are on disk if they are wanted
+        self._chunks[seeds] = chunk
+
+    def finish(self) -> tuple[Outcomes, Data, Data]:
+        """Return the outcomes, and each bot's forfeits and seconds a move. Let go of the chunks."""
+        chunks = [self._chunks.pop(seeds) for seeds in self.job.schedule.chunks]
+        outcomes = Outcomes.joined([chunk.outcomes for chunk in chunks])
+        per_move = sum(c.seconds for c in chunks) / np.maximum(sum(c.moves for c in chunks), 1)
+        failures = [failure for chunk in chunks for failure in chunk.failures]
+        seconds = dict(zip(self.about["bots"], per_move.tolist(), strict=True))
+        return outcomes, self._forfeits(outcomes, failures), seconds
+
+    def _forfeits(self, outcomes: Outcomes, failures: list[Data]) -> Data:
+        games, seatings = (
+            np.flatnonzero(outcomes.forfeited_by != NO_FORFEIT),
+            self.job.schedule.seatings,
+        )
+        offenders = seatings[games % len(seatings), outcomes.forfeited_by[games]]
+        first = {failure["bot"]: failure for failure in reversed(failures)}
+        return {
+            name: {
+                "games": int((offenders == bot).sum()),
+                "first_game": first.get(bot, {}).get("game"),
+                "first_traceback": first.get(bot, {}).get("traceback"),
+            }
+            for bot, name in enumerate(self.about["bots"])
+        }
+
+
+def play_all(
+    fixtures: Sequence[Fixture], workers: int | None, ray: str | None, progress: Progress | None
+) -> None:
+    """Play the games that the fixtures lack, all on one pool of workers."""
+    games = sum(fixture.games_played for fixture in fixtures)
+    total = sum(fixture.job.schedule.games for fixture in fixtures)
+    if progress and games:
+        progress(games, total)
+    todo = [(number, seeds) for number, fixture in enumerate(fixtures) for seeds in fixture.todo]
+    play = play_chunks if ray is None else functools.partial(play_chunks_on, ray)
+    for (number, seeds), chunk in play([fixture.job for fixture in fixtures], todo, workers):
+        fixtures[number].add(seeds, chunk)
+        games += len(chunk.outcomes.turns)
+        if progress:
+            progress(games, total)

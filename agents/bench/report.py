@@ -1,0 +1,164 @@
+"""A benchmark's summary for people: in a terminal, as Markdown, as LaTeX, and as a figure."""
+
+import re
+
+from agents.arena.methods import FEW_RUNS
+from agents.arena.report import as_png, short_label
+from agents.arena.tables import Table, comparisons_table, escaped, with_span
+from tabletop.errors import printable
+from tabletop.ruleset import Data
+
+MARK = "†"
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", MARK: r"\dag{}"}
+_LATEX |= {"[": "{[}", "*": "{*}"} | {char: f"\\{char}" for char in "&%$#_{}"}
+
+
+def heading(summary: Data) -> str:
+    kind = "" if summary["standard"] else ", not the standard protocol"
+    return (
+        f"Huerta benchmark {summary['suite']}: {summary['games_a_track']:,} games a track{kind}. "
+        "random scores 0 and heuristic_v0 100; intervals are 95%"
+    )
+
+
+def ranked(summary: Data) -> list[Data]:
+    return sorted(summary["methods"], key=lambda method: -method["score"])
+
+
+def _name(method: Data) -> str:
+    return f"{method['name']} {MARK}" if method["test_material"] else method["name"]
+
+
+def _scores(method: Data) -> list[Data]:
+    return [method, *method["tracks"].values()]
+
+
+def tables(summary: Data) -> list[Table]:
+    rows = [
+        [
+            _name(method),
+            str(len(method["runs"])),
+            *(with_span(each["score"], each["score_ci"], 0) for each in _scores(method)),
+            f"{method['forfeits']:,}",
+        ]
+        for method in ranked(summary)
+    ]
+    scores = Table("Scores", ["method", "runs", "score", *summary["tracks"], "forfeits"], rows)
+    order = [method["name"] for method in ranked(summary)]
+    neighbours = [
+        pair
+        for pair in summary["comparisons"]
+        if order.index(pair["behind"]) == order.index(pair["ahead"]) + 1
+    ]
+    return [scores, comparisons_table(neighbours, 1)] if neighbours else [scores]
+
+
+def remarks(summary: Data) -> list[str]:
+    methods, lines = ranked(summary), []
+    for method in methods:
+        if met := method["test_material"]:
+            lines.append(f"{MARK} {method['name']} has met test material: {', '.join(met)}.")
+    if unknown := [method["name"] for method in methods if method["test_material"] is None]:
+        lines.append(f"Huerta cannot tell what these were trained on: {', '.join(unknown)}.")
+    if any(1 < len(method["runs"]) < FEW_RUNS for method in methods):
+        lines.append(f"With fewer than {FEW_RUNS} runs, a method's interval is too narrow.")
+    if not summary["anchors_apart"]:
+        lines.append("These games are too few to tell the anchors apart, so the scores are rough.")
+    reused = summary["timing"]["games_reused"]
+    return [
+        *lines,
+        f"{reused:,} of the {summary['games']:,} games were reused from an earlier run.",
+    ]
+
+
+def _failures(summary: Data) -> list[tuple[str, list[str]]]:
+    runs = {run["bot"]: run for method in summary["methods"] for run in method["runs"]}
+    return [
+        (
+            f"{name} forfeited {run['forfeits']:,} games, which count as lost. The first:",
+            [printable(line) for line in run["first_traceback"].splitlines()],
+        )
+        for name, run in runs.items()
+        if run["first_traceback"]
+    ]
+
+
+def show(summary: Data) -> None:
+    print(heading(summary))
+    for table in tables(summary):
+        table.show()
+    print("", *map(printable, remarks(summary)), sep="\n")
+    for words, lines in _failures(summary):
+        print("", printable(words), *lines, sep="\n")
+
+
+def markdown(summary: Data) -> str:
+    parts = [
+        f"# {escaped(heading(summary))}",
+        f"Huerta {summary['huerta']}, seed {summary['seed']}",
+    ]
+    for table in tables(summary):
+        parts += [f"## {table.title}", table.markdown()]
+    parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in remarks(summary))]
+    for words, lines in _failures(summary):
+        parts += [f"Bot {escaped(words)}", "\n".join(f"    {line}" for line in lines)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _tex(text: str) -> str:
+    return re.sub("|".join(map(re.escape, _LATEX)), lambda found: _LATEX[found[0]], printable(text))
+
+
+def latex(summary: Data) -> str:
+    """Return a table that needs no package. Each interval's ends stand beside its score."""
+
+    def cell(entry: Data) -> str:
+        low, high = entry["score_ci"]
+        return f"${entry['score']:z.1f}_{{{low:z.1f}}}^{{{high:z.1f}}}$"
+
+    columns = ["Method", "Runs", "Score", *(name.capitalize() for name in summary["tracks"])]
+    rows = [
+        [_tex(_name(method)), str(len(method["runs"])), *map(cell, _scores(method))]
+        for method in ranked(summary)
+    ]
+    notes = [f"{heading(summary)}.", *remarks(summary)[:-1]]
+    notes += [
+        f"{m['name']} forfeited {m['forfeits']:,} games." for m in ranked(summary) if m["forfeits"]
+    ]
+    lines = [
+        r"\begin{table*}",
+        r"\centering\small",
+        rf"\caption{{{_tex(' '.join(notes))}}}",
+        rf"\begin{{tabular}}{{l{'r' * (len(columns) - 1)}}}",
+        r"\hline",
+        " & ".join(columns) + r" \\ \hline",
+        *(" & ".join(row) + r" \\[2pt]" for row in rows),
+        r"\hline",
+        r"\end{tabular}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def plot(summary: Data) -> bytes:
+    """Return one panel for the score and one for each track, as a PNG."""
+    from matplotlib.figure import Figure
+
+    methods, titles = ranked(summary), ["score", *summary["tracks"]]
+    size = 2.5 + 1.6 * len(titles), 1.4 + 0.32 * len(methods)
+    figure = Figure(figsize=size, dpi=130, layout="constrained")
+    panels = figure.subplots(1, len(titles), sharey=True)
+    for number, (axes, title) in enumerate(zip(panels, titles, strict=True)):
+        axes.axvline(100, color="grey", linestyle=":")
+        for place, method in enumerate(methods):
+            entry = _scores(method)[number]
+            axes.plot(entry["score_ci"], [place] * 2, "|-", color="#2e7d32", markersize=8)
+            axes.plot(entry["score"], place, "o", color="#1b5e20", markersize=3.5)
+        axes.set_title(title, fontsize=10, fontweight="normal" if number else "bold")
+        axes.grid(alpha=0.3)
+    labels = [short_label(_name(method)) for method in methods]
+    panels[0].set_yticks(range(len(methods)), labels, parse_math=False)
+    panels[0].set_ylim(len(methods) - 0.5, -0.5)
+    figure.suptitle(heading(summary), fontsize=9, wrap=True)
+    return as_png(figure)

@@ -1,0 +1,175 @@
+"""Plays a suite: every run of every method, and the two anchors, on the same games."""
+
+import contextlib
+import os
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from agents import identity
+from agents.arena.evaluation import MAX_GAMES
+from agents.arena.fixtures import Fixture, Progress, play_all
+from agents.arena.methods import Method, Methods, methods_in
+from agents.arena.running import BYTES_A_SEAT, checked_limits, distinct
+from agents.arena.schedule import Schedule
+from agents.arena.workers import Job
+from agents.bench import scores
+from agents.bench.material import material_in
+from agents.bench.storage import BenchFolder
+from agents.bench.suite import ANCHORS, QUICK, Suite, suite_for
+from agents.bots.base import Bot, label_of
+from agents.bots.guard import calling
+from agents.loading import BotSource, load
+from agents.registry import entry_for, ruleset_for
+from tabletop import package_version
+from tabletop.errors import InputError
+from tabletop.formats import heading
+from tabletop.memory import require_memory
+from tabletop.rng import checked_seed, derive_seed
+from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import checked_flag, checked_whole
+from tabletop.state import MAX_SEATS
+
+MAX_RUNS = 200
+
+
+class Entrant(NamedTuple):
+    source: BotSource
+    bot: Bot
+    files: identity.Files
+
+
+class Table(NamedTuple):
+    """A table is a scenario, made ready to play."""
+
+    track: str
+    number: int
+    among: str
+    ruleset: Ruleset
+    schedule: Schedule
+
+
+def run(
+    methods: Methods,
+    game: str,
+    *,
+    suite: str | None = None,
+    tracks: str | list[str] | None = None,
+    quick: bool = False,
+    games: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    move_time: float | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    ray: str | None = None,
+    reuse_anyway: bool = False,
+) -> Data:
+    """Score methods on a game's suite, and return the summary that `huerta bench --json` prints.
+
+    `methods` lists bots and `"NAME=BOT+BOT"`, or maps names to bots. `games` is for each track.
+    The other arguments are those of `arena.run`.
+    """
+    started, entry, seed = time.perf_counter(), entry_for(game), checked_seed(seed)
+    whole = suite_for(entry.name, suite)
+    chosen = whole.with_tracks(tracks)._replace(games=_games(whole, games, quick))
+    workers, move_time = checked_limits(workers, move_time)
+    tables, listed = _tables(chosen), methods_in(methods)
+    entrants, members = _enter(listed, tables, entry.name)
+    total = len(entrants) * sum(table.schedule.games for table in tables)
+    require_memory(total * BYTES_A_SEAT * MAX_SEATS, f"{total:,} games", "lower --games")
+    about = heading("bench", entry.spec.version) | {
+        "huerta": package_version(),
+        "suite": chosen.name,
+        "seed": seed,
+        "games_a_track": chosen.games,
+        "move_time": move_time,
+    }
+    folder = None if out is None else BenchFolder(out)
+    others = {among: load(among, entry.name) for among in {table.among for table in tables}}
+
+    def fixture(name: str, table: Table) -> Fixture:
+        source, bot, files = entrants[name]
+        watches = identity.is_users(bot) and out is not None and ray is None
+        table_seed = derive_seed(seed, chosen.name, table.track, table.number)
+        sources = [source, table.among]
+        job = Job(entry, table.ruleset, sources, table.schedule, table_seed, move_time, watches)
+        bots = dict(zip(distinct([name, table.among]), (bot, others[table.among]), strict=True))
+        kept = folder.arena(name, table.track, table.number) if folder else None
+        return Fixture(job, bots, files, kept)
+
+    fixtures = {name: [fixture(name, table) for table in tables] for name in entrants}
+    everything = [each for group in fixtures.values() for each in group]
+    with folder.claimed(about, everything) if folder else contextlib.nullcontext():
+        for group in fixtures.values():
+            for number, each in enumerate(group):
+                each.resume(checked_flag(reuse_anyway, "reuse_anyway"), replay=number == 0)
+        reused = sum(each.games_played for each in everything)
+        play_all(everything, workers, ray, progress)
+        results = {
+            name: scores.Result.of(group, material_in(entrants[name].source, entry.name))
+            for name, group in fixtures.items()
+        }
+        rng = np.random.default_rng(derive_seed(seed, "resampling"))
+        summary = about | {"games": total, "standard": chosen == whole and seed == 0}
+        summary |= scores.summarise([table.track for table in tables], results, members, rng)
+        summary["timing"] = {"seconds": time.perf_counter() - started, "games_reused": reused}
+        if folder:
+            folder.finish(summary)
+    return summary
+
+
+def _games(suite: Suite, games: int | None, quick: bool) -> int:
+    if checked_flag(quick, "quick") and games is not None:
+        raise InputError("give this or quick, not both", ("games",))
+    default = suite.games // QUICK if quick else suite.games
+    return checked_whole(default if games is None else games, 1, MAX_GAMES, "games")
+
+
+def _tables(suite: Suite) -> list[Table]:
+    tables = []
+    for track, scenarios in suite.tracks.items():
+        for number, (among, options) in enumerate(scenarios):
+            ruleset = ruleset_for(suite.game, options)
+            schedule = Schedule.one_among_others(ruleset, -(-suite.games // len(scenarios)))
+            tables.append(Table(track, number, among, ruleset, schedule))
+    return tables
+
+
+def _enter(
+    methods: list[Method], tables: list[Table], game: str
+) -> tuple[dict[str, Entrant], dict[str, list[str]]]:
+    """Load and check every run. Return them by name, anchors first, and each method's names."""
+    if not 1 <= sum(len(method.runs) for method in methods) <= MAX_RUNS:
+        raise InputError(f"a benchmark takes 1 to {MAX_RUNS} bots")
+    entrants = {name: Entrant(name, load(name, game), {}) for name in ANCHORS}
+    groups = []
+    for method in methods:
+        try:
+            groups.append([_add(entrants, source, tables, game) for source in method.runs])
+        except InputError as error:
+            within = f"method {method.name}: " if method.name else ""
+            raise InputError(f"{within}{error}") from error.__cause__
+    names = [method.name or group[0] for method, group in zip(methods, groups, strict=True)]
+    return entrants, dict(zip(distinct(names), groups, strict=True))
+
+
+def _add(entrants: dict[str, Entrant], source: BotSource, tables: list[Table], game: str) -> str:
+    """A bot that is entered already plays only once."""
+    [bot], files = identity.load_watched([source], game)
+    label = label_of(bot)
+    for table in tables:
+        try:
+            with calling(bot):
+                bot.check(table.ruleset)
+        except ValueError as error:
+            problem = f"{label} cannot play the track {table.track!r}: {error}"
+            raise InputError(f"{problem}; --tracks chooses others") from None
+    for name, other in entrants.items():
+        by_name = not isinstance(source, Bot) and not isinstance(other.source, Bot)
+        if other.source == source or (by_name and name == label and not identity.is_users(bot)):
+            return name
+    name = distinct([*entrants, label])[-1]
+    entrants[name] = Entrant(source, bot, files)
+    return name

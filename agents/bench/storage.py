@@ -1,0 +1,60 @@
+"""A benchmark's folder. Each run's games in each scenario are kept as an arena's are."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from agents.arena.fixtures import Fixture
+from agents.arena.storage import ArenaFolder
+from agents.bench import report
+from tabletop.errors import InputError
+from tabletop.files import read_json, write_atomically, write_json
+from tabletop.folders import holding, is_unused
+from tabletop.formats import without_heading
+from tabletop.ruleset import Data
+
+MANIFEST = "bench.json"
+COMPARED = "suite", "seed", "games_a_track", "move_time"
+
+
+class BenchFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+
+    def arena(self, bot: str, track: str, number: int) -> ArenaFolder:
+        digest = hashlib.sha256(bot.encode(errors="backslashreplace")).hexdigest()[:8]
+        run = f"{re.sub(r'[^A-Za-z0-9_]+', '-', bot)[-40:].strip('-')}-{digest}"
+        return ArenaFolder(self.path / "games" / run / f"{track.replace(' ', '-')}-{number}")
+
+    @contextlib.contextmanager
+    def claimed(self, manifest: Data, fixtures: list[Fixture]) -> Iterator[None]:
+        """Hold an empty folder, or one with the same games, against other processes."""
+        with holding(self.path, lambda: self._check(manifest)):
+            write_json(self.path / MANIFEST, manifest)
+            for fixture in fixtures:
+                assert fixture.folder is not None
+                with fixture.folder.claimed(fixture.manifest):
+                    pass  # the lock on the whole folder covers it from here on
+            yield
+
+    def _check(self, manifest: Data) -> None:
+        file = self.path / MANIFEST
+        if not file.exists():
+            if not is_unused(self.path):
+                problem = f"{self.path} is not empty, and holds no benchmark"
+                raise InputError(f"{problem}; choose another folder")
+            return
+        stored = without_heading(read_json(file), "bench")
+        for key in COMPARED:
+            if stored.get(key) != manifest[key]:
+                problem = f"{self.path} holds another benchmark, which differs in its {key}"
+                raise InputError(f"{problem}; choose another folder")
+
+    def finish(self, summary: Data) -> None:
+        write_atomically(self.path / "summary.md", report.markdown(summary))
+        write_atomically(self.path / "table.tex", report.latex(summary))
+        write_atomically(self.path / "scores.png", report.plot(summary))
+        write_json(self.path / "summary.json", summary)

@@ -1,0 +1,58 @@
+"""A suite is a fixed list of tracks, and a track is a list of tables that a bot sits down at."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from tabletop.errors import InputError
+from tabletop.schema import field_key, find
+
+ANCHORS = "random_v0", "heuristic_v0"
+"""These bots score 0 and 100."""
+QUICK = 5
+"""`--quick` plays one in so many of a suite's games."""
+
+
+class Scenario(NamedTuple):
+    among: str
+    """This population has the other seats."""
+    options: Mapping[str, Any] = {}
+
+
+class Suite(NamedTuple):
+    """A released suite never changes."""
+
+    name: str
+    game: str
+    games: int
+    """Each run plays so many games in each track, shared evenly among its scenarios."""
+    tracks: dict[str, list[Scenario]]
+
+    def with_tracks(self, names: Any) -> "Suite":
+        """Keep some tracks, given as a list or with commas between them, in the suite's order."""
+        if names is None:
+            return self
+        listed = names.split(",") if isinstance(names, str) else names
+        if not isinstance(listed, list | tuple) or not listed:
+            raise InputError("must list at least one track", ("tracks",))
+        keys = {field_key(track): track for track in self.tracks}
+        wanted = (keys.get(field_key(name), name) for name in listed)
+        chosen = {find("track", name, self.tracks, ("tracks",)) for name in wanted}
+        tracks = [pair for number, pair in enumerate(self.tracks.items()) if number in chosen]
+        return self._replace(tracks=dict(tracks))
+
+
+SUITES: dict[str, Suite] = {}
+"""Each game adds its own, oldest first."""
+
+
+def register_suite(suite: Suite) -> None:
+    SUITES[suite.name] = suite
+
+
+def suite_for(game: str, name: Any = None) -> Suite:
+    """Return a game's suite of this name, or its newest."""
+    suites = {key: suite for key, suite in SUITES.items() if suite.game == game}
+    if not suites:
+        raise InputError(f"{game} has no benchmark suite; use arena or eval")
+    chosen = -1 if name is None else find(f"suite for {game}", name, suites, ("suite",))
+    return list(suites.values())[chosen]

@@ -1,0 +1,74 @@
+"""The populations of Compostate Bien. docs/populations.md shows how their members play."""
+
+from functools import partial
+from typing import Any
+
+from agents.bots.population import Member, Roster
+from agents.bots.shipped import FOLDER
+from agents.compost.styles import Trader
+
+
+def _style(summary: str, **parameters: Any) -> Member:
+    return Member(partial(Trader, **parameters), summary)
+
+
+TRAIN_V0 = Roster(
+    rivals={
+        "heuristic": Member("heuristic_v0", "the built-in bot"),
+        "greedy": Member("greedy_v0", "the built-in bot, which never trades"),
+        "guided": Member("ppo_v0", "the first shipped agent"),
+        "generous": _style(
+            "accepts any gain, and offers more than half",
+            **{"accept_margin": 0, "accept_envy": 0, "offer_envy": 0, "concedes": 1.2},
+        ),
+        "hard": _style(
+            "accepts only the larger share, and offers little", accept_envy=1.2, concedes=0.1
+        ),
+        "leader-shunning": _style(
+            "does not trade with the leader, and spoils its cards", shuns_leader=1, ahead=0.2
+        ),
+        "reciprocating": _style("answers a bug as that bug last answered it", reciprocates=1.5),
+        "rushing": _style(
+            "composts whatever it can, and hardly saves", dry=0.5, wet=0.45, oxygen=0.6, bar=-6
+        ),
+        "patient": _style("waits for rich organics", bar=-0.5, bar_closing=2),
+    },
+    partners={
+        "heuristic": Member("heuristic_v0", "the built-in bot"),
+        "guided": Member("ppo_v0", "the first shipped agent"),
+        "selfish": _style("takes what its partners need", selfish=1, others=0, denial=0),
+        "hasty": _style("composts cheap organics, and settles early", bar=2.5, last_call=3),
+        "erratic": _style("plays one move in ten at random", noise=0.1),
+    },
+)
+TEST_V0 = Roster(
+    rivals={
+        "self-taught": Member(FOLDER / "compost_self_taught_v0.safetensors", "a scratch agent"),
+        "grudge-holding": _style(
+            "never again trades with a bug that declined it", holds_grudges=1, accept_envy=0.25
+        ),
+        "haggling": _style(
+            "opens low, and asks again with better terms", concedes=0, haggles=0.5, accept_envy=0.7
+        ),
+        "wary": _style("trades only for a whole point", accept_margin=1, offer_margin=1),
+        "spoiling": _style(
+            "spends its moves on its rivals' prospects", others=1.5, denial=1, offer_envy=0.8
+        ),
+        "hoarding": _style("prizes oxygen, and avoids the supply", oxygen=2.6, trade_margin=3),
+        "generous-rushing": _style(
+            "gives freely, and hardly saves",
+            **{"accept_margin": 0, "accept_envy": 0.1, "concedes": 0.9, "spent": 0.25},
+        ),
+        "careless": _style("plays one move in twelve at random", noise=0.08, accept_envy=0.3),
+    },
+    partners={
+        "self-taught": Member(
+            FOLDER / "compost_coop_self_taught_v0.safetensors", "a scratch agent"
+        ),
+        "choosy": _style("waits for rich organics", bar=8, hurry=0.5),
+        "hoarding": _style("keeps its resources", dry=1, wet=1, oxygen=1.2, trade_margin=3),
+        "unhelpful": _style("covers the cards that its partners want", others=-0.3, rescue=0),
+        "hasty-erratic": _style("composts early, and sometimes at random", bar=4, noise=0.05),
+    },
+)
+POPULATIONS = {"population_v0:train": TRAIN_V0, "population_v0:test": TEST_V0}

@@ -1,0 +1,201 @@
+"""Populations of opponents, and generated cards. Their strength is measured in benchmarks/."""
+
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+
+import agents
+import compost_env
+from agents.bots.shipped import weights_file
+from agents.compost.styles import Trader
+from agents.registry import entry_for, ruleset_for
+from compost_env import actions
+from compost_env.components import load_components
+from tests.helpers import GAMES, TINY, every_game, every_table, read, weights
+from train.opponents import card_sets
+
+SIDES = "population_v0:train", "population_v0:test"
+MODES = [("farming", {}), ("compost", {}), ("compost", {"mode": "coop", "predator": "hen"})]
+
+
+@pytest.mark.parametrize(("name", "options"), MODES)
+def test_no_two_members_of_either_side_play_alike(name, options):
+    games = GAMES[name].batch(96, 0, **options)
+    sides = [agents.load(side, name, 0) for side in SIDES]
+    members = [member for side in sides for member in side.members(games.ruleset)]
+    games.reset()
+    played, leader = [], agents.load("heuristic", name, 0)
+    for _ in range(70):
+        played.append([member.act_batch(games.views()) for member in members])
+        games.step(leader.act_batch(games.views()))
+    by_member = np.concatenate(played, axis=1)
+    for a, b in itertools.combinations(range(len(members)), 2):
+        assert (by_member[a] != by_member[b]).any(), (members[a].label, members[b].label)
+
+
+@every_table
+def test_population_plays_every_table_and_a_copy_goes_on_alike(name, options):
+    game, bot = GAMES[name].Game(0, **options), agents.load("population:test", name, 0)
+    for seat in range(game.ruleset.num_players):
+        bot.reset(seat)
+    twin = pickle.loads(pickle.dumps(bot))
+    while not game.done:
+        assert (action := bot.act(game.view())) == twin.act(game.view())
+        game.step(action)
+
+
+def test_members_sit_under_their_own_names_and_share_the_populations_one_chance():
+    games = agents.batch("farming", 600, ["population:train", "random"], 0, num_players=2)
+    labels = games.reset().opponents.ravel()
+    members = entry_for("farming").populations[SIDES[0]].rivals
+    assert set(labels) == {"self", "random_v0", *(f"{SIDES[0]}:{name}" for name in members)}
+    assert 250 < (labels == "random_v0").sum() < 350
+
+
+def offered(bot, game):
+    """Return the partner of the offer that a bot sends, or None."""
+    while (action := bot.act(game.view())) != actions.SEND:
+        if not actions.OPEN_OFFER <= action < actions.SEND:
+            return None
+        game.step(action)
+    game.step(action)
+    return game.seat
+
+
+def keen_to_trade():
+    """Yield games in which seat 0 makes an offer, and can go on to another decision afterwards."""
+    bot = agents.load("heuristic", "compost", 0)
+    for seed in itertools.count():
+        game = compost_env.Game(seed)
+        while not game.done:
+            opens = actions.OPEN_OFFER <= bot.act(game.view()) < actions.GIVE
+            if game.seat == 0 and opens and not game.view().table["offers_opened"]:
+                yield game.clone()
+            game.step(bot.act(game.view()))
+
+
+@pytest.mark.parametrize(("trait", "asks_again"), [("holds_grudges", False), ("noise", True)])
+def test_grudge_lasts_until_the_next_game(trait, asks_again):
+    start = next(keen_to_trade())
+    bot, game = Trader("compost", **{trait: 1e-9}), start.clone()
+    partner = offered(bot, game)
+    game.step(actions.DECLINE)
+    bot.act(game.view())
+    assert (offered(bot, start.clone()) == partner) == asks_again
+    bot.reset(0)
+    assert offered(bot, start.clone()) == partner
+
+
+@pytest.mark.parametrize(
+    ("bot", "message"),
+    [
+        ("population:validation", "unknown population 'population:validation'"),
+        ("population_v9:test", "the choices are: population:train, population:test"),
+        ("population:test:generous", "unknown member of population_v0:test 'generous'"),
+        ("population:train:hard:envy=1", "unknown parameter 'envy'"),
+        ("population:train:hard:noise=2", "noise"),
+        ("population:train:size=3", "size"),
+    ],
+)
+def test_unknown_member_is_named_before_any_game(huerta, bot, message):
+    assert message in huerta.refuses("eval", "random", "--env", "compost", "--against", "greedy", bot)
+
+
+def test_eval_takes_several_opponents_and_still_takes_its_bot_last(huerta):
+    flags = "--env", "farming", "--games", 8
+    single = huerta.json("eval", *flags, "--against", "greedy", "heuristic")
+    assert (single["bot"], single["against"]) == ("heuristic_v0", "greedy_v0")
+    several = huerta.json("eval", "heuristic", *flags, "--against", "greedy", " Population:Test")
+    assert several["against"] == ["greedy_v0", SIDES[1]] and several["evaluations"][0] == single
+    assert several["win_rate"] == np.mean([each["win_rate"] for each in several["evaluations"]])
+    repeated = "--against", "greedy", "--against", "random"
+    assert "random_v0" in huerta.prints("eval", "heuristic", *flags, *repeated)
+
+
+def test_generated_sets_never_change():
+    hashes = [load_components(f"generated:{n}").hash for n in (0, 17, 1_000_000, 1_999_999)]
+    assert hashes == HASHES
+    assert load_components(" Generated_v0: 17").hash == hashes[1]
+
+
+def test_generated_sets_differ_and_every_organic_can_be_paid_for():
+    boxes = [load_components(f"generated:{n}") for n in range(60)]
+    for section in ("organics", "events", "menus"):
+        assert len({repr(getattr(box, section)) for box in boxes}) == len(boxes)
+    assert len({repr(box.dice) for box in boxes}) > 15
+    for box in boxes:
+        assert {"dry", "wet", "oxygen"} <= set(box.dice.plain) & set(box.dice.abundance)
+        assert all(max(card.amounts) <= 5 for card in box.organics.values())
+        assert abs(np.mean([card.points for card in box.organics.values()]) - 6) < 0.3
+        assert (len(box.organics), len(box.events), len(box.menus)) == (30, 12, 10)
+
+
+def test_generated_set_is_named_in_flags_files_and_records(huerta, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/eval.yaml").write_text("env: compost\noptions: {components: 'generated:17'}")
+    result = huerta.json("eval", "greedy", "--config", "in/eval.yaml", "--games", 3)
+    assert result["components_hash"] == HASHES[1]
+    assert huerta.json("check", "generated:17", "--games", 6)["warnings"] == []
+    game = compost_env.Game(0, components="generated:1000003")
+    assert compost_env.Game.from_record(game.record()).ruleset.test_components() is not None
+    assert ruleset_for("compost", {"components": "generated:999999"}).test_components() is None
+
+
+@pytest.mark.parametrize("name", ["generated:", "generated:-1", "generated:2000000", "generated:x"])
+def test_bad_number_of_a_generated_set_is_refused(name):
+    with pytest.raises(ValueError, match="N from 0 to 1999999"):
+        compost_env.Game(components=name)
+
+
+def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, monkeypatch):
+    monkeypatch.setattr(card_sets, "STEPS_A_SET", 16)
+    met, generated = [], compost_env.Game.ruleset_type.generated
+    monkeypatch.setattr(
+        compost_env.Game.ruleset_type,
+        "generated",
+        lambda rules, number: met.append(number) or generated(rules, number),
+    )
+    arguments = "train", "--env", "compost", *TINY, "--total-timesteps", 1280, "--eval-games", 3
+    arguments += "--opponents", "population:train", "--card-sets", 50, "--answers", "learned"
+    huerta.prints(*arguments, "--out", "whole")
+    assert len(set(met) - {0}) == 3 and max(met) < 50
+    kill_at(1024)
+    huerta.run(*arguments, "--out", "cut")
+    huerta.prints(*arguments, "--out", "cut", "--resume")
+    assert weights("cut", "checkpoint") == weights("whole", "checkpoint")
+    assert read("whole")["evaluations"][-1]["against"] == SIDES[0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--env farming --card-sets 5", "--card-sets: farming has no generated cards"),
+        ("--env compost --card-sets 1000001", "--card-sets"),
+        ("--env farming --answers learned", "a game with offers"),
+        ("--env compost --init-critic ppo_v0", "--init-critic: there are no weights"),
+        ("--env compost --recipe scratch --init-critic ppo", "needs lookahead"),
+    ],
+)
+def test_training_refuses_what_the_game_lacks(huerta, flags, message):
+    assert message in huerta.refuses("train", *flags.split(), *TINY)
+
+
+@every_game
+def test_stored_work_goes_on_with_the_version_that_a_bare_name_had(huerta, tmp_path, name):
+    arena = "--env", name, "--games", 2, "--option", "max_turns=6", "--out", "arena"
+    huerta.prints("arena", "ppo_v0", "random", *arena)
+    assert huerta.json("arena", "ppo", "random", *arena)["bots"] == ["ppo_v0", "random_v0"]
+    assert weights_file(ruleset_for(name, {}), "v1").exists()
+
+
+def test_run_stores_the_version_of_its_opponent_and_an_older_run_keeps_its_own(huerta, tmp_path):
+    arguments = "train", "--env", "farming", *TINY, "--eval-games", 4, "--opponents", "ppo"
+    huerta.prints(*arguments, "--out", "run")
+    config = tmp_path / "run/config.yaml"
+    assert "opponents: ppo_v1" in config.read_text()
+    assert "against ppo_v1" in huerta.prints(*arguments, "--out", "run", "--resume")
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/config.yaml").write_text(config.read_text().replace("ppo_v1", "ppo"))
+    assert "against ppo_v0" in huerta.prints(*arguments, "--out", "old", "--resume")

@@ -1,0 +1,87 @@
+"""Trains best responses to a bot, for `huerta exploit --train-steps`."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from agents.arena import exploiting
+from agents.loading import load
+from agents.registry import MAX_TIMESTEPS, Entry, entry_for, ruleset_for
+from tabletop.errors import InputError, shown
+from tabletop.rng import checked_seed, derive_seed
+from tabletop.ruleset import Data
+from tabletop.schema import checked_whole, find
+from train.defaults import can_be_guided, has_answers
+from train.launch import learn
+from train.run_folder import RunFolder
+from train.setting_types import SHIPPED
+
+GAMES = 20_000
+PROGRESS_GAMES = 200
+"""An attacker's own report rests on so many games. It chooses nothing."""
+
+
+def recipes_for(entry: Entry) -> dict[str, Data]:
+    """Return the training settings of each kind of attacker that a game can have."""
+    kinds: dict[str, Data] = {}
+    if can_be_guided(entry):
+        answers = {"answers": "learned"} if has_answers(entry) else {}
+        kinds["guided"] = {"recipe": "guided"} | answers
+        if entry.built_in(SHIPPED):
+            start = {"init": SHIPPED, "init_critic": SHIPPED, "learning_rate": 0.0015}
+            kinds["fine-tuned"] = start | answers
+    return kinds | {"scratch": {"recipe": "scratch"}}
+
+
+def attack(
+    bot: str | os.PathLike[str],
+    game: str,
+    train_steps: int,
+    games: int = GAMES,
+    seed: int = 0,
+    *,
+    attackers: str | list[str] | None = None,
+    search: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Data:
+    """Train attackers for `train_steps` each among copies of a bot, and measure the best one.
+
+    `attackers` names the kinds, and `search` a bot that is tried beside them. With `out`, their
+    runs are kept there, and one that was interrupted goes on.
+    """
+    ruleset, seed = ruleset_for(game, options), checked_seed(seed)
+    if not isinstance(bot, str | os.PathLike):
+        raise InputError(f"training takes its opponent by name, not as {shown(bot)}")
+    settings: Data = {
+        "opponents": bot,
+        "total_timesteps": checked_whole(train_steps, 1, MAX_TIMESTEPS, "train_steps"),
+        "options": ruleset.written_options(),
+        "eval_games": min(exploiting.checked_games(games), PROGRESS_GAMES),
+    } | ({} if threads is None else {"threads": threads})
+    target = exploiting.checked_target(bot, ruleset)
+    trained = {} if search is None else {search: load(search, game)}
+    with contextlib.ExitStack() as stack:
+        root = Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser()
+        for kind, recipe in _chosen(recipes_for(entry_for(game)), attackers).items():
+            run = RunFolder(root / kind)
+            own: Data = {"out": run.path, "seed": derive_seed(seed, "attacker", kind)}
+            learn(game, resume=run.is_begun, **settings | recipe | own)
+            trained[kind] = load(run.path, game)
+    result = exploiting.best_of(ruleset, target, trained, games, seed)
+    exact = exploiting.exact_response(target, ruleset)
+    known: Data = {"exact_win_rate": exact["best_response_win_rate"]} if exact else {}
+    return result | {"train_steps": settings["total_timesteps"]} | known
+
+
+def _chosen(kinds: dict[str, Data], names: Any) -> dict[str, Data]:
+    """By default an attacker learns from scratch only where nothing stronger is to be had."""
+    if names is None:
+        return {kind: each for kind, each in kinds.items() if kind != "scratch"} or kinds
+    listed = names.split(",") if isinstance(names, str) else names
+    if not isinstance(listed, list | tuple) or not listed:
+        raise InputError("must list at least one attacker", ("attackers",))
+    return dict([*kinds.items()][find("attacker", name, kinds, ("attackers",))] for name in listed)

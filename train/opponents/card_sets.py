@@ -1,0 +1,44 @@
+"""Moves the games of a run from one generated card set to the next."""
+
+from typing import Any
+
+import torch
+
+from tabletop.rng import derive_seed
+from train.config import TrainConfig
+from train.hooks import Games, Hook, Rollout
+
+STEPS_A_SET = 192
+"""Each game takes about this many steps with one set. Those in play at a change are dealt anew."""
+
+
+class CardSets(Hook):
+    name = "card_sets"
+
+    def __init__(self, games: Games, config: TrainConfig) -> None:
+        self._games, self._config = games, config
+        self._counts = config.card_sets_by_part()
+        self._periods = [-1] * len(self._counts)
+
+    def before_rollout(self, rollout: Rollout, progress: float) -> None:
+        games = self._games
+        steps = round(progress * self._config.total_timesteps) // games.size
+        for number, count in enumerate(self._counts):
+            period = (steps + STEPS_A_SET * number // len(self._counts)) // STEPS_A_SET
+            if count and period != self._periods[number]:
+                self._enter(number, period)
+                games.parts[number].reset()
+                rollout.first_memories[games.spans[number]] = 0.0
+
+    def _enter(self, number: int, period: int) -> None:
+        part, self._periods[number] = self._games.parts[number], period
+        chosen = derive_seed(self._config.seed, "cards", number, period) % self._counts[number]
+        part.ruleset = part.seated.ruleset = part.pool.ruleset = part.ruleset.generated(chosen)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"periods": torch.tensor(self._periods)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for number, period in enumerate(state["periods"].tolist()):
+            if period >= 0:
+                self._enter(number, period)
