@@ -16,7 +16,11 @@ train: .venv/trains
 	$(BIN)/python train/ppo.py --env $(GAME) $(FLAGS)
 
 test: .venv/ready
-	$(BIN)/python -m pytest -n 2 --dist loadfile -rs $(FLAGS)
+	@$(MAKE) --no-print-directory --jobs 2 warm-compost warm-farming
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder -rs $(FLAGS)
+
+warm-%: .venv/ready
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.warm_up $*
 
 frameworks: $(FRAMEWORKS)/ready
 

@@ -12,10 +12,12 @@ from agents.nn.afterstates import Afterstates
 from agents.nn.features import Features
 from agents.nn.macros import Macros
 from agents.nn.spec import Spec
+from agents.nn.values import Appraisal
 from tabletop.errors import InputError, shown
+from tabletop.files import opened
 from tabletop.game import Game
 from tabletop.ruleset import Data, Ruleset
-from tabletop.schema import checked_whole, find, folded
+from tabletop.schema import checked_whole, find, folded, with_field_keys
 from tabletop.view import View
 
 YARDSTICKS = ("random", "greedy", "heuristic")
@@ -40,6 +42,7 @@ class Entry:
     afterstates: Afterstates | None
     best_response: BestResponse | None
     populations: Mapping[str, Roster]
+    appraisal: Appraisal | None
 
     @property
     def name(self) -> str:
@@ -96,6 +99,7 @@ def register_game(
     structured: Callable[[Spec, int], Any] | None = None,
     scratch_timesteps: int | None = None,
     populations: Mapping[str, Roster] | None = None,
+    appraisal: Appraisal | None = None,
 ) -> None:
     """Make a game known by its ruleset's name. `random`, the arena and training then work.
 
@@ -111,6 +115,7 @@ def register_game(
         structured: makes the scratch recipe's `AllSeatsNetwork` from a spec and a width.
         scratch_timesteps: the length of a default scratch run, if it is not `total_timesteps`.
         populations: the members of each, under names like `population_v0:train`, oldest first.
+        appraisal: the inputs of its value network, for `--luck-adjusted` and `huerta analyse`.
     """
     if not (isinstance(game, type) and issubclass(game, Game) and hasattr(game, "ruleset_type")):
         raise InputError(f"a game is a subclass of Game with a ruleset_type, not {shown(game)}")
@@ -139,6 +144,7 @@ def register_game(
         afterstates,
         best_response,
         populations or {},
+        appraisal,
     )
 
 
@@ -148,3 +154,9 @@ def entry_for(game: Any) -> Entry:
 
 def ruleset_for(game: Any, options: Mapping[str, Any]) -> Ruleset:
     return entry_for(game).game.ruleset_type.create(**options)
+
+
+def recorded_game(source: Any) -> Game:
+    """Replay a record of any game, given as a mapping or a file."""
+    with opened(source) as record:
+        return entry_for(with_field_keys(record).get("game")).game.from_record(record)

@@ -114,7 +114,7 @@ def apply(state: State, setup: Setup, action: int, log: Record) -> None:
     elif action < ROLL:
         rules.anchor(state, action - ANCHOR, log)
     elif action == ROLL:
-        rules.roll(state, setup, log)
+        rules.roll(state)
     elif action < OPEN_OFFER:
         paid, taken = SUPPLY_TRADES[action - SUPPLY_TRADE]
         resources.trade_with_supply(state, setup, paid, taken, log)
@@ -133,11 +133,11 @@ def apply(state: State, setup: Setup, action: int, log: Record) -> None:
     elif action == KEEP:
         rules.collect_roll(state, setup, log)
     elif action < PASS:
-        rules.reroll(state, setup, action - REROLL, log)
-    else:
-        if action != PASS:
-            rules.compost(state, setup, (action - COMPOST) % SPACES, action >= DIG, log)
+        rules.reroll(state, action - REROLL)
+    elif action == PASS:
         rules.end_turn(state, setup, log)
+    else:
+        rules.compost(state, setup, (action - COMPOST) % SPACES, action >= DIG, log)
 
 
 _PLAIN_NAMES = {

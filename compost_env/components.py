@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import model_validator
 
 from compost_env import generator, state
+from compost_env.state import RECYCLABLE
 from tabletop.errors import InputError
 from tabletop.files import opened
 from tabletop.formats import VERSIONS, without_heading
@@ -29,7 +30,6 @@ from tabletop.schema import (
 )
 
 DEFAULT_FILE = Path(__file__).with_name("components.yaml")
-RECYCLABLE = "recyclable"
 MAX_AMOUNT = 99
 MAX_POINTS = 999
 

@@ -1,7 +1,7 @@
 """What a card, a bug or a predator does, in a few words."""
 
-from compost_env.components import RECYCLABLE, Components, Resources
-from compost_env.state import RESOURCE_NAMES, SUPPLY_RATE
+from compost_env.components import Components, Resources
+from compost_env.state import RECYCLABLE, RESOURCE_NAMES, SUPPLY_RATE
 from tabletop.ruleset import Data
 
 

@@ -289,7 +289,7 @@ def observe_menus(
 
 @compiled
 def observe_turn(state: State, setup: Setup, seat: int, out: Record) -> None:
-    out.decision[state.phase] = 1.0
+    out.decision[state.phase] = not state.chance
     out.active[steps_between(setup, seat, state.active)] = 1.0
     out.offers_left[0] = scaled(setup.max_offers - state.offers_opened, 1 / 4)
     out.last_round_turns[0] = rules.last_round_turns(state, setup) / 4

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator
 
-from compost_env import bin, dealing, resources, rules
+from compost_env import bin, chance, dealing, resources, rules
 from compost_env.actions import DECISION_NAMES
 from compost_env.catalog import Catalog
 from compost_env.components import Face, Resources
@@ -110,7 +110,10 @@ class _Reader:
         self._read_dice()
         self._read_offers()
         if self.position.decision == "draw":
-            rules.start_turn(state, self.setup, new_logs(1, on=False)[0])
+            log = new_logs(1, on=False)[0]
+            rules.start_turn(state, self.setup, log)
+            while state.chance:
+                chance.resolve(state, self.setup, chance.sample(state, self.setup, self.seed), log)
             if not state.playing:
                 raise InputError("the game would end at this draw", ("deck",))
 

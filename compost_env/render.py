@@ -38,6 +38,8 @@ def _decision(table: Data) -> list[str]:
         lines.append(f"Rolled: {dice['plain']} and {dice['abundance']}")
     if offer := table["offer"]:
         lines.append(offer_words(table["turn_of"], offer))
+    if table["decision"] == "chance":
+        return [*lines, "The game waits for chance."]
     return [*lines, f"Seat {table['seat']} to decide: {table['decision']}"]
 
 

@@ -3,7 +3,6 @@
 from compost_env.state import PURPLE, RESOURCES, Amounts, Event, Setup, State
 from tabletop.jit import Array, Record, compiled, wide
 from tabletop.log import note
-from tabletop.rng import draw
 
 
 @compiled
@@ -62,13 +61,6 @@ def gain(state: State, setup: Setup, seat: int, amounts: Amounts, log: Record) -
 
 
 # Dice
-
-
-@compiled
-def roll_die(streams: Array, setup: Setup, seat: int, die: int, log: Record) -> int:
-    face = setup.faces[die, draw(streams, seat, setup.num_faces[die])]
-    note(log, Event.ROLL.value, seat, die, face)
-    return face
 
 
 @compiled

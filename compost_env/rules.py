@@ -1,7 +1,7 @@
 """A turn of Compostate Bien, step by step. C1 to C14 are the rulings in docs/compost.md."""
 
 from compost_env import bin, resources
-from compost_env.resources import as_amounts, face_amounts, gain, roll_die
+from compost_env.resources import as_amounts, face_amounts, gain
 from compost_env.scoring import end_game
 from compost_env.state import (
     ABUNDANCE_DIE,
@@ -9,6 +9,7 @@ from compost_env.state import (
     ORGANICS_TO_END,
     PLAIN_DIE,
     PURPLE,
+    Chance,
     Event,
     Kind,
     Phase,
@@ -31,9 +32,12 @@ def start_turn(state: State, setup: Setup, log: Record) -> None:
     if state.deck_size == 0 and not setup.coop and bin.is_empty(state, setup):  # C10
         end_game(state, setup, True, log)
         return
-    while state.deck_size:
-        if draw_card(state, setup, log):
-            return
+    reach_for_card(state, setup, log)
+
+
+@compiled
+def reach_for_card(state: State, setup: Setup, log: Record) -> None:
+    state.chance = Chance.CARD.value if state.deck_size else 0
     lose_if_team_cannot_draw(state, setup, log)
 
 
@@ -45,12 +49,21 @@ def lose_if_team_cannot_draw(state: State, setup: Setup, log: Record) -> None:
 
 
 @compiled
-def draw_card(state: State, setup: Setup, log: Record) -> bool:
-    """Tell whether the card ends the draw step: all do but an event that fits nothing (C3)."""
+def take_from_deck(state: State, card: int) -> None:
+    """In a seeded game it is the top card. Otherwise the top card takes its place."""
     state.deck_size -= 1
-    card = wide(state.deck[state.deck_size])
+    for index in range(state.deck_size if state.deck[state.deck_size] != card else 0):
+        if state.deck[index] == card:
+            state.deck[index] = state.deck[state.deck_size]
     state.deck[state.deck_size] = NONE
     state.place[card] = Place.GONE
+
+
+@compiled
+def draw_card(state: State, setup: Setup, card: int, log: Record) -> None:
+    """Any card ends the draw step, but for an event that fits nothing (C3)."""
+    state.chance = 0
+    take_from_deck(state, card)
     note(log, Event.DRAW.value, state.active, card)
     kind = setup.kind[card]
     if kind == Kind.ORGANIC:
@@ -64,8 +77,7 @@ def draw_card(state: State, setup: Setup, log: Record) -> bool:
         state.drawn, state.phase = card, Phase.ANCHOR
     else:
         note(log, Event.DISCARD.value, state.active, card)
-        return False
-    return True
+        reach_for_card(state, setup, log)
 
 
 @compiled
@@ -138,19 +150,27 @@ def close_offer(state: State) -> None:
 
 
 @compiled
-def roll(state: State, setup: Setup, log: Record) -> None:
-    for die in range(len(state.faces)):
-        state.faces[die] = roll_die(state.dice, setup, state.active, die, log)
-    if setup.rerolls[state.bug[state.active]]:
-        state.phase = Phase.REROLL
-    else:
-        collect_roll(state, setup, log)
+def roll(state: State) -> None:
+    state.chance, state.die = Chance.DIE.value, PLAIN_DIE
 
 
 @compiled
-def reroll(state: State, setup: Setup, die: int, log: Record) -> None:
-    state.faces[die] = roll_die(state.extra_dice, setup, state.active, die, log)
-    collect_roll(state, setup, log)
+def reroll(state: State, die: int) -> None:
+    state.chance, state.die = Chance.REROLL.value, die
+
+
+@compiled
+def show_face(state: State, setup: Setup, face: int, log: Record) -> None:
+    note(log, Event.ROLL.value, state.active, wide(state.die), face)
+    state.faces[state.die], first_roll = face, state.chance == Chance.DIE
+    if first_roll and state.die == PLAIN_DIE:
+        state.die = ABUNDANCE_DIE
+        return
+    state.chance = state.die = 0
+    if first_roll and setup.rerolls[state.bug[state.active]]:
+        state.phase = Phase.REROLL
+    else:
+        collect_roll(state, setup, log)
 
 
 @compiled
@@ -170,8 +190,11 @@ def collect_roll(state: State, setup: Setup, log: Record) -> None:
 @compiled
 def compost(state: State, setup: Setup, space: int, dug: bool, log: Record) -> None:
     pay_and_take(state, setup, space, dug, log)
-    if not is_final_turn(state, setup):  # C9
-        roll_bonus_dice(state, setup, log)
+    if is_final_turn(state, setup):  # C9
+        end_turn(state, setup, log)
+    else:
+        state.bonus_dice = setup.players + setup.extra_bonus_dice[state.bug[state.active]]
+        state.chance = Chance.BONUS_DIE.value
 
 
 @compiled
@@ -186,13 +209,21 @@ def pay_and_take(state: State, setup: Setup, space: int, dug: bool, log: Record)
 
 
 @compiled
-def roll_bonus_dice(state: State, setup: Setup, log: Record) -> None:
-    extra = setup.extra_bonus_dice[state.bug[state.active]]
-    for step in range(setup.players):
-        seat = seat_after(setup, state.active, step)
-        for _ in range(1 + extra if step == 0 else 1):
-            face = roll_die(state.extra_dice, setup, seat, ABUNDANCE_DIE, log)
-            gain(state, setup, seat, face_amounts(face), log)
+def roller(state: State, setup: Setup) -> int:
+    """Bonus dice go round from the active bug, which rolls any extra ones of its own first."""
+    passed = max(setup.players - state.bonus_dice, 0) if state.bonus_dice else 0
+    return seat_after(setup, state.active, passed)
+
+
+@compiled
+def show_bonus_face(state: State, setup: Setup, face: int, log: Record) -> None:
+    seat = roller(state, setup)
+    note(log, Event.ROLL.value, seat, wide(ABUNDANCE_DIE), face)
+    gain(state, setup, seat, face_amounts(face), log)
+    state.bonus_dice -= 1
+    if not state.bonus_dice:
+        state.chance = 0
+        end_turn(state, setup, log)
 
 
 # 5. The next player

@@ -5,8 +5,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+import numpy as np
+
 from compost_env import (
     actions,
+    chance,
     dealing,
     glossary,
     observation,
@@ -19,10 +22,10 @@ from compost_env import (
 from compost_env.catalog import Catalog
 from compost_env.generator import NAME, TEST_SETS, number_in
 from compost_env.options import PLAYER_RANGES, CompostOptions
-from compost_env.state import MEDAL_NAMES, SEATS, STATE, State
+from compost_env.state import MAX_CARDS, MEDAL_NAMES, SEATS, STATE, State
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.kernels import Kernels
+from tabletop.kernels import Chance, Kernels
 from tabletop.ruleset import Data, Offer, Ruleset
 from tabletop.schema import field_key
 
@@ -50,6 +53,7 @@ class Compost(Ruleset):
         deal_hidden=dealing.deal_hidden,
         observe=observation.observe,
         observe_all=observation.observe_all,
+        chance=Chance(MAX_CARDS + 1, chance.list_outcomes, chance.sample, chance.resolve),
     )
 
     decision_name = staticmethod(table.decision_name)
@@ -103,6 +107,14 @@ class Compost(Ruleset):
 
     def action_name(self, action: int, state: State) -> str:
         return actions.action_name(state, self.setup, self.catalog.cards, action)
+
+    def outcome_name(self, outcome: int, state: State) -> str:
+        return chance.outcome_name(state, self.catalog, outcome)
+
+    def scores(self, states: Array) -> Array:
+        scores = np.empty((len(states), self.num_players), np.int64)
+        scoring.score_rows(states, self.setups, scores)
+        return scores
 
     def describe_event(self, kind: int, seat: int, details: list[int]) -> tuple[str, Data, str]:
         return render.describe_event(self.catalog.cards, kind, seat, details)

@@ -2,12 +2,10 @@
 
 from compost_env.resources import hand_of, total
 from compost_env.state import MENU_SIZE, NONE, Event, Place, Setup, State
-from tabletop.jit import Record, compiled, wide
-from tabletop.log import NOBODY, note
+from tabletop.jit import Array, Record, compiled, kernel, wide
+from tabletop.log import NOBODY, REFEREE, note
 from tabletop.state import pay
 
-REFEREE = -2
-"""An observer who sees every menu."""
 GOLD = 3
 
 
@@ -52,6 +50,13 @@ def score(state: State, setup: Setup, seat: int, observer: int) -> int:
     for index in range(state.num_composted[seat]):
         points += value_of(state, setup, seat, wide(state.composted[seat, index]), observer)
     return points
+
+
+@kernel
+def score_rows(states: Array, setups: Array, out: Array) -> None:
+    for row in range(len(states)):
+        for seat in range(setups[0].players):
+            out[row, seat] = score(states[row], setups[0], seat, wide(REFEREE))
 
 
 @compiled

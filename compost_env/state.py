@@ -20,6 +20,7 @@ PURPLE = RESOURCES
 """The face that gives one of each."""
 DIE_NAMES = ("plain", "abundance")
 PLAIN_DIE, ABUNDANCE_DIE = range(2)
+RECYCLABLE = "recyclable"
 MEDAL_NAMES = (None, "bronze", "silver", "gold")
 
 NONE = 0
@@ -55,6 +56,18 @@ class Phase(enum.IntEnum):
     ANSWER_OFFER = 4
     REROLL = 5
     COMPOST = 6
+
+
+class Chance(enum.IntEnum):
+    """What a game waits for between two decisions."""
+
+    PREDATOR = 1
+    BUG = 2
+    MENU = 3
+    CARD = 4
+    DIE = 5
+    REROLL = 6
+    BONUS_DIE = 7
 
 
 class Kind(enum.IntEnum):
@@ -121,6 +134,8 @@ STATE = record_dtype(
         ("event_on", np.uint8, (MAX_ORGANICS + 1,)),  # by organic
         ("place", np.int8, (MAX_CARDS + 1,)),  # by card
         ("deck", np.uint8, (MAX_CARDS,)),  # the last card is the top one
+        ("die", np.int8),  # the die that is being rolled
+        ("bonus_dice", np.int8),  # those that are still to roll
     ]
 )
 

@@ -19,6 +19,8 @@ from tabletop.ruleset import Data
 
 
 def decision_name(state: State) -> str:
+    if state.chance:
+        return "chance"
     return DECISION_NAMES[state.phase] if state.playing else "over"
 
 

@@ -3,6 +3,7 @@
 python docs/generate.py
 """
 
+import enum
 import re
 from pathlib import Path
 
@@ -10,10 +11,13 @@ from compost_env import actions as compost_actions
 from compost_env import catalog, scoring
 from compost_env.components import default_components
 from compost_env.ruleset import Compost
+from compost_env.state import Event as CompostEvent
 from farming_env import actions as farming_actions
 from farming_env import rules as farming_rules
 from farming_env.ruleset import Farming
+from farming_env.state import Event as FarmingEvent
 from tabletop.fields import Field, Fields
+from tabletop.log import FORFEIT
 from tabletop.ruleset import Ruleset
 
 BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -64,11 +68,29 @@ def common(game: type[Ruleset], actions: tuple[tuple[int, str, str], ...]) -> di
     }
 
 
+def events(game: type[Ruleset], kinds: type[enum.IntEnum]) -> str:
+    """Each kind is described once, with made-up details."""
+    described = [game.create().event([kind, 0, 1, 1, -1, 0]) for kind in [*kinds, FORFEIT]]
+    return table(
+        ["`kind`", "Fields"],
+        [
+            [
+                f"`{each['kind']}`",
+                ", ".join(f"`{key}`" for key in each if key not in ("kind", "seat", "text")),
+            ]
+            for each in described
+        ],
+    )
+
+
 def farming() -> dict[str, str]:
     losses = [farming_rules.loser_reward(Farming.create(num_players=n).setup) for n in range(2, 7)]
     rows: list[list[object]] = [[n, f"{loss:.3g}"] for n, loss in enumerate(losses, 2)]
     rewards = table(["Farmers", "Reward of each who does not win"], rows)
-    return common(Farming, farming_actions.ACTION_TABLE) | {"rewards": rewards}
+    return common(Farming, farming_actions.ACTION_TABLE) | {
+        "rewards": rewards,
+        "events": events(Farming, FarmingEvent),
+    }
 
 
 def compost() -> dict[str, str]:
@@ -80,6 +102,7 @@ def compost() -> dict[str, str]:
     ]
     shares = {"Sole winner": 1.0, "One of two winners": 0.5, "Not a winner": 0.0}
     return common(Compost, compost_actions.ACTION_TABLE) | {
+        "events": events(Compost, CompostEvent),
         "powers": table(["Kind", "Name", "Fields"], powers),
         "rewards": table(
             ["Players", *shares],

@@ -74,13 +74,11 @@ def list_crop_moves(state: State, setup: Setup) -> None:
 @compiled
 def apply(state: State, setup: Setup, action: int, log: Record) -> None:
     if action < MOVE_CROP:
-        for place in range(setup.players):
-            if (action >> place) & 1:
-                rules.roll_die(state, pile_at(state, setup, place), log)
-    else:
-        face = rules.next_face(state)
-        crop, source, target = token_move(state, setup, action)
-        rules.move_token(state, face, crop, source, target, log)
+        rules.pick_up(state, action)
+        return
+    face = rules.next_face(state)
+    crop, source, target = token_move(state, setup, action)
+    rules.move_token(state, face, crop, source, target, log)
     rules.end_turn_if_played(state, setup, log)
 
 

@@ -61,7 +61,7 @@ def observe_turn(state: State, setup: Setup, seat: int, out: Record) -> None:
     out.left[steps_between(setup, seat, left)] = 1.0
     out.right[steps_between(setup, seat, right)] = 1.0
     face = rules.next_face(state)
-    out.decision[face] = 1.0
+    out.decision[face] = not state.chance
     if face == Face.CROP:
         out.moving_crop[steps_between(setup, seat, rules.next_crop(state, setup))] = 1.0
     for face in range(Face.BLANK.value):

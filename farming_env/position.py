@@ -26,6 +26,8 @@ class Position(Schema):
 
 
 def decision_name(state: State) -> str:
+    if state.chance:
+        return "chance"
     return DECISION_NAMES[rules.next_face(state)] if state.playing else "over"
 
 

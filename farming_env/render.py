@@ -19,6 +19,8 @@ def render(table: Data) -> list[str]:
         return [*lines, f"Seat {winners[0]} has won." if winners else "Over: no farmer has won."]
     if table["faces"]:
         lines.append(f"Faces to play: {', '.join(table['faces'])}")
+    if table["decision"] == "chance":
+        return [*lines, "The game waits for chance."]
     return [*lines, f"Seat {table['turn_of']} to decide: {table['decision']}"]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from farming_env.state import BANK, CROPS, PILES, TOKENS, Event, Face, Setup, State
 from tabletop.jit import Record, compiled, wide
 from tabletop.log import NOBODY, note
-from tabletop.rng import Stream, branch, draw
+from tabletop.rng import Stream, branch
 from tabletop.state import pay, seat_after, truncate
 
 SIDES = 6
@@ -96,10 +96,28 @@ def face_on(side: int) -> int:
 
 
 @compiled
-def roll_die(state: State, crop: int, log: Record) -> None:
-    face = face_on(draw(state.dice, state.seat, SIDES))
+def pick_up(state: State, dice: int) -> None:
+    """The game now waits for these dice, a bit set that counts crops from the roller's."""
+    state.to_roll, state.chance = dice, dice != 0
+
+
+@compiled
+def next_die(state: State, setup: Setup) -> int:
+    """The crop of the die that rolls next."""
+    place = 0
+    while not (state.to_roll >> place) & 1:
+        place += 1
+    return seat_after(setup, state.seat, place)
+
+
+@compiled
+def land_die(state: State, setup: Setup, face: int, log: Record) -> None:
+    crop = next_die(state, setup)
     note(log, Event.ROLL.value, state.seat, crop, face)
     show_face(state, crop, face)
+    pick_up(state, wide(state.to_roll) & (wide(state.to_roll) - 1))
+    if not state.chance:
+        end_turn_if_played(state, setup, log)
 
 
 @compiled

@@ -5,11 +5,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from farming_env import actions, observation, position, render, rules
+from farming_env import actions, chance, observation, position, render, rules
 from farming_env.options import FarmingOptions, build_setup
-from farming_env.state import CROPS, STATE, State
+from farming_env.state import CROPS, STATE, Face, State
 from tabletop.jit import Array
-from tabletop.kernels import Kernels
+from tabletop.kernels import Chance, Kernels
 from tabletop.ruleset import Data, Ruleset
 
 
@@ -36,6 +36,7 @@ class Farming(Ruleset):
         deal_hidden=rules.deal_hidden,
         observe=observation.observe,
         observe_all=observation.observe_all,
+        chance=Chance(len(Face), chance.list_outcomes, chance.sample, rules.land_die),
     )
 
     decision_name = staticmethod(position.decision_name)
@@ -53,6 +54,13 @@ class Farming(Ruleset):
 
     def action_name(self, action: int, state: State) -> str:
         return actions.action_name(state, self.setup, action)
+
+    def outcome_name(self, outcome: int, state: State) -> str:
+        return chance.outcome_name(state, self.setup, outcome)
+
+    def scores(self, states: Array) -> Array:
+        """A farmer's score is the tokens in its pile."""
+        return states["piles"][:, : self.num_players].sum(axis=2)
 
     def table(self, state: State, observer: int) -> Data:
         return position.table(state, self.setup)

@@ -46,6 +46,7 @@ STATE = record_dtype(
         ("moved", np.int8, (CROPS,)),  # tokens that came into the roller's pile this turn
         ("crop_faces", np.int8, (CROPS,)),  # the crop faces still to play
         ("faces", np.int8, (Face.BLANK,)),  # how many of each face are still to play
+        ("to_roll", np.int8),  # the chosen dice that are still to roll, as in the action
     ]
 )
 SETUP = record_dtype([*SETUP_FIELDS, ("last_standing", np.bool_)])

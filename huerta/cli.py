@@ -16,6 +16,7 @@ COMMANDS = {
     "arena": ("huerta.commands.arena", "rate several bots against each other"),
     "bench": ("huerta.commands.bench", "score methods on the Huerta benchmark"),
     "exploit": ("huerta.commands.exploit", "how much the best opponent wins against a bot"),
+    "analyse": ("huerta.commands.analyse", "say where the bots of a record or an arena lose"),
     "play": ("huerta.commands.play", "play against bots in the terminal"),
     "serve": ("huerta.commands.serve", "play and watch in the browser"),
     "replay": ("huerta.commands.replay", "tell a recorded game in words, as a GIF or as a page"),

@@ -19,6 +19,7 @@ VERSIONS = dict.fromkeys(
         "exploit",
         "critic",
         "bench",
+        "analysis",
     ),
     1,
 ) | {"agent": 2, "checkpoint": 2}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 
 from tabletop import package_version
-from tabletop.errors import InputError
+from tabletop.errors import InputError, shown
 from tabletop.files import opened
 from tabletop.formats import heading, without_heading
 from tabletop.jit import Array, from_bytes
@@ -24,7 +24,7 @@ FORFEITED = -1
 
 _NO_MASK = np.empty(0, np.int8)
 _OFFSETS = {name: field[1] for name, field in (COMMON.fields or {}).items()}
-_LEGAL = _OFFSETS["legal"]
+_LEGAL, _CHANCE = _OFFSETS["legal"], _OFFSETS["chance"]
 _SEAT, _PLAYING, _NUM_LEGAL = (_OFFSETS[name] // 8 for name in ("seat", "playing", "num_legal"))
 
 
@@ -33,33 +33,51 @@ class _Record(Schema):
     options: dict[str, Any] = {}  # noqa: RUF012
     seed: Annotated[int, whole(0, MAX_SEED)]
     position: dict[str, Any] | None = None
+    chance: str = "seeded"
     actions: list[Annotated[int, whole(FORFEITED, 255)]]
 
 
 class Game:
-    """A game in play. `position` is a mapping or a file to start from; `seed` rolls its dice."""
+    """A game in play. `position` is a mapping or a file to start from; `seed` rolls its dice.
+
+    With `chance="explicit"` it stops at each die and draw instead, and `step` takes the outcome.
+    """
 
     ruleset_type: ClassVar[type[Ruleset]]
+    _explicit = False
+    _begun = True
+    """This is false until an explicit game's first action."""
 
     def __init_subclass__(cls) -> None:
         if "ruleset_type" in vars(cls):
             cls.ruleset_type.game_type = cls
 
-    def __init__(self, seed: int | None = None, position: Any = None, **options: Any) -> None:
-        self._start(self.ruleset_type.create(**options), checked_seed(seed), position)
+    def __init__(
+        self,
+        seed: int | None = None,
+        position: Any = None,
+        *,
+        chance: str = "seeded",
+        **options: Any,
+    ) -> None:
+        ruleset = self.ruleset_type.create(**options)
+        self._start(ruleset, checked_seed(seed), position, ruleset.is_explicit(chance))
 
     @classmethod
-    def under(cls, ruleset: Ruleset, seed: int, position: Any = None) -> Self:
+    def under(
+        cls, ruleset: Ruleset, seed: int, position: Any = None, explicit: bool = False
+    ) -> Self:
         """A new game under rules that exist already."""
         game = cls.__new__(cls)
-        game._start(ruleset, seed, position)
+        game._start(ruleset, seed, position, explicit)
         return game
 
     @classmethod
-    def resumed(cls, ruleset: Ruleset, states: Array, seed: int) -> Self:
+    def resumed(cls, ruleset: Ruleset, states: Array, seed: int, explicit: bool = False) -> Self:
         """A game that goes on from a state whose dice were just started from `seed`."""
         game = cls.__new__(cls)
         game._hold(ruleset, states, new_logs(1, on=True), seed, states.tobytes(), [])
+        game._explicit = explicit
         return game
 
     @classmethod
@@ -73,8 +91,9 @@ class Game:
                 ruleset = cls.ruleset_type.from_written(read.options)
             except InputError as error:
                 raise error.within("options") from None
+            explicit = ruleset.is_explicit(read.chance)
             try:
-                game = cls.under(ruleset, read.seed, read.position)
+                game = cls.under(ruleset, read.seed, read.position, explicit)
             except InputError as error:
                 raise error.within("position") from None
             for number, action in enumerate(read.actions[:moves]):
@@ -88,22 +107,31 @@ class Game:
         """Play one entry of a record's actions."""
         if action == FORFEITED:
             self.forfeit()
-        elif action in self.legal_actions():
+        elif self.at_chance or action in self.legal_actions():
             self.step(action)
         else:
             raise self.illegal(action)
 
     def illegal(self, action: int) -> InputError:
         """The error for an action that cannot be played now."""
+        if self.at_chance:
+            possible = ", ".join(f"{n} ({self.action_name(n)})" for n, _ in self.chance_outcomes())
+            return InputError(f"outcome {shown(action)} cannot occur; these can: {possible}")
         return self.ruleset.illegal(self._states[0], action)
 
-    def _start(self, ruleset: Ruleset, seed: int, position: Any) -> None:
-        logs = new_logs(1, on=True)
-        if position is None:
-            self._hold(ruleset, ruleset.deal(seed, logs), logs, seed, None, [])
-            return
-        states = ruleset.from_position(position, seed)
-        self._hold(ruleset, states, logs, seed, states.tobytes(), [])
+    def _start(self, ruleset: Ruleset, seed: int, position: Any, explicit: bool) -> None:
+        logs, origin, self._explicit = new_logs(1, on=True), None, explicit
+        if position is not None:
+            states = ruleset.from_position(position, seed)
+            origin = states.tobytes()
+        elif explicit:
+            states, self._begun = np.empty(1, ruleset.state_dtype), False
+            ruleset.kernels.begin_rows(
+                states, ruleset.setups, logs, FIRST_ROW, np.zeros(1, np.uint64)
+            )
+        else:
+            states = ruleset.deal(seed, logs)
+        self._hold(ruleset, states, logs, seed, origin, [])
 
     def _hold(
         self,
@@ -125,10 +153,12 @@ class Game:
 
     def __getstate__(self) -> tuple[Any, ...]:
         history = self._seed, self._origin, self._actions.copy()
-        return self.ruleset, bytes(self._bytes), self._logs.tobytes(), *history, self._states.dtype
+        layout = self._states.dtype, self._explicit, self._begun
+        return self.ruleset, bytes(self._bytes), self._logs.tobytes(), *history, *layout
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
         ruleset, state, log, seed, origin, actions, *layout = saved
+        self._explicit, self._begun = layout[1:] or (False, True)
         dtypes = layout[0] if layout else ruleset.format_1_dtype, ruleset.state_dtype
         if dtypes[0] is not dtypes[1]:
             state, origin = (each and migrated(each, *dtypes).tobytes() for each in (state, origin))
@@ -154,26 +184,47 @@ class Game:
         """What each seat has been paid so far."""
         return self._states["returns"][0, : self.ruleset.num_players].copy()
 
+    @property
+    def at_chance(self) -> bool:
+        """Whether the game waits for a die or a draw. It then has no legal actions."""
+        return bool(self._bytes[_CHANCE])
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        """Each outcome that can come now, with its probability."""
+        if not self.at_chance:
+            return []
+        [probs] = self.ruleset.outcome_probabilities(self._states, FIRST_ROW)
+        [outcomes] = probs.nonzero()
+        return list(zip(outcomes.tolist(), probs[outcomes].tolist(), strict=True))
+
     def legal_actions(self) -> list[int]:
         return list(self._bytes[_LEGAL : _LEGAL + self._words[_NUM_LEGAL]])
 
     def step(self, action: Any) -> None:
-        """Play an action, and then every decision that has only one."""
+        """Play an action or an outcome, and then every decision that has only one action."""
         if type(action) is not int:
             action = as_action(action)
-        if 0 <= action < 256 and self._kernels.step_one(
-            self._states, self._setups, self._logs, action
-        ):
+        step = self._step_explicitly if self._explicit else self._kernels.step_one
+        if 0 <= action < 256 and step(self._states, self._setups, self._logs, action):
             self._actions.append(action)
-        elif self.ruleset.forfeits and not self.done:
+        elif self.ruleset.forfeits and not self.done and not self.at_chance:
             self.forfeit()
         else:
             raise self.illegal(action)
+
+    def _step_explicitly(self, states: Array, setups: Array, logs: Array, move: int) -> bool:
+        if move not in (self.legal_actions() or dict(self.chance_outcomes())):
+            return False
+        self._begun |= not self.at_chance
+        self._kernels.advance_rows(states, setups, logs, FIRST_ROW, np.array([move]), self._begun)
+        return True
 
     def forfeit(self) -> None:
         """End the game, paying -1 to the seat that is to decide and 0 to the others still in."""
         if self.done:
             raise InputError("the game is over")
+        if self.at_chance:
+            raise InputError("nobody can forfeit while the game waits for chance")
         actions = np.array([FORFEITED])
         self._kernels.step_rows(self._states, self._setups, self._logs, FIRST_ROW, actions)
         self._actions.append(FORFEITED)
@@ -210,13 +261,18 @@ class Game:
         """A copy with the same future, or with new dice if a seed is given."""
         twin = type(self).__new__(type(self))
         twin.__setstate__(self.__getstate__())
-        if seed is not None:
+        if seed is not None and not self._explicit:
             twin._seed = checked_seed(seed)
             self._kernels.reseed_one(twin._states, self._setups, np.uint64(twin._seed))
             twin._origin, twin._actions = bytes(twin._bytes), []
         return twin
 
     def action_name(self, action: Any) -> str:
+        """An action in words or, at chance, an outcome."""
+        if self.at_chance:
+            if (outcome := as_action(action)) not in dict(self.chance_outcomes()):
+                raise self.illegal(outcome)
+            return self.ruleset.outcome_name(outcome, self._states[0])
         return self.ruleset.checked_action_name(action, self._states[0])
 
     def status(self, seat: int) -> int:
@@ -249,6 +305,8 @@ class Game:
 
     def position(self) -> Data:
         """Everything but the dice to come, ready for JSON."""
+        if self.at_chance:
+            raise InputError("a position is taken at a decision, and this game waits for chance")
         return self._position_of(self._states)
 
     def record(self) -> Data:
@@ -262,6 +320,8 @@ class Game:
             record["position"] = self._position_of(
                 from_bytes(self._origin, self.ruleset.state_dtype)
             )
+        if self._explicit:
+            record["chance"] = "explicit"
         return record | {"actions": self._actions.copy()}
 
     def _position_of(self, states: Array) -> Data:

@@ -4,7 +4,7 @@ A state, a setup and a log cross from Python as arrays of length 1, which is the
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,6 +64,32 @@ def was_truncated(state: Record, setup: Record) -> bool:
     return False
 
 
+class Chance(NamedTuple):
+    """A game's rules stop at a die or a draw by setting `state.chance`. These go on from there."""
+
+    outcomes: int
+    """An outcome is a number below this, which is at most 256."""
+    list_outcomes: Rule
+    """`(state, setup, weights)`: give each possible outcome a weight, in a row of zeros."""
+    sample: Callable[..., int]
+    """`(state, setup, seed)`: return what the state's own streams, or the deal's seed, decide."""
+    resolve: Rule
+    """`(state, setup, outcome, log)`: play on, up to the next decision or chance."""
+
+
+@compiled
+def _no_outcomes(state: Record, setup: Record, weights: Any) -> int:
+    return 0
+
+
+@compiled
+def _no_resolution(state: Record, setup: Record, outcome: int, log: Record) -> None:
+    """A game that rolls its dice inside `apply` never waits for chance."""
+
+
+NO_CHANCE = Chance(0, _no_outcomes, _no_outcomes, _no_resolution)  # type: ignore[arg-type]
+
+
 class Kernels:
     """A game's compiled functions, and the entry points made from them.
 
@@ -76,6 +102,7 @@ class Kernels:
     - `conceal(state, setup, seat)`: erase what `seat` cannot know, the streams included.
     - `deal_hidden(state, setup, seed)`: deal what was erased at random.
     - `observe(state, setup, seat, out)` and `observe_all(state, setup, out)`: fill a zeroed record.
+    - `chance`, if its games can stop at each die and draw. `deal` and `apply` then stop there too.
     """
 
     def __init__(
@@ -92,20 +119,29 @@ class Kernels:
         deal_hidden: Rule,
         observe: Rule,
         observe_all: Rule,
+        chance: Chance = NO_CHANCE,
     ) -> None:
+        self.num_outcomes, list_outcomes, sample, resolve = chance
         blank = np.zeros(1, state_dtype)
         observation_dtype, overview_dtype = observation_fields.dtype, state_fields.dtype
 
         @compiled
         def relist(state: Record, setup: Record) -> None:
             state.num_legal = 0
-            if state.playing:
+            if state.playing and not state.chance:
                 list_actions(state, setup)
+
+        @compiled
+        def settle(state: Record, setup: Record, seed: Any, log: Record) -> None:
+            """Let the game's own seed decide every die and draw up to the next decision."""
+            while state.chance:
+                resolve(state, setup, sample(state, setup, seed), log)
+            relist(state, setup)
 
         @compiled
         def play_once(state: Record, setup: Record, action: int, log: Record) -> None:
             apply(state, setup, action, log)
-            relist(state, setup)
+            settle(state, setup, np.uint64(0), log)
 
         @compiled
         def play(state: Record, setup: Record, action: int, log: Record) -> None:
@@ -126,13 +162,17 @@ class Kernels:
                 forfeit(state, setup, log)
 
         @compiled
-        def start(states: Array, row: int, setup: Record, seed: Any, log: Record) -> None:
+        def lay_out(states: Array, row: int, setup: Record, seed: Any, log: Record) -> None:
             states[row] = blank[0]
             states[row].playing = setup.players
             if log.on:
                 clear(log)
             deal(states[row], setup, seed, log)
-            relist(states[row], setup)
+
+        @compiled
+        def start(states: Array, row: int, setup: Record, seed: Any, log: Record) -> None:
+            lay_out(states, row, setup, seed, log)
+            settle(states[row], setup, seed, log)
 
         @compiled
         def imagine(state: Record, setup: Record, seed: Any) -> None:
@@ -214,6 +254,52 @@ class Kernels:
 
         self.deal_rows, self.step_rows, self.conceal_rows = deal_rows, step_rows, conceal_rows
         self.observe_rows, self.overview_rows = observe_rows, overview_rows
+
+        # Chosen rows of games that stop at each die and draw.
+
+        @kernel
+        def begin_rows(
+            states: Array, setups: Array, logs: Array, rows: Array, seeds: Array
+        ) -> None:
+            for index, row in enumerate(rows):
+                lay_out(states, row, setups[0], seeds[index], log_of(logs, row))
+                relist(states[row], setups[0])
+
+        @kernel
+        def advance_rows(
+            states: Array, setups: Array, logs: Array, rows: Array, moves: Array, begun: bool
+        ) -> None:
+            """Play a possible outcome or a legal action in each row, and then any forced ones.
+
+            A game that has not `begun` stops at its first decision, even if that is forced.
+            """
+            for index, row in enumerate(rows):
+                state, log, action = states[row], log_of(logs, row), moves[index]
+                if state.chance:
+                    resolve(state, setups[0], action, log)
+                    relist(state, setups[0])
+                    action = wide(state.legal[0]) if begun and state.num_legal == 1 else -1
+                elif log.on:
+                    log.decided_at[state.seat] = log.count
+                while action >= 0:
+                    apply(state, setups[0], action, log)
+                    relist(state, setups[0])
+                    action = wide(state.legal[0]) if state.num_legal == 1 else -1
+
+        @kernel
+        def outcome_rows(states: Array, setups: Array, rows: Array, weights: Array) -> None:
+            for index, row in enumerate(rows):
+                list_outcomes(states[row], setups[0], weights[index])
+
+        @kernel
+        def sample_rows(
+            states: Array, setups: Array, rows: Array, seeds: Array, out: Array
+        ) -> None:
+            for index, row in enumerate(rows):
+                out[index] = sample(states[row], setups[0], seeds[index])
+
+        self.begin_rows, self.advance_rows = begin_rows, advance_rows
+        self.outcome_rows, self.sample_rows = outcome_rows, sample_rows
 
         # A span of a batch, in one pass over its memory. Its games that end are copied to the
         # start of that span of `ended`.

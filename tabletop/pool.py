@@ -70,6 +70,22 @@ class Pool:
         ruleset = self.ruleset
         ruleset.kernels.step_rows(self.states, ruleset.setups, self.logs, rows, actions)
 
+    def begin(self, rows: Array, seeds: Array) -> None:
+        """Start new games that stop at each die and draw. `advance` plays them."""
+        ruleset = self.ruleset
+        ruleset.kernels.begin_rows(self.states, ruleset.setups, self.logs, rows, seeds)
+
+    def advance(self, rows: Array, moves: Array, begun: bool = True) -> None:
+        """Play a possible outcome or a legal action in each row, up to the next die or draw."""
+        ruleset = self.ruleset
+        ruleset.kernels.advance_rows(self.states, ruleset.setups, self.logs, rows, moves, begun)
+
+    def sample(self, rows: Array, seeds: Array) -> Array:
+        """Return the outcomes that come next in games that were dealt from these seeds."""
+        ruleset, outcomes = self.ruleset, np.empty(len(rows), np.int64)
+        ruleset.kernels.sample_rows(self.states, ruleset.setups, rows, seeds, outcomes)
+        return outcomes
+
     def observe(self, rows: Array, seats: Array, out: Array | None = None) -> Array:
         ruleset = self.ruleset
         if out is None:

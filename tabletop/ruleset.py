@@ -18,12 +18,13 @@ from tabletop.jit import Array, Record
 from tabletop.kernels import Kernels
 from tabletop.layouts import dtype_in
 from tabletop.log import FORFEIT, NOBODY, new_logs
-from tabletop.schema import Schema, one_of
+from tabletop.schema import Schema, find, one_of
 from tabletop.state import MAX_SEATS
 
 MAX_TURNS = 1_000_000
 TRAINING_SETS = 1_000_000
 """Generated sets of components from this number on are kept for tests."""
+CHANCES = "seeded", "explicit"
 FIRST_ROW = np.zeros(1, np.int64)
 
 SETUP_FIELDS = [
@@ -52,6 +53,13 @@ class Offer(NamedTuple):
     get: dict[str, int]
     actions: list[int]
     """These build and send it. A bot's `act` may return them."""
+
+    def words(self) -> str:
+        give, get = (
+            " and ".join(f"{count} {name}" for name, count in side.items() if count)
+            for side in (self.give, self.get)
+        )
+        return f"offer {give} for {get} to seat {self.partner}"
 
 
 def as_action(action: Any) -> int:
@@ -161,6 +169,27 @@ class Ruleset(abc.ABC):
         copies = np.empty(len(rows), self.state_dtype)
         self.kernels.conceal_rows(states, self.setups, rows, seats, copies)
         return copies
+
+    def outcome_probabilities(self, states: Array, rows: Array) -> Array:
+        """The probability of each outcome, in rows that wait for chance."""
+        weights = np.zeros((len(rows), self.kernels.num_outcomes))
+        self.kernels.outcome_rows(states, self.setups, rows, weights)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def outcome_name(self, outcome: int, state: Record) -> str:
+        """What a possible outcome means."""
+        return f"outcome {outcome}"
+
+    def is_explicit(self, chance: Any) -> bool:
+        """Check the argument `chance` of a game."""
+        explicit = bool(find("kind of chance", chance, CHANCES, ("chance",)))
+        if explicit and not self.kernels.num_outcomes:
+            raise InputError(f"{self.name} cannot stop at its dice and draws", ("chance",))
+        return explicit
+
+    def scores(self, states: Array) -> Array | None:
+        """Each seat's points, (N, players), for a game that has any."""
+        return None
 
     def checked_seat(self, seat: Any) -> int:
         if not isinstance(seat, int | np.integer) or not 0 <= seat < self.num_players:

@@ -26,6 +26,7 @@ COMMON_FIELDS = [
     ("legal", np.uint8, (MAX_LEGAL,)),  # the legal actions, in rising order
     ("status", np.int8, (MAX_SEATS,)),
     ("won", np.int8, (MAX_SEATS,)),
+    ("chance", np.int8),  # the kind of die or draw that the game waits for, or 0 at a decision
     ("returns", np.float64, (MAX_SEATS,)),
     ("dice", np.uint64, (MAX_SEATS,)),  # each seat's own random stream
 ]

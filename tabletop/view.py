@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from tabletop.errors import warn
+from tabletop.errors import InputError, warn
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
 from tabletop.layouts import migrated
@@ -82,12 +82,14 @@ class View:
     def _repr_svg_(self) -> str:
         return svg_of(self.ruleset, self.table, self.events if self._events else [])
 
-    def imagine(self, seed: int | None = None) -> "Game":
+    def imagine(self, seed: int | None = None, chance: str = "seeded") -> "Game":
         """A game that agrees with all the seat knows, with hidden cards dealt afresh, new dice."""
-        seed = checked_seed(seed)
+        seed, explicit = checked_seed(seed), self.ruleset.is_explicit(chance)
+        if self._seen[0]["chance"]:
+            raise InputError("a game is imagined from a decision, and this one waits for chance")
         states = from_bytes(self._seen.tobytes(), self.ruleset.state_dtype)
         self.ruleset.kernels.imagine_rows(states, self.ruleset.setups, np.array([seed], np.uint64))
-        return self.ruleset.game_type.resumed(self.ruleset, states, seed)
+        return self.ruleset.game_type.resumed(self.ruleset, states, seed, explicit)
 
     def stacked(self) -> "Views":
         """This view as a stack of one."""

@@ -83,3 +83,20 @@ def kill_at(monkeypatch):
         monkeypatch.setattr(PPO, "update", dying)
 
     return arm
+
+
+@pytest.fixture(autouse=True)
+def no_plots(request, monkeypatch):
+    """Drawing a plot is a third of a short run or arena. A test marked `plots` draws them."""
+    if "plots" not in request.keywords:
+        monkeypatch.setattr("agents.arena.report.plot", lambda summary: b"")
+        monkeypatch.setattr("train.report._plot", lambda validations, example: b"")
+
+
+SLOW_FILES = "examples", "cluster", "packaging", "compiling", "agreement", "training", "long_runs"
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that both workers finish together."""
+    places = {f"test_{name}": place for place, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))

@@ -4,10 +4,12 @@ An illegal action would raise. It runs in the frameworks' own environment.
 """
 
 import collections
+import contextlib
 import importlib
 import json
 import sys
 
+from agents.cluster import connected
 from tabletop.aec import Env
 from tabletop.state import Status
 
@@ -31,6 +33,11 @@ def watched(env, action):
 Env.step = watched
 sys.path.insert(0, "examples")
 example = importlib.import_module(sys.argv[1])
-for flags in ("--players 2 --steps 400", "--players 4 --steps 200", "--env compost --steps 100"):
-    example.main([*flags.split(), "--updates", "2", "--games", "12"])
+with connected("local") if sys.argv[1] == "rllib_ppo" else contextlib.nullcontext():  # one start
+    for flags in (
+        "--players 2 --steps 400",
+        "--players 4 --steps 200",
+        "--env compost --steps 100",
+    ):
+        example.main([*flags.split(), "--updates", "2", "--games", "12"])
 print(json.dumps(seen))

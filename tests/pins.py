@@ -73,7 +73,7 @@ def environments():
     """Every kind of environment and bot, in the middle of play."""
     things = {}
     for name, package in GAMES.items():
-        bots = ["random", "greedy", "heuristic", "mcts:simulations=8", "ppo:sample=true"]
+        bots = ["random", "greedy", "heuristic", "mcts:simulations=8", "ppo_v0:sample=true"]
         made = {
             "env": package.env(),
             "batch": package.batch(3, seed=0),

@@ -123,6 +123,7 @@ def test_result_does_not_depend_on_the_workers(bots_file):
 
 
 @every_game
+@pytest.mark.plots
 def test_folder_holds_every_game_and_each_replays_to_its_row(name, tmp_path):
     options = {"num_players": 3, "max_turns": 22}
     summary = arena.run(["random", "heuristic"], name, 60, 1, 1, out=tmp_path, **options)
@@ -283,10 +284,13 @@ def test_coop_gives_the_cross_play_of_partners():
     assert {bot: list(row) for bot, row in solo.items()} == {bot: [bot] for bot in table}
 
 
+@pytest.mark.plots
 def test_bots_name_stays_text_in_every_file_and_on_the_terminal(tmp_path, capsys):
     bot = Counting()
     bot.label = "=1+1|<script>[bold]$x^$\x1b[2J"
-    arena.report.show(arena.run([bot, "random"], "farming", 8, workers=1, out=tmp_path, **DUEL))
+    arena.report.page(
+        arena.run([bot, "random"], "farming", 8, workers=1, out=tmp_path, **DUEL)
+    ).show()
     assert "=1+1|<script>[bold]$x^$\\x1b[2J" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "games.csv").bot_0[0].startswith("'=1+1")
     page = (tmp_path / "summary.md").read_text()

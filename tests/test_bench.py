@@ -73,7 +73,9 @@ def test_anchors_score_0_and_100_and_the_folder_resumes_with_more_methods(huerta
     assert (tmp_path / "out/scores.png").read_bytes().startswith(b"\x89PNG")
     stored = next((tmp_path / "out/games").glob("greedy*/seen-0"))
     assert "Rewards:" in huerta.prints("replay", stored, "--game", 1999)
-    assert "differs in its games_a_track" in huerta.refuses("bench", "greedy", *arguments, "--quick")
+    assert "differs in its games_a_track" in huerta.refuses(
+        "bench", "greedy", *arguments, "--quick"
+    )
 
 
 @pytest.mark.usefixtures("small")
@@ -124,14 +126,18 @@ def test_run_on_test_cards_is_marked(huerta):
 )
 def test_mistake_is_named_before_any_game(huerta, monkeypatch, arguments, message):
     monkeypatch.setattr(workers, "play_chunk", None)
-    assert referee.play_chunk and message in huerta.refuses("bench", *arguments.split(), "--env", "farming")
+    assert referee.play_chunk and message in huerta.refuses(
+        "bench", *arguments.split(), "--env", "farming"
+    )
 
 
 def test_names_and_sweeps_become_methods(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in ("s/setting-0-seed-10", "s/setting-0-seed-9", "s/setting-1-seed-9", "lr=1+2"):
         (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / "s/results.json").write_text('{"sweep": [{"settings": {}}, {"settings": {"a": 1}}]}')
+    (tmp_path / "s/results.json").write_text(
+        '{"sweep": [{"settings": {}}, {"settings": {"a": 1}}]}'
+    )
     assert methods_in(["s:sample=true", "lr=1+2", "mcts:simulations=8", "m = a:b=1e+5 + c"]) == [
         Method("s (as given)", [f"s/setting-0-seed-{n}:sample=true" for n in (9, 10)]),
         Method("s (a=1)", ["s/setting-1-seed-9:sample=true"]),
@@ -150,7 +156,9 @@ def test_arena_takes_labels_and_groups_runs(huerta):
     rated = {entry["bot"]: entry for entry in summary["leaderboard"]}
     best, weak = summary["methods"]
     assert best["rating"] == rated["best"]["rating"]
-    assert weak["rating"] == pytest.approx((rated["weak #1"]["rating"] + rated["weak #2"]["rating"]) / 2)
+    assert weak["rating"] == pytest.approx(
+        (rated["weak #1"]["rating"] + rated["weak #2"]["rating"]) / 2
+    )
     assert weak["rating_ci"][0] < rated["weak #1"]["rating"]
     assert summary["method_comparisons"][0]["probability_of_improvement"] == 1
     assert "probability of improvement" in huerta.prints(*arguments, *FEW)
@@ -178,7 +186,9 @@ def test_interval_of_a_score_covers_the_truth(monkeypatch):
     for _ in range(300):
         luck = rng.random((2, 200))
         results = {
-            name: scores.Result(list((luck + rng.random((2, 200)) / 5) % 1 < rate), [1, 1], 0, None, 0, [])
+            name: scores.Result(
+                list((luck + rng.random((2, 200)) / 5) % 1 < rate), [1, 1], 0, None, 0, []
+            )
             for name, rate in zip((*suite.ANCHORS, "bot"), (0.1, 0.5, 0.4), strict=True)
         }
         [method] = scores.summarise(["a", "b"], results, {"bot": ["bot"]}, rng)["methods"]
@@ -203,7 +213,9 @@ def test_best_attacker_is_chosen_on_other_seeds_than_it_is_measured_on():
     assert result["found"] and result["search"] == "heuristic"
     same = agents.arena.evaluate("heuristic", "farming", "random", 1200, 5)["win_rate"]
     first_half = agents.arena.evaluate("heuristic", "farming", "random", 600, 5)["win_rate"]
-    assert result["best_response_win_rate"] == same and result["attackers"]["heuristic"] != first_half
+    assert (
+        result["best_response_win_rate"] == same and result["attackers"]["heuristic"] != first_half
+    )
 
 
 def test_attackers_are_trained_kept_and_set_beside_the_exact_response(tmp_path, capsys):

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import compost_env
-from huerta.table.match import recorded_game
+from agents.registry import recorded_game
 from tests.helpers import NASTY, NASTY_BOX, ROOT, needs
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -183,7 +183,7 @@ def test_watching_bots_shows_an_agents_probabilities_and_value(page):
     assert not waits_for_a_move(page)
     page.click("#first")
     expect(page.locator("#advice")).to_contain_text(
-        re.compile(r"ppo_v0 in seat 0\. Value: -?0\.\d\d")
+        re.compile(r"ppo_v1 in seat 0\. Value: -?0\.\d\d")
     )
     expect(page.locator("#advice tr")).to_have_text(["roll apple, corn (played)100%"])
 

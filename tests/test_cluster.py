@@ -88,6 +88,15 @@ def test_arena_is_the_same_as_in_one_process_though_a_worker_is_killed(
     assert len(list((tmp_path / "log").iterdir())) == 3  # both nodes played, and one worker died
 
 
+def test_benchmark_and_its_luck_are_the_same_as_in_one_process(huerta, address):
+    arguments = "bench", "greedy", "--env", "farming", "--tracks", "seen", "--games", 8
+    here = huerta.json(*arguments, "--luck-adjusted", "--workers", 1)
+    there = huerta.json(*arguments, "--luck-adjusted", "--ray", address)
+    for each in (here, there, here["luck_adjusted"], there["luck_adjusted"]):
+        each["timing"] = each["methods"][0]["runs"][0]["seconds_per_move"] = None
+    assert here == there
+
+
 def test_sweep_gives_the_weights_that_it_would_here(huerta, tmp_path, address):
     bot = write_bot(tmp_path, "sweep")
     arguments = (

@@ -65,7 +65,10 @@ def test_arena_preset_plays(huerta, preset):
 def test_bots_lists_each_games_own(huerta):
     listed = {game: [bot["name"] for bot in bots] for game, bots in huerta.json("bots").items()}
     common = ["random", "greedy", "heuristic", "mcts"]
-    assert listed == {"compost": [*common, "ppo"], "farming": [*common, "optimal", "ppo"]}
+    assert listed == {
+        "compost": [*common, "expert", "ppo"],
+        "farming": [*common, "optimal", "expert", "ppo"],
+    }
     assert "heuristic_v0" in huerta.prints("bots", "--env", "compost")
 
 

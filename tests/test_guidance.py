@@ -11,6 +11,7 @@ import agents
 import compost_env
 import farming_env
 from agents.compost.afterstates import FRUITLESS
+from agents.nn.critic import Critic
 from agents.nn.network import run_network
 from agents.registry import entry_for
 from compost_env import actions
@@ -18,7 +19,7 @@ from tabletop.pool import Pool
 from tests.helpers import GAMES, TINY, every_table, random_actions, small_network
 from train.config import TrainConfig
 from train.guidance import lookahead
-from train.guidance.critic import Critic, Samples
+from train.guidance.critic import Samples
 from train.recipes import build
 
 

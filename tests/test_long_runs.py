@@ -219,6 +219,7 @@ def test_league_keeps_its_best_agent_on_validation_seeds(huerta, tmp_path, monke
 @pytest.mark.parametrize(
     ("name", "habit"), [("compost", "offers sent a game"), ("farming", "its own die")]
 )
+@pytest.mark.plots
 def test_report_shows_strength_over_time_and_habits(huerta, tmp_path, name, habit):
     huerta.prints("train", "--env", name, *TINY, "--out", "run")
     results = read(tmp_path / "run")

@@ -7,9 +7,9 @@ import pytest
 
 import agents
 import compost_env
+from agents.registry import recorded_game
 from huerta.table import offers
 from huerta.table.advice import hint
-from huerta.table.match import recorded_game
 from tests.helpers import NASTY_BOX, every_table
 
 TRADING = {

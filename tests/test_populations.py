@@ -17,6 +17,7 @@ from tests.helpers import GAMES, TINY, every_game, every_table, read, weights
 from train.opponents import card_sets
 
 SIDES = "population_v0:train", "population_v0:test"
+HASHES = ["b056e927b754", "8babb4d342eb", "0dd9fc921027", "0280c4d0dc43"]
 MODES = [("farming", {}), ("compost", {}), ("compost", {"mode": "coop", "predator": "hen"})]
 
 
@@ -42,7 +43,8 @@ def test_population_plays_every_table_and_a_copy_goes_on_alike(name, options):
         bot.reset(seat)
     twin = pickle.loads(pickle.dumps(bot))
     while not game.done:
-        assert (action := bot.act(game.view())) == twin.act(game.view())
+        action = bot.act(game.view())
+        assert action == twin.act(game.view())
         game.step(action)
 
 
@@ -100,7 +102,9 @@ def test_grudge_lasts_until_the_next_game(trait, asks_again):
     ],
 )
 def test_unknown_member_is_named_before_any_game(huerta, bot, message):
-    assert message in huerta.refuses("eval", "random", "--env", "compost", "--against", "greedy", bot)
+    assert message in huerta.refuses(
+        "eval", "random", "--env", "compost", "--against", "greedy", bot
+    )
 
 
 def test_eval_takes_several_opponents_and_still_takes_its_bot_last(huerta):

@@ -18,8 +18,9 @@ GAME_SURFACE = {
     "env": "render_mode finish_together options",
     "raw_env": "render_mode finish_together options",
     "batch": "size seed copy events threads options",
-    "Game": "seed position options",
+    "Game": "seed position chance options",
     "Game.from_record": "record moves",
+    "Game.chance_outcomes": "self",
     "Game.clone": "self seed",
     "Game.observe": "self seat",
     "Game.view": "self seat",
@@ -34,11 +35,16 @@ PARAMETERS = {
     "agents:Bot.action_probabilities": "self views",
     "agents:Bot.reset": "self slot",
     "agents:View.offers": "self",
-    "agents:View.imagine": "self seed",
-    "agents.arena:evaluate": "bot game against games seed options",
+    "agents:View.imagine": "self seed chance",
+    "agents.arena:evaluate": "bot game against games seed luck_adjusted options",
     "agents.arena:exploit": "bot game games seed search options",
     "agents.arena:run": "bots game games seed workers move_time out progress ray "
-    "reuse_anyway options",
+    "reuse_anyway luck_adjusted until_settled margin options",
+    "agents.arena:adjust": "out workers progress ray",
+    "agents.arena:analyse": "source games worst",
+    "agents.bench:run": "methods game suite tracks quick games seed workers move_time out progress "
+    "ray reuse_anyway luck_adjusted",
+    "train:attack": "bot game train_steps games seed attackers search out threads options",
     "agents.cluster:connected": "address",
     "agents.gym_vector:SeatVectorEnv": "game num_envs opponents seat autoreset_mode options",
     "agents:batch": "game size opponents seed events whole_offers options",
@@ -52,11 +58,16 @@ FLAGS = {
     "train": f"{PLAYING} opponents mix total-timesteps out eval-games seeds sweep threads device "
     "checkpoint-seconds network width lookahead shaping teacher warm-start num-envs n-steps "
     "batch-size n-epochs learning-rate gamma gae-lambda clip-range ent-coef vf-coef max-grad-norm "
-    "resume ray recipe reward loss init whole-offers offers-from central-critic shuffle optimizer",
+    "resume ray recipe reward loss init whole-offers offers-from central-critic shuffle optimizer "
+    "card-sets answers init-critic",
     "export": "out",
-    "eval": f"{PLAYING} against games json",
-    "arena": f"{PLAYING} games workers move-time out json ray reuse-anyway",
-    "exploit": f"{PLAYING} search games json",
+    "eval": f"{PLAYING} against games json luck-adjusted",
+    "arena": f"{PLAYING} games workers move-time out json ray reuse-anyway "
+    "luck-adjusted until-settled margin",
+    "bench": "env seed config suite tracks quick games workers move-time out json ray reuse-anyway "
+    "luck-adjusted",
+    "analyse": "game games worst out json",
+    "exploit": f"{PLAYING} search games json train-steps attackers out threads",
     "play": f"{PLAYING} seat hints out resume",
     "serve": f"{PLAYING} host port allow-host",
     "replay": "game json out first last seat seconds",

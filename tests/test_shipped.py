@@ -6,11 +6,12 @@ import numpy as np
 import torch
 
 import agents
-from agents.bots.shipped import weights_file
+from agents.bots.shipped import FOLDER, weights_file
 from agents.nn.few_rows import FewRows
 from agents.nn.network import run_network
 from agents.nn.weights import read_tensors
 from agents.registry import ruleset_for
+from compost_env.actions import SEND, WITHDRAW
 from tests.helpers import GAMES, ROOT, every_table, play_randomly, random_actions
 from train.config import TrainConfig
 
@@ -25,15 +26,32 @@ def test_ppo_plays_every_table_and_a_seeded_copy_draws_the_same_moves(name, opti
         assert bot.act(game.view()) == twin.act(game.view()) in game.legal_actions()
 
 
+@every_table
+def test_ppo_v1_withdraws_no_offer_and_the_expert_plays_the_same_alone_as_in_a_batch(name, options):
+    games = GAMES[name].batch(12, 0, **options)
+    games.reset()
+    bot, expert, played = agents.load("ppo_v1", name), agents.load("expert", name), []
+    for step in range(60):
+        played += (actions := bot.act_batch(views := games.views())).tolist()
+        if step % 20 == 9:
+            assert expert.act_batch(views).tolist() == [expert.act(view) for view in views]
+        games.step(actions)
+    if games.ruleset.choices().get("max_offers_per_turn") and not games.ruleset.cooperative:
+        assert SEND in played and WITHDRAW not in played
+
+
 def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_5_mb():
-    configs = [TrainConfig.layered({}, [preset]) for preset in PRESETS]
-    files = [weights_file(config.ruleset()) for config in configs]
-    assert set(files) == set(weights_file(ruleset_for("farming", {})).parent.glob("*.safetensors"))
-    assert sum(file.stat().st_size for file in files) <= 5_000_000
-    for config, file in zip(configs, files, strict=True):
-        about = read_tensors(file)[1]
+    assert sum(file.stat().st_size for file in FOLDER.glob("*.safetensors")) <= 5_000_000
+    agents_files = set(FOLDER.glob("*_v[0-9].safetensors")) - set(FOLDER.glob("*_values_*"))
+    assert {file.stem for file in agents_files} == {preset.stem for preset in PRESETS}
+    for preset in PRESETS:
+        config, about = (
+            TrainConfig.layered({}, [preset]),
+            read_tensors(FOLDER / f"{preset.stem}.safetensors")[1],
+        )
         assert 0 <= about["steps"] - config.total_timesteps < config.num_envs * config.n_steps
         assert about["options"] == config.ruleset().written_options()
+        assert not about.get("test_material") and not [b for b in config.bots() if "test" in b]
 
 
 @every_table

@@ -154,7 +154,7 @@ def test_forfeit_counts_against_the_offender_alone(bots):
     three that end before the offender's first decision."""
 
     def figures(*more, games):
-        healthy = [Picks(0), Picks(-1), "ppo"]
+        healthy = [Picks(0), Picks(-1), "ppo_v0"]
         summary = arena.run([*healthy, *more], "farming", games, 0, 1, num_players=3)
         board = {entry["bot"]: entry for entry in summary["leaderboard"]}
         found = [summary["head_to_head"]["Picks"]["ppo_v0"]["share"]]

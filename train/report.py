@@ -2,13 +2,13 @@
 
 import itertools
 import os
-from collections import defaultdict
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from agents.arena.behaviour import Behaviour, behaviour_table
 from agents.arena.report import as_png, short_label
-from agents.arena.tables import Table, escaped, evaluation_table
+from agents.arena.tables import escaped, evaluation_table
 from agents.bots.base import Bot
 from agents.bots.guard import calling
 from agents.bots.moves import checked_in
@@ -33,7 +33,7 @@ def behaviour_statistics(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> d
     if entry.behaviour_statistics is None:
         return {}
     others = load(entry.yardsticks[-1], ruleset.name, derive_seed(seed, "habits"))
-    players, seen = ruleset.num_players, defaultdict(list)
+    players, tally = ruleset.num_players, Behaviour(ruleset)
     for number, game_seed in enumerate(held_out_seeds(seed, 0, games).tolist()):
         game = ruleset.game_type.under(ruleset, game_seed)
         seats = range(players) if ruleset.cooperative else [number % players]
@@ -46,21 +46,13 @@ def behaviour_statistics(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> d
                 actions = checked_in(game, player.act(view))
             for step, action in enumerate(actions):
                 view = game.view() if step else view
-                for name, value in entry.behaviour_statistics(view, action, seats):
-                    seen[name].append(value)
+                tally.count(view, action, seats)
                 game.step(action)
-    return {
-        name: sum(values) / games if name.endswith(" a game") else float(np.mean(values))
-        for name, values in sorted(seen.items())
-    }
+    return tally.means(games)
 
 
 def write_report(folder: RunFolder, results: Data) -> None:
-    by_bot = results["habits"]
-    rows = [
-        [name, *(f"{each[name]:.2f}" if name in each else "-" for each in by_bot.values())]
-        for name in sorted(set().union(*by_bot.values()))
-    ]
+    behaviour = behaviour_table(results["habits"])
     final = evaluation_table(results["evaluations"])
     parts = [
         f"# {escaped(os.fspath(folder.path.absolute().name))}",
@@ -73,8 +65,8 @@ def write_report(folder: RunFolder, results: Data) -> None:
         "On validation seeds, which the results above do not use. Bands are 95% intervals.",
         f"![Strength against each bot over time]({folder.plot.name})",
     ]
-    if rows:
-        parts += ["## How it plays", Table("", ["", *by_bot], rows).markdown()]
+    if behaviour.rows:
+        parts += ["## How it plays", behaviour.markdown()]
     write_atomically(folder.plot, _plot(results["validations"], results["evaluations"][0]))
     write_atomically(folder.report, "\n\n".join(parts) + "\n")
 

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from agents.arena.intervals import mean_interval, rate_interval
-from agents.arena.outcomes import Outcomes, provenance
+from agents.arena.intervals import games_worth, mean_interval, normal_interval, rate_interval
+from agents.arena.luck import appraisal_for, in_wins, luck_in
+from agents.arena.outcomes import Outcomes, by_game, provenance
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import calling
 from agents.envs.core import Opponents, as_list
 from agents.envs.seating import Seating
 from agents.loading import BotSource, load
+from agents.nn.values import VERSION
 from agents.registry import entry_for, ruleset_for
 from tabletop.errors import InputError, warn
 from tabletop.jit import Array
 from tabletop.memory import require_memory
 from tabletop.rng import checked_seed, derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset
-from tabletop.schema import checked_whole
+from tabletop.schema import checked_flag, checked_whole
 
 MAX_GAMES = 100_000_000
 CHUNK = 1024
@@ -30,6 +32,8 @@ def evaluate(
     against: Opponents | None = None,
     games: int = 4000,
     seed: int = 0,
+    *,
+    luck_adjusted: bool = False,
     **options: Any,
 ) -> Data:
     """Play `games`, rounded up to fill every seat equally, each on a seed that training never uses.
@@ -38,20 +42,32 @@ def evaluate(
     has no `heuristic` falls back on `greedy`, and then on `random`. A list gives one
     result for each of its bots, as `evaluations`, and their means.
     """
-    return evaluate_under(ruleset_for(game, options), bot, against, games, seed)
+    return evaluate_under(
+        ruleset_for(game, options),
+        bot,
+        against,
+        games,
+        seed,
+        checked_flag(luck_adjusted, "luck_adjusted"),
+    )
 
 
 def evaluate_under(
-    ruleset: Ruleset, bot: BotSource, against: Opponents | None, games: int, seed: int
+    ruleset: Ruleset,
+    bot: BotSource,
+    against: Opponents | None,
+    games: int,
+    seed: int,
+    luck_adjusted: bool = False,
 ) -> Data:
     if not (others := as_list(against)):
         raise InputError("must name at least one bot", ("against",))
     if len(others) == 1:
-        return _evaluate(ruleset, bot, others[0], games, seed)
+        return _evaluate(ruleset, bot, others[0], games, seed, luck_adjusted)
     for other in others:  # a mistake in the last shows before the first has played
         with calling(loaded := load(other, ruleset.name)):
             loaded.check(ruleset)
-    rows = [_evaluate(ruleset, bot, other, games, seed) for other in others]
+    rows = [_evaluate(ruleset, bot, other, games, seed, luck_adjusted) for other in others]
     means = {key: float(np.mean([row[key] for row in rows])) for key in ("win_rate", "mean_reward")}
     named = {"bot": rows[0]["bot"], "against": [row["against"] for row in rows]}
     return (
@@ -60,7 +76,12 @@ def evaluate_under(
 
 
 def _evaluate(
-    ruleset: Ruleset, bot: BotSource, against: BotSource | None, games: int, seed: int
+    ruleset: Ruleset,
+    bot: BotSource,
+    against: BotSource | None,
+    games: int,
+    seed: int,
+    luck_adjusted: bool,
 ) -> Data:
     if against is None:
         against = bot if ruleset.cooperative else entry_for(ruleset.name).yardsticks[-1]
@@ -73,7 +94,8 @@ def _evaluate(
     bots = [load(source, ruleset.name) for source in (bot, against)]
     seats, agents = np.arange(games) % players, np.array(ruleset.agent_of_seat)
     bot_at = (agents[seats, None] != agents).astype(np.int8)
-    chunks = play_games(ruleset, bots, bot_at, seed)
+    lucks: list[Array] | None = [] if luck_adjusted and appraisal_for(ruleset) else None
+    chunks = play_games(ruleset, bots, bot_at, seed, lucks)
     outcomes = Outcomes.joined([Outcomes.of(ruleset, states) for states in chunks])
     shares, rewards = (
         each[np.arange(games), seats] for each in (outcomes.shares, outcomes.rewards)
@@ -88,26 +110,52 @@ def _evaluate(
         "mean_reward_ci": mean_interval(rewards),
         **outcomes.oddities(),
     }
+    if lucks:
+        luck = np.concatenate(lucks)[np.arange(games), seats]
+        result["luck_adjusted"] = _adjusted(ruleset, shares, rewards, luck)
     if ruleset.cooperative:
         return result | team_rates(ruleset, rewards, shares > 0)
     by_seat = [float(shares[seat::players].mean()) for seat in range(players)]
     return result | {"fair_share": 1 / players, "win_rate_by_seat": by_seat}
 
 
-def play_games(ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int) -> Iterator[Array]:
+def _adjusted(ruleset: Ruleset, shares: Array, rewards: Array, luck: Array) -> Data:
+    """A team's luck is known only as a reward, so its win rate stays the plain one."""
+    wins = shares if ruleset.cooperative else shares - in_wins(ruleset, luck)
+    compared = (rewards, rewards - luck) if ruleset.cooperative else (shares, wins)
+    return {
+        "values": VERSION,
+        "win_rate": float(np.clip(wins.mean(), 0, 1)),
+        "win_rate_ci": rate_interval(wins) if ruleset.cooperative else normal_interval(wins, 0, 1),
+        "mean_reward": float(np.clip((rewards - luck).mean(), -1, 1)),
+        "mean_reward_ci": normal_interval(rewards - luck, -1, 1),
+        "games_worth": games_worth(*compared),
+    }
+
+
+def play_games(
+    ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int, lucks: list[Array] | None = None
+) -> Iterator[Array]:
     """Play a game for each row of `bot_at`, each on its own held-out seed.
 
-    The final states come a chunk at a time, and the next chunk overwrites them.
+    The final states come a chunk at a time, and the next chunk overwrites them. If `lucks` is
+    given, each chunk's luck is added to it.
     """
     seating = Seating(ruleset, min(len(bot_at), CHUNK))
+    history: list[tuple[Array, Array]] = []
+    if lucks is not None:
+        seating.watcher = lambda rows, actions: history.append((rows, actions))
     for number, bot in enumerate(bots):
         bot.reseed(derive_seed(seed, "bot", number))
         seating.add(bot)
     for start in range(0, len(bot_at), CHUNK):
         chunk = bot_at[start : start + CHUNK]
         rows = np.arange(len(chunk))
-        seating.deal(rows, held_out_seeds(seed, start, start + len(rows)), chunk)
+        seating.deal(rows, seeds := held_out_seeds(seed, start, start + len(rows)), chunk)
         seating.advance(rows)
+        if lucks is not None:
+            lucks.append(luck_in(ruleset, seeds, *by_game(history, len(rows))))
+            history.clear()
         yield seating.pool.states[: len(rows)]
 
 

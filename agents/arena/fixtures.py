@@ -1,21 +1,33 @@
 """A fixture is one set of seatings under one set of rules. It resumes from its folder."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from agents import identity
+from agents.arena.luck import appraisal_for
 from agents.arena.outcomes import NO_FORFEIT, Outcomes, provenance
 from agents.arena.referee import Chunk
 from agents.arena.reuse import check_reuse
 from agents.arena.storage import ArenaFolder
 from agents.arena.workers import Job, play_chunks, play_chunks_on
 from agents.bots.base import Bot
+from tabletop.jit import Array
 from tabletop.ruleset import Data
 
 Progress = Callable[[int, int], None]
 """It is told the games played, and the games in all."""
+
+
+class Finished(NamedTuple):
+    outcomes: Outcomes
+    luck: Array | None
+    forfeits: Data
+    """This and `seconds_per_move` are by bot."""
+    seconds_per_move: Data
 
 
 class Fixture:
@@ -25,6 +37,8 @@ class Fixture:
         """`bots` are the job's sources, loaded, under their names in the results."""
         self.job, self.folder, schedule = job, folder, job.schedule
         self.users = [name for name, bot in bots.items() if identity.is_users(bot)]
+        if job.luck_adjusted:
+            appraisal_for(job.ruleset)
         self.about: Data = provenance("arena", job.ruleset, job.seed) | {
             "bots": list(bots),
             "bot_fingerprints": [bot.fingerprint() for bot in bots.values()],
@@ -37,26 +51,36 @@ class Fixture:
             "bot_files": files,
             "seating_plan": schedule.seatings.tolist(),
             "chunk_seeds": schedule.chunk_seeds,
+            "growing": schedule.growing,
         }
+        self.schedule = schedule
+        """This is the job's schedule, or its start if a sequential test has stopped early."""
         self._chunks: dict[range, Chunk] = {}
 
     @property
     def games_played(self) -> int:
         return sum(len(chunk.outcomes.turns) for chunk in self._chunks.values())
 
+    def is_ready(self, seeds: range) -> bool:
+        chunk = self._chunks.get(seeds)
+        return chunk is not None and (chunk.luck is not None or not self.job.luck_adjusted)
+
     @property
-    def todo(self) -> list[range]:
-        return [seeds for seeds in self.job.schedule.chunks if seeds not in self._chunks]
+    def todo(self) -> list[tuple[range, Chunk | None]]:
+        """These chunks are still to play or, if they are stored, to have their luck measured."""
+        chunks = self.schedule.chunks
+        return [(seeds, self._chunks.get(seeds)) for seeds in chunks if not self.is_ready(seeds)]
 
     def resume(self, reuse_anyway: bool, replay: bool = True) -> None:
         """Take up the stored games. With `replay`, some of a user's bot's are played again."""
         if self.folder is None:
             return
-        for seeds in self.job.schedule.chunks:
+        for seeds in self.schedule.chunks:
             if chunk := self.folder.load(seeds):
                 self._keep(seeds, chunk)
         if self._chunks and not reuse_anyway:
-            check_reuse(self.job, self.folder, self._chunks, self.users if replay else [])
+            replay &= not (self.job.luck_adjusted and self.games_played == self.schedule.games)
+            check_reuse(self.job, self.folder, self._chunks, self.users, replay)
 
     def add(self, seeds: range, chunk: Chunk) -> None:
         if self.folder:
@@ -64,17 +88,24 @@ class Fixture:
         self._keep(seeds, chunk)
 
     def _keep(self, seeds: range, chunk: Chunk) -> None:
-        chunk.actions = chunk.lengths = np.zeros(0)  # they are on disk if they are wanted
         self._chunks[seeds] = chunk
+        if self.is_ready(seeds):
+            chunk.actions = chunk.lengths = np.zeros(0)  # they are on disk if they are wanted
+            chunk.scores = None
 
-    def finish(self) -> tuple[Outcomes, Data, Data]:
-        """Return the outcomes, and each bot's forfeits and seconds a move. Let go of the chunks."""
-        chunks = [self._chunks.pop(seeds) for seeds in self.job.schedule.chunks]
+    def chunk(self, seeds: range) -> Chunk:
+        return self._chunks[seeds]
+
+    def finish(self) -> Finished:
+        """Join the chunks, and let go of them."""
+        chunks = [self._chunks.pop(seeds) for seeds in self.schedule.chunks]
         outcomes = Outcomes.joined([chunk.outcomes for chunk in chunks])
         per_move = sum(c.seconds for c in chunks) / np.maximum(sum(c.moves for c in chunks), 1)
         failures = [failure for chunk in chunks for failure in chunk.failures]
         seconds = dict(zip(self.about["bots"], per_move.tolist(), strict=True))
-        return outcomes, self._forfeits(outcomes, failures), seconds
+        lucks = [chunk.luck for chunk in chunks if chunk.luck is not None]
+        luck = np.concatenate(lucks) if self.job.luck_adjusted else None
+        return Finished(outcomes, luck, self._forfeits(outcomes, failures), seconds)
 
     def _forfeits(self, outcomes: Outcomes, failures: list[Data]) -> Data:
         games, seatings = (
@@ -94,17 +125,26 @@ class Fixture:
 
 
 def play_all(
-    fixtures: Sequence[Fixture], workers: int | None, ray: str | None, progress: Progress | None
+    fixtures: Sequence[Fixture],
+    workers: int | None,
+    ray: str | None,
+    progress: Progress | None,
+    settled: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Play the games that the fixtures lack, all on one pool of workers."""
-    games = sum(fixture.games_played for fixture in fixtures)
-    total = sum(fixture.job.schedule.games for fixture in fixtures)
+    """Play the games that the fixtures lack, all on one pool of workers, or until `settled`."""
+    todo = [(number, *task) for number, fixture in enumerate(fixtures) for task in fixture.todo]
+    total = sum(fixture.schedule.games for fixture in fixtures)
+    games = total - sum(len(seeds) * len(fixtures[n].schedule.seatings) for n, seeds, _ in todo)
     if progress and games:
         progress(games, total)
-    todo = [(number, seeds) for number, fixture in enumerate(fixtures) for seeds in fixture.todo]
+    if settled():
+        return
     play = play_chunks if ray is None else functools.partial(play_chunks_on, ray)
-    for (number, seeds), chunk in play([fixture.job for fixture in fixtures], todo, workers):
-        fixtures[number].add(seeds, chunk)
-        games += len(chunk.outcomes.turns)
-        if progress:
-            progress(games, total)
+    with contextlib.closing(play([fixture.job for fixture in fixtures], todo, workers)) as played:
+        for (number, seeds, _), chunk in played:
+            fixtures[number].add(seeds, chunk)
+            games += len(chunk.outcomes.turns)
+            if progress:
+                progress(games, total)
+            if settled():
+                return

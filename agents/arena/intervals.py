@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tabletop.jit import Array
 
 Z = 1.959964
@@ -25,3 +27,18 @@ def mean_interval(rewards: Array) -> list[float]:
     squares = float(((rewards - mean) ** 2).sum()) + (1 - mean) ** 2 + (1 + mean) ** 2
     half = Z * math.sqrt(squares / (count + 1) / count)
     return [max(mean - half, -1.0), min(mean + half, 1.0)]
+
+
+def normal_interval(values: Array, low: float, high: float) -> list[float]:
+    """Return Student's interval for a mean that is known to lie between `low` and `high`."""
+    from scipy.special import stdtrit
+
+    if len(values) < 2:
+        return [low, high]
+    half = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    return np.clip(values.mean() + np.array([-half, half]), low, high).tolist()
+
+
+def games_worth(plain: Array, adjusted: Array) -> float | None:
+    """Return how many plain games one adjusted game is worth: the ratio of their variances."""
+    return float(plain.var() / adjusted.var()) if adjusted.var() else None

@@ -53,6 +53,13 @@ class Outcomes(NamedTuple):
         }
 
 
+def by_game(history: list[tuple[Array, Array]], games: int) -> tuple[Array, Array]:
+    """Sort steps of rows and actions into one game after another. Return the games' lengths too."""
+    rows, actions = map(np.concatenate, zip(*history, strict=True))
+    order = np.argsort(rows.astype(np.uint16), kind="stable")
+    return actions[order].astype(np.int16), np.bincount(rows, minlength=games)
+
+
 def provenance(kind: str, ruleset: Ruleset, seed: int) -> Data:
     """Return what every result names, so that it can be repeated."""
     return heading(kind, ruleset.version) | {

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.arena.outcomes import NO_FORFEIT, Outcomes
+from agents.arena.outcomes import NO_FORFEIT, Outcomes, by_game
 from agents.bots.base import Bot, overrides
 from agents.bots.guard import Overrun, calling, deadline
 from agents.bots.moves import Move, Rounds, as_actions, in_rounds, out_of_turn
@@ -39,6 +39,10 @@ class Chunk:
     """Each bot's first failure is kept, with its `bot`, `game` and `traceback`."""
     files: dict[str, str | None] = field(default_factory=dict)
     """These are the user's files that the bots opened, as `agents.identity` records them."""
+    scores: Array | None = None
+    """(games, seats): the final points, for a game that has any."""
+    luck: Array | None = None
+    """(games, seats): the reward that is owed to luck, once it has been measured."""
 
 
 class Referee(Seating):
@@ -170,15 +174,14 @@ def play_chunk(
     with seeded_globals(derive_seed(seed, "globals", seeds.start)), _one_thread():
         referee.deal(rows, game_seeds, np.tile(seatings, (len(seeds), 1)))
         referee.advance(rows)
-    played_in, actions = map(np.concatenate, zip(*referee.history, strict=True))
     return Chunk(
         Outcomes.of(ruleset, referee.pool.states, referee.forfeited_by),
-        actions[np.argsort(played_in.astype(np.uint16), kind="stable")].astype(np.int16),
-        np.bincount(played_in, minlength=size),
+        *by_game(referee.history, size),
         referee.seconds,
         referee.moves,
         [
             {"bot": number, "game": seeds.start * len(seatings) + row, "traceback": text}
             for number, (row, text) in referee.failures.items()
         ],
+        scores=ruleset.scores(referee.pool.states),
     )

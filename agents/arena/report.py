@@ -4,7 +4,7 @@ import io
 import warnings
 from typing import Any
 
-from agents.arena.tables import Table, comparisons_table, escaped, span, with_span
+from agents.arena.tables import Page, Table, comparisons_table, span, with_span, worth
 from agents.registry import entry_for
 from tabletop.errors import printable
 from tabletop.ruleset import Data
@@ -21,7 +21,12 @@ def heading(summary: Data) -> str:
 
 
 def tables(summary: Data) -> list[Table]:
-    return _method_tables(summary) + _bot_tables(summary)
+    plain = _method_tables(summary) + _bot_tables(summary)
+    if "luck_adjusted" not in summary:
+        return plain
+    adjusted = summary | summary["luck_adjusted"]
+    again = _method_tables(adjusted) + _bot_tables(adjusted)[:2]
+    return plain + [table._replace(title=f"Luck-adjusted. {table.title}") for table in again]
 
 
 def _method_tables(summary: Data) -> list[Table]:
@@ -97,7 +102,9 @@ def _duration(seconds: float) -> str:
 def remarks(summary: Data) -> list[str]:
     digits = 3 if "cross_play" in summary else 0
     cut_off, lines = summary["truncated"] > summary["games"] / 2, []
-    for pair in summary["comparisons"]:
+    for pair in (
+        [] if "settled" in summary else summary.get("luck_adjusted", summary)["comparisons"]
+    ):
         if not pair["told_apart"]:
             gap, games = span(pair["gap_ci"], digits), pair["games_to_settle"]
             lines.append(
@@ -105,8 +112,13 @@ def remarks(summary: Data) -> list[str]:
             )
             if games and not cut_off:
                 lines[-1] += f" If there is one, about {games:,} games in all would settle it."
-    if summary["comparisons"] and not lines:
+    if "settled" in summary:
+        lines += _verdict(summary["settled"])
+    elif summary["comparisons"] and not lines:
         lines.append("Every two bots can be told apart.")
+    if adjusted := summary.get("luck_adjusted"):
+        times = worth(adjusted["games_worth"])
+        lines.append(f"One luck-adjusted game is worth {times} plain ones ({adjusted['values']}).")
     if cut_off:
         lines.append("Most games were cut off before anybody won. Raise the option max_turns.")
     if summary["seeds"] < FEW_SEEDS:
@@ -120,36 +132,31 @@ def remarks(summary: Data) -> list[str]:
     return [*lines, "; ".join(f"{name}: {summary[key]:,}" for name, key in counts.items()) + "."]
 
 
-def _failures(summary: Data) -> list[tuple[str, list[str]]]:
+def _verdict(test: Data) -> list[str]:
+    first, second = test["bots"]
+    words = {
+        "better": f"Settled: {test['better']} is better.",
+        "within margin": f"Settled: the gap is within {test['margin']:g}.",
+        "open": "Not settled: the games ran out. Raise --games.",
+    }
+    gap = with_span(test["gap"], test["gap_ci"], 4)
     return [
-        (
-            f"{name} forfeited {failed['games']:,} games, first game {failed['first_game']}:",
-            [printable(line) for line in failed["first_traceback"].splitlines()],
-        )
-        for name, failed in summary["forfeits"].items()
-        if failed["first_traceback"]
+        words[test["verdict"]],
+        f"{first} less {second} is {gap}. That interval holds whenever the arena stops, and errs "
+        f"at most {test['error_rate']:.0%} of the time; the tables' intervals assume fixed games.",
     ]
 
 
-def show(summary: Data) -> None:
-    print(heading(summary))
-    for table in tables(summary):
-        table.show()
-    print("", *map(printable, remarks(summary)), sep="\n")
-    for words, lines in _failures(summary):
-        print("", printable(words), *lines, sep="\n")
-
-
-def markdown(summary: Data) -> str:
+def page(summary: Data) -> Page:
     facts = {key: value for key, value in summary["options"].items() if key != "components"}
     facts |= {key: summary[key] for key in ("components_hash", "seed", "huerta")}
-    parts = [f"# {heading(summary)}", escaped(", ".join(f"{k}={v}" for k, v in facts.items()))]
-    for table in tables(summary):
-        parts += [f"## {table.title}", table.markdown()]
-    parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in remarks(summary))]
-    for words, lines in _failures(summary):
-        parts += [f"Bot {escaped(words)}", "\n".join(f"    {line}" for line in lines)]
-    return "\n\n".join(parts) + "\n"
+    failures = {
+        f"{name} forfeited {each['games']:,} games, first game {each['first_game']}:": text
+        for name, each in summary["forfeits"].items()
+        if (text := each["first_traceback"])
+    }
+    line = ", ".join(f"{key}={value}" for key, value in facts.items())
+    return Page(heading(summary), line, tables(summary), remarks(summary), failures)
 
 
 def plot(summary: Data) -> bytes:

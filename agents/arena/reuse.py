@@ -1,5 +1,7 @@
 """Decides whether the games in an arena's folder were played by the bots that are given today."""
 
+import dataclasses
+
 import cloudpickle
 import numpy as np
 
@@ -14,7 +16,7 @@ REPLAYED = 64
 
 
 def check_reuse(
-    job: Job, folder: ArenaFolder, stored: dict[range, Chunk], unknown: list[str]
+    job: Job, folder: ArenaFolder, stored: dict[range, Chunk], unknown: list[str], replay: bool
 ) -> None:
     """Refuse stale games. `unknown` names the bots that run the user's code."""
     advice = "choose another folder, or add --reuse-anyway if that makes no difference"
@@ -23,12 +25,13 @@ def check_reuse(
         raise InputError(f"{file} has changed since a bot in {folder.path} read it; {advice}")
     if not unknown:
         return
-    replayed = _replay(job, folder, list(stored))
+    replayed = _replay(job, folder, list(stored)) if replay else 0
     if replayed is None:
         problem = f"the bots no longer play the games in {folder.path} as they did"
         raise InputError(f"{problem}, so one of them has changed; {advice}")
     games = sum(len(chunk.outcomes.turns) for chunk in stored.values())
     checked = f"{replayed:,} games played again came out the same" if replayed else _NO_REPLAY
+    checked = checked if replay else "it was not asked to play again"
     warn(
         f"reusing {games:,} games from {folder.path}. Not all that {', '.join(unknown)} loads can "
         f"be known: the files that it was seen to read are unchanged, and {checked}"
@@ -39,9 +42,12 @@ _NO_REPLAY = "it could not be checked by playing games again"
 
 
 def _replay(job: Job, folder: ArenaFolder, chunks: list[range]) -> int | None:
-    """Return how many games repeat: 0 if the bots are not repeatable, None if they changed."""
+    """Return how many games repeat: 0 if the bots are not repeatable, None if they changed.
+
+    Copies play, so that a bot that learns is left as it is.
+    """
     try:
-        packed = cloudpickle.dumps(job)  # copies play, so that a bot that learns is left as it is
+        packed = cloudpickle.dumps(dataclasses.replace(job, luck_adjusted=False))
     except Exception:
         return 0
     job.warm_up()

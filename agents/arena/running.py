@@ -1,6 +1,7 @@
 """Runs an arena, from its bots to its summary."""
 
 import contextlib
+import dataclasses
 import os
 import time
 from collections import Counter
@@ -13,6 +14,7 @@ from agents.arena.fixtures import Fixture, Progress, play_all
 from agents.arena.methods import Method, Methods, methods_in
 from agents.arena.report import FEW_SEEDS
 from agents.arena.schedule import Schedule
+from agents.arena.sequential import MARGIN, MOST_GAMES, SequentialTest
 from agents.arena.storage import ArenaFolder
 from agents.arena.summary import summarise
 from agents.arena.workers import Job
@@ -36,7 +38,7 @@ BYTES_A_SEAT = 45
 def run(
     bots: Methods,
     game: str,
-    games: int = 4000,
+    games: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     *,
@@ -45,6 +47,9 @@ def run(
     progress: Progress | None = None,
     ray: str | None = None,
     reuse_anyway: bool = False,
+    luck_adjusted: bool = False,
+    until_settled: bool = False,
+    margin: float = MARGIN,
     **options: Any,
 ) -> Data:
     """Rate bots against each other, and return the summary that `huerta arena --json` prints.
@@ -52,6 +57,9 @@ def run(
     `games` is rounded up to whole seeds. With `out`, results are kept there, and an arena that was
     interrupted goes on. `progress` is told the games played and the games in all. `ray` is a
     cluster's address, or `"local"`. `reuse_anyway` keeps stored games though a bot seems changed.
+
+    `games` defaults to 4,000. With `until_settled` it is a limit, by default a million: two bots
+    play until one is better, or the gap is known to be within `margin`.
     """
     started = time.perf_counter()
     ruleset, seed = ruleset_for(game, options), checked_seed(seed)
@@ -62,25 +70,78 @@ def run(
         sources = [as_versioned_in(folder.bots(), each, ruleset.name) for each in sources]
     loaded, files = _load_all(sources, ruleset, watch=out is not None)
     names, members = _names(methods, loaded)
+    sequential = checked_flag(until_settled, "until_settled")
+    games = (MOST_GAMES if sequential else 4000) if games is None else games
     schedule = Schedule.plan(ruleset, len(names), checked_whole(games, 1, MAX_GAMES, "games"))
+    schedule = dataclasses.replace(schedule, growing=sequential)
     workers, move_time = checked_limits(workers, move_time)
     per_game = BYTES_A_SEAT * ruleset.num_players
     require_memory(schedule.games * per_game, f"{schedule.games:,} games", "lower --games")
     watches = any(map(identity.is_users, loaded)) and out is not None and ray is None
-    job = Job(entry_for(game), ruleset, sources, schedule, seed, move_time, watches)
+    job = Job(
+        entry_for(game),
+        ruleset,
+        sources,
+        schedule,
+        seed,
+        move_time,
+        watches,
+        checked_flag(luck_adjusted, "luck_adjusted"),
+    )
     fixture = Fixture(job, dict(zip(names, loaded, strict=True)), files, folder)
+    test = SequentialTest(fixture, margin) if sequential else None
     with folder.claimed(fixture.manifest) if folder else contextlib.nullcontext():
         fixture.resume(checked_flag(reuse_anyway, "reuse_anyway"))
         _warn_of_few_deals(schedule)
-        reused = fixture.games_played
-        play_all([fixture], workers, ray, progress)
-        outcomes, forfeits, seconds = fixture.finish()
-        summary = fixture.about | outcomes.oddities()
-        summary |= summarise(ruleset, names, schedule, outcomes, seed, members)
-        timing = {"seconds": time.perf_counter() - started, "games_reused": reused}
-        summary |= {"forfeits": forfeits, "timing": {"seconds_per_move": seconds} | timing}
-        if folder:
-            folder.finish(summary, schedule, outcomes)
+        return _complete(fixture, members, test, started, workers, ray, progress)
+
+
+def adjust(
+    out: str | os.PathLike[str],
+    workers: int | None = None,
+    *,
+    progress: Progress | None = None,
+    ray: str | None = None,
+) -> Data:
+    """Add luck-adjusted figures to a finished arena's folder. No bot is loaded or asked."""
+    started, folder = time.perf_counter(), ArenaFolder(out)
+    (manifest, ruleset, schedule), before = folder.plan(), folder.summary()
+    schedule = dataclasses.replace(schedule, seeds=before["seeds"])
+    entry, names = entry_for(ruleset.name), manifest["bots"]
+    job = Job(entry, ruleset, [], schedule, manifest["seed"], None, luck_adjusted=True)
+    fixture = Fixture(job, {}, {}, folder)
+    fixture.about = {key: before[key] for key in [*fixture.about, "settled"] if key in before}
+    members = {m["name"]: [*map(names.index, m["bots"])] for m in before.get("methods", [])}
+    with folder.claimed(manifest):
+        fixture.resume(reuse_anyway=True)
+        for seeds, stored in fixture.todo:
+            if stored is None:
+                folder.played(seeds)  # this raises
+        return _complete(
+            fixture, members, None, started, checked_limits(workers, None)[0], ray, progress
+        )
+
+
+def _complete(
+    fixture: Fixture,
+    members: dict[str, list[int]],
+    test: SequentialTest | None,
+    started: float,
+    workers: int | None,
+    ray: str | None,
+    progress: Progress | None,
+) -> Data:
+    job, reused = fixture.job, fixture.games_played
+    play_all([fixture], workers, ray, progress, test.is_settled if test else lambda: False)
+    settled = {"settled": test.stop()} if test else {}
+    schedule, (outcomes, luck, forfeits, seconds) = fixture.schedule, fixture.finish()
+    summary: Data = fixture.about | {"games": schedule.games, "seeds": schedule.seeds} | settled
+    summary |= outcomes.oddities()
+    summary |= summarise(job.ruleset, summary["bots"], schedule, outcomes, job.seed, members, luck)
+    timing = {"seconds": time.perf_counter() - started, "games_reused": min(reused, schedule.games)}
+    summary |= {"forfeits": forfeits, "timing": {"seconds_per_move": seconds} | timing}
+    if fixture.folder:
+        fixture.folder.finish(summary, job.ruleset, schedule)
     return summary
 
 

@@ -3,11 +3,13 @@
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tabletop.jit import Array
+from tabletop.rng import held_out_seeds
 from tabletop.ruleset import Ruleset
 
 MAX_SEATINGS = 360
@@ -15,6 +17,7 @@ MAX_SEATINGS = 360
 MIN_SEEDS = 2
 MAX_CHUNK = 2048
 FEWEST_CHUNKS = 32
+FIRST_CHUNKS = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Schedule:
     seeds: int
     chunk_seeds: int | None = None
     """If this is set, a chunk has so many seeds."""
+    growing: bool = False
+    """If this is set, chunks start small, so that a sequential test can stop early."""
 
     @classmethod
     def plan(cls, ruleset: Ruleset, bots: int, games: int) -> "Schedule":
@@ -49,9 +54,22 @@ class Schedule:
     @property
     def chunks(self) -> list[range]:
         """A chunk's seeds are played and saved together. They do not depend on the workers."""
+        if self.growing:
+            return list(self._growing_chunks())
         size = max(min(-(-self.seeds // FEWEST_CHUNKS), MAX_CHUNK // len(self.seatings)), 1)
         size = self.chunk_seeds or size
         return [range(at, min(at + size, self.seeds)) for at in range(0, self.seeds, size)]
+
+    def _growing_chunks(self) -> Iterator[range]:
+        start, most = 0, max(MAX_CHUNK // len(self.seatings), 1)
+        while start < self.seeds:
+            stop = min(start + min(max(start // 8, FIRST_CHUNKS), most), self.seeds)
+            yield range(start, stop)
+            start = stop
+
+    def game_seeds(self, seed: int, seeds: range) -> Array:
+        """Return the seed that deals each game of a chunk."""
+        return held_out_seeds(seed, seeds.start, seeds.stop).repeat(len(self.seatings))
 
 
 Lineup = tuple[int, ...]

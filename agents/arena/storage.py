@@ -9,25 +9,26 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from agents.arena import report
-from agents.arena.outcomes import NO_FORFEIT, Outcomes
+from agents.arena.games_csv import write_games
+from agents.arena.outcomes import Outcomes
 from agents.arena.referee import Chunk
 from agents.arena.schedule import Schedule
+from agents.nn import values
 from agents.registry import entry_for
-from tabletop.errors import InputError, printable
-from tabletop.files import replacing, write_atomically, write_json
+from tabletop.errors import InputError
+from tabletop.files import read_json, replacing, write_atomically, write_json
 from tabletop.folders import holding, is_unused
 from tabletop.formats import VERSIONS, heading, without_heading
-from tabletop.rng import held_out_seeds
-from tabletop.ruleset import Data
+from tabletop.rng import checked_seed
+from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole, with_field_keys
 
 MANIFEST = "arena.json"
-DEFAULT_SETTINGS: Data = {"move_time": None, "chunk_seeds": None}
+DEFAULT_SETTINGS: Data = {"move_time": None, "chunk_seeds": None, "growing": False}
 """A manifest that lacks one of an arena's settings was played with this value of it."""
 _NOT_COMPARED = "huerta", "format_version", "bot_files"
 _DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
@@ -96,7 +97,7 @@ class ArenaFolder:
             key: value for key, value in vars(chunk).items() if isinstance(value, np.ndarray)
         }
         arrays |= chunk.outcomes._asdict() | {"format_version": VERSIONS["arena"]}
-        content = io.BytesIO()
+        content, arrays["values"] = io.BytesIO(), values.VERSION
         arrays |= {"failures": json.dumps(chunk.failures), "files": json.dumps(chunk.files)}
         np.savez_compressed(content, **arrays)
         write_atomically(self._file(seeds), content.getvalue())
@@ -108,66 +109,78 @@ class ArenaFolder:
                 outcomes = Outcomes(*(saved[key] for key in Outcomes._fields))
                 arrays = [saved[key] for key in ("actions", "lengths", "seconds", "moves")]
                 texts = saved["failures"], saved.get("files", "{}")
-                return Chunk(outcomes, *arrays, *(json.loads(str(text)) for text in texts))
+                read = [json.loads(str(text)) for text in texts]
+                luck = saved.get("luck") if str(saved.get("values")) == values.VERSION else None
+                return Chunk(outcomes, *arrays, *read, scores=saved.get("scores"), luck=luck)  # type: ignore[misc]
         except _DAMAGED:
             return None
 
-    def finish(self, summary: Data, schedule: Schedule, outcomes: Outcomes) -> None:
+    def finish(self, summary: Data, ruleset: Ruleset, schedule: Schedule) -> None:
         with replacing(self.path / "games.csv") as file:
             text = io.TextIOWrapper(file, "utf-8", newline="")
-            _write_games(csv.writer(text), summary, schedule, outcomes)
+            write_games(csv.writer(text), summary, ruleset, schedule, self.played)
             text.detach()
-        write_atomically(self.path / "summary.md", report.markdown(summary))
+        write_atomically(self.path / "summary.md", report.page(summary).markdown())
         write_atomically(self.path / "leaderboard.png", report.plot(summary))
         write_json(self.path / "summary.json", summary)
 
+    def summary(self) -> Data:
+        if not (file := self.path / "summary.json").exists():
+            raise InputError(f"the arena in {self.path} has not finished; run it again to resume")
+        without_heading(summary := read_json(file), "arena")
+        return summary
 
-def _write_games(writer: Any, summary: Data, schedule: Schedule, outcomes: Outcomes) -> None:
-    width, seats = schedule.seatings.shape
-    by_seat = [f"{what}_{seat}" for what in ("bot", "reward", "share") for seat in range(seats)]
-    writer.writerow(
-        ["format_version", "game", "seed", *by_seat, "turns", "truncated", "forfeited_by"]
-    )
-    names = np.array([_as_cell(name) for name in summary["bots"]], object)
-    for seeds in schedule.chunks:
-        games = np.arange(seeds.start * width, seeds.stop * width)
-        game_seeds = held_out_seeds(summary["seed"], seeds.start, seeds.stop).repeat(width)
-        offenders = outcomes.forfeited_by[games].astype(object)
-        offenders[offenders == NO_FORFEIT] = None
-        columns = [np.full(len(games), VERSIONS["arena"]), games, game_seeds]
-        columns += [*names[schedule.seatings[games % width]].T]
-        columns += [*outcomes.rewards[games].T, *outcomes.shares[games].T]
-        columns += [outcomes.turns[games], outcomes.truncated[games], offenders]
-        writer.writerows(zip(*(column.tolist() for column in columns), strict=True))
+    def played(self, seeds: range) -> Chunk:
+        if (chunk := self.load(seeds)) is None:
+            problem = f"{self.path} lacks some of its games"
+            raise InputError(f"{problem}; run the arena again with its bots to resume")
+        return chunk
+
+    def plan(self) -> tuple[Data, Ruleset, Schedule]:
+        """Return the manifest, and the rules and the schedule that it describes."""
+        manifest = self.manifest()
+        try:
+            rules = entry_for(manifest["game"]).game.ruleset_type
+            without_heading(manifest, "arena", rules.version)
+            ruleset = rules.from_written(with_field_keys(manifest["options"]))
+            checked_seed(int(manifest["seed"]))
+            schedule = _schedule_in(manifest)
+            if schedule.seatings.max() >= len(manifest["bots"]):
+                raise ValueError("a seat has no bot")
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"cannot read {self.path / MANIFEST}: {error}") from None
+        return manifest, ruleset, schedule
 
 
-def _as_cell(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    name = printable(name)
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+def _schedule_in(manifest: Data) -> Schedule:
+    chunking = manifest.get("chunk_seeds"), bool(manifest.get("growing"))
+    return Schedule(np.array(manifest["seating_plan"]), int(manifest["seeds"]), *chunking)
 
 
 def record(out: str | os.PathLike[str], game: int) -> Data:
     """Return the record of one game in an arena's folder, by its number in `games.csv`."""
     folder = ArenaFolder(out)
-    manifest = folder.manifest()
-    try:
-        schedule = Schedule(
-            np.array(manifest["seating_plan"]), int(manifest["seeds"]), manifest.get("chunk_seeds")
-        )
-        start = heading("record", manifest["version"])
-        start |= {key: manifest[key] for key in ("huerta", "options")}
-        seed = int(manifest["seed"])
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{folder.path / MANIFEST} is damaged: {error!r}") from None
-    game = checked_whole(game, 0, schedule.games - 1, "game")
-    number = game // len(schedule.seatings)
-    seeds = next(seeds for seeds in schedule.chunks if number in seeds)
-    if (chunk := folder.load(seeds)) is None:
+    game = checked_whole(game, 0, folder.plan()[2].games - 1, "game")
+    if not (found := list(records_in(folder, range(game, game + 1)))):
         raise InputError(f"game {game} is not in {folder.path} yet; run the arena again to resume")
-    row = game - seeds.start * len(schedule.seatings)
-    actions = chunk.actions[chunk.lengths[:row].sum() :][: chunk.lengths[row]]
-    return start | {
-        "seed": int(held_out_seeds(seed, number, number + 1)[0]),
-        "actions": actions.tolist(),
-    }
+    return found[0][1]
+
+
+def records_in(folder: ArenaFolder, games: range) -> Iterator[tuple[int, Data]]:
+    """Yield the number and the record of each of these games that is stored."""
+    manifest, _, schedule = folder.plan()
+    start = heading("record", manifest["version"])
+    start |= {"huerta": manifest.get("huerta", ""), "options": manifest["options"]}
+    width = len(schedule.seatings)
+    for seeds in schedule.chunks:
+        first = seeds.start * width
+        wanted = range(max(games.start, first), min(games.stop, seeds.stop * width))
+        if wanted and (chunk := folder.load(seeds)):
+            dealt = schedule.game_seeds(int(manifest["seed"]), seeds).tolist()
+            actions = np.split(chunk.actions, np.cumsum(chunk.lengths))
+            for game in wanted:
+                yield (
+                    game,
+                    start
+                    | {"seed": dealt[game - first], "actions": actions[game - first].tolist()},
+                )

@@ -6,10 +6,13 @@ import math
 import numpy as np
 
 from agents.arena import ratings
+from agents.arena.intervals import games_worth
+from agents.arena.luck import in_wins
 from agents.arena.methods import compared, estimate, with_runs_resampled
 from agents.arena.outcomes import NO_FORFEIT, Outcomes
 from agents.arena.resampling import RESAMPLES, Resampler
 from agents.arena.schedule import Schedule
+from agents.nn.values import VERSION
 from tabletop.jit import Array
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
@@ -25,10 +28,17 @@ def summarise(
     outcomes: Outcomes,
     seed: int,
     methods: dict[str, list[int]] | None = None,
+    luck: Array | None = None,
 ) -> Data:
     """`methods` has the numbers of the bots that each method's training seeds gave."""
     kind = _Teams if ruleset.cooperative else _Rivals
-    return kind(names, schedule, outcomes, seed, methods or {}).summary(ruleset)
+    summary = kind(names, schedule, outcomes, seed, methods or {}).summary(ruleset)
+    if luck is None:
+        return summary
+    adjusted = kind(names, schedule, outcomes, seed, methods or {}, luck).summary(ruleset)
+    plain = outcomes.rewards if ruleset.cooperative else outcomes.shares
+    worth = games_worth(plain, plain - in_wins(ruleset, luck))
+    return summary | {"luck_adjusted": {"values": VERSION, "games_worth": worth} | adjusted}
 
 
 class _Summary:
@@ -42,8 +52,11 @@ class _Summary:
         outcomes: Outcomes,
         seed: int,
         methods: dict[str, list[int]],
+        luck: Array | None = None,
     ) -> None:
+        """The luck of forfeited games is taken off too: only over all games is its mean 0."""
         self.methods = methods
+        self.luck = np.zeros((1, outcomes.rewards.shape[1])) if luck is None else luck
         self.names, self.schedule, self.outcomes = names, schedule, outcomes
         self.rng = np.random.default_rng(derive_seed(seed, "resampling"))
         self.resampler = Resampler(schedule.seeds, self.rng)
@@ -137,14 +150,18 @@ class _Rivals(_Summary):
     figure = "rating"
 
     def summary(self, ruleset: Ruleset) -> Data:
-        shares = self.means(self.outcomes.shares)  # nobody wins a forfeited game
+        shares = self.means(self.outcomes.shares - in_wins(ruleset, self.luck))
         wins = np.einsum("rls,lsb->rlb", shares, self.sits)
-        paid = self.means(np.where(self.clean[:, None], self.outcomes.rewards, 0.0))
+        paid = self.means(np.where(self.clean[:, None], self.outcomes.rewards, 0.0) - self.luck)
         seats = self.sits.sum(axis=1)
         rewards = np.einsum("rls,lsb->rlb", paid, self.sits) - self.forfeits
         tables, table_of = np.unique(seats, axis=0, return_inverse=True)
         at_table = (table_of.reshape(-1, 1) == np.arange(len(tables))) * float(self.schedule.seeds)
-        totals = wins.sum(axis=1) * self.schedule.seeds, wins.sum(axis=2) @ at_table
+        own = np.maximum(wins.sum(axis=1), 0) * self.schedule.seeds  # less luck, it may be below 0
+        decided = np.maximum(wins.sum(axis=2) @ at_table, 0)
+        if self.luck.any():
+            decided *= (own.sum(axis=1) / np.maximum(decided.sum(axis=1), 1e-9))[:, None]
+        totals = own, decided
         rated = ratings.fit(tables, *totals, self.rng, at_table.T @ self.forfeits)
         entries = []
         for bot in range(len(self.names)):
@@ -203,7 +220,7 @@ class _Teams(_Summary):
     def summary(self, ruleset: Ruleset) -> Data:
         by_game = np.where(self.clean, self.outcomes.rewards[:, 0], 0.0)
         won = self.outcomes.shares[:, 0] > 0
-        rewards, losses = self.means(by_game), self.means(by_game < 0)
+        rewards, losses = self.means(by_game - self.luck[:, 0]), self.means(by_game < 0)
         medals = {
             name: self.means(won & np.isclose(by_game, reward))
             for name, reward in ruleset.medals.items()

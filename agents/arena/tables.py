@@ -34,6 +34,36 @@ class Table(NamedTuple):
         return "\n".join([lines[0], "|" + "---|" * len(self.columns), *lines[1:]])
 
 
+class Page(NamedTuple):
+    """A page is a whole result, for a terminal or a Markdown file."""
+
+    heading: str
+    facts: str
+    """Only the file has this line."""
+    tables: list[Table]
+    remarks: list[str]
+    failures: dict[str, str]
+    """Each sentence about a bot's forfeits has its traceback."""
+
+    def show(self) -> None:
+        print(self.heading)
+        for table in self.tables:
+            table.show()
+        print("", *map(printable, self.remarks), sep="\n")
+        for words, traceback in self.failures.items():
+            print("", printable(words), *map(printable, traceback.splitlines()), sep="\n")
+
+    def markdown(self) -> str:
+        parts = [f"# {self.heading}", escaped(self.facts)]
+        for table in self.tables:
+            parts += [f"## {table.title}", table.markdown()]
+        parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in self.remarks)]
+        for words, traceback in self.failures.items():
+            lines = (f"    {printable(line)}" for line in traceback.splitlines())
+            parts += [f"Bot {escaped(words)}", "\n".join(lines)]
+        return "\n\n".join(parts) + "\n"
+
+
 def escaped(text: str) -> str:
     """Escape text for Markdown."""
     text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -69,10 +99,25 @@ def evaluation_table(results: list[Data]) -> Table:
     )
     if "medals" in first:
         columns = ["partners", "mean reward", "loss rate", *first["medals"], "truncated"]
-        return Table(title, columns, [_team_row(result, first) for result in results])
+        rows = [_team_row(result, first) for result in results]
+        return _with_luck(Table(title, columns, rows), results, "mean_reward")
     columns = ["against", "win rate", "95% interval", "fair share", "mean reward"]
     columns += ["no winner", "truncated"]
-    return Table(title, columns, [_rivals_row(result, first) for result in results])
+    rows = [_rivals_row(result, first) for result in results]
+    return _with_luck(Table(title, columns, rows), results, "win_rate")
+
+
+def _with_luck(table: Table, results: list[Data], key: str) -> Table:
+    if "luck_adjusted" not in results[0]:
+        return table
+    for row, result in zip(table.rows, results, strict=True):
+        adjusted = result["luck_adjusted"]
+        row += [with_span(adjusted[key], adjusted[f"{key}_ci"]), worth(adjusted["games_worth"])]
+    return table._replace(columns=[*table.columns, "luck-adjusted", "a game is worth"])
+
+
+def worth(games: float | None) -> str:
+    return "-" if games is None else f"{games:.1f}"
 
 
 def _company(result: Data, first: Data) -> str:

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 import cloudpickle
 
 from agents import cluster, identity
+from agents.arena.luck import luck_in
 from agents.arena.referee import Chunk, play_chunk
 from agents.arena.schedule import Schedule
 from agents.bots.base import BuiltIn
@@ -28,9 +29,9 @@ WORTH_SPREADING = 4.0
 """Below this many seconds of work, starting processes costs more than it saves."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
-Task = tuple[int, range]
-"""A task is the number of a job, and the seeds of one of its chunks."""
-Played = Iterator[tuple[Task, Chunk]]
+Task = tuple[int, range, Chunk | None]
+"""A task is the number of a job, the seeds of one of its chunks, and that chunk if it is stored."""
+Played = Generator[tuple[Task, Chunk], None, None]
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,17 @@ class Job:
     seed: int
     move_time: float | None
     watches_files: bool = False
+    luck_adjusted: bool = False
 
-    def play(self, seeds: range) -> Chunk:
+    def play(self, seeds: range, stored: Chunk | None = None) -> Chunk:
+        """Play a chunk unless it is stored, and measure its luck if that is wanted."""
+        chunk = stored or self._play(seeds)
+        if self.luck_adjusted:
+            dealt = self.schedule.game_seeds(self.seed, seeds)
+            chunk.luck = luck_in(self.ruleset, dealt, chunk.actions, chunk.lengths)
+        return chunk
+
+    def _play(self, seeds: range) -> Chunk:
         """A bot given by name starts afresh in each chunk."""
         files: identity.Files = {}
         with identity.watching(files) if self.watches_files else contextlib.nullcontext():
@@ -79,12 +89,12 @@ def play_chunks(jobs: list[Job], todo: list[Task], workers: int | None) -> Playe
     left, warm = todo.copy(), {todo[0][0]}
     jobs[todo[0][0]].warm_up()
     while left and (packed is None or workers is None):
-        number, seeds = task = left.pop(0)
+        number, seeds, stored = task = left.pop(0)
         if number not in warm:
             warm.add(number)
             jobs[number].warm_up()
         start = time.perf_counter()
-        chunk = jobs[number].play(seeds)
+        chunk = jobs[number].play(seeds, stored)
         ahead = (time.perf_counter() - start) * len(left)
         yield task, chunk
         if packed is not None and ahead > WORTH_SPREADING:
@@ -153,9 +163,9 @@ def _play_in_worker(task: Task) -> Chunk:
 
 def _play_packed(packed: list[bytes], task: Task) -> Chunk:
     """A bot given as an instance starts each chunk as it was given."""
-    number, seeds = task
+    number, seeds, stored = task
     _warm_up(packed[number])
-    return cloudpickle.loads(packed[number]).play(seeds)
+    return cloudpickle.loads(packed[number]).play(seeds, stored)
 
 
 @functools.lru_cache(1)

@@ -4,7 +4,7 @@ import re
 
 from agents.arena.methods import FEW_RUNS
 from agents.arena.report import as_png, short_label
-from agents.arena.tables import Table, comparisons_table, escaped, with_span
+from agents.arena.tables import Page, Table, comparisons_table, with_span
 from tabletop.errors import printable
 from tabletop.ruleset import Data
 
@@ -35,6 +35,11 @@ def _scores(method: Data) -> list[Data]:
 
 
 def tables(summary: Data) -> list[Table]:
+    adjusted = _tables(summary["luck_adjusted"]) if "luck_adjusted" in summary else []
+    return _tables(summary) + [t._replace(title=f"Luck-adjusted. {t.title}") for t in adjusted]
+
+
+def _tables(summary: Data) -> list[Table]:
     rows = [
         [
             _name(method),
@@ -72,38 +77,15 @@ def remarks(summary: Data) -> list[str]:
     ]
 
 
-def _failures(summary: Data) -> list[tuple[str, list[str]]]:
-    runs = {run["bot"]: run for method in summary["methods"] for run in method["runs"]}
-    return [
-        (
-            f"{name} forfeited {run['forfeits']:,} games, which count as lost. The first:",
-            [printable(line) for line in run["first_traceback"].splitlines()],
-        )
-        for name, run in runs.items()
-        if run["first_traceback"]
-    ]
-
-
-def show(summary: Data) -> None:
-    print(heading(summary))
-    for table in tables(summary):
-        table.show()
-    print("", *map(printable, remarks(summary)), sep="\n")
-    for words, lines in _failures(summary):
-        print("", printable(words), *lines, sep="\n")
-
-
-def markdown(summary: Data) -> str:
-    parts = [
-        f"# {escaped(heading(summary))}",
-        f"Huerta {summary['huerta']}, seed {summary['seed']}",
-    ]
-    for table in tables(summary):
-        parts += [f"## {table.title}", table.markdown()]
-    parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in remarks(summary))]
-    for words, lines in _failures(summary):
-        parts += [f"Bot {escaped(words)}", "\n".join(f"    {line}" for line in lines)]
-    return "\n\n".join(parts) + "\n"
+def page(summary: Data) -> Page:
+    failures = {
+        f"{run['bot']} forfeited {run['forfeits']:,} games, which count as lost. The first:": text
+        for method in summary["methods"]
+        for run in method["runs"]
+        if (text := run["first_traceback"])
+    }
+    facts = f"Huerta {summary['huerta']}, seed {summary['seed']}"
+    return Page(heading(summary), facts, tables(summary), remarks(summary), failures)
 
 
 def _tex(text: str) -> str:
@@ -138,6 +120,9 @@ def latex(summary: Data) -> str:
         r"\end{tabular}",
         r"\end{table*}",
     ]
+    if adjusted := summary.get("luck_adjusted"):
+        title = {"suite": f"{summary['suite']}, luck-adjusted", "luck_adjusted": None}
+        lines += ["", latex(summary | adjusted | title).rstrip()]
     return "\n".join(lines) + "\n"
 
 

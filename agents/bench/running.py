@@ -21,6 +21,7 @@ from agents.bench.suite import ANCHORS, QUICK, Suite, suite_for
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import calling
 from agents.loading import BotSource, load
+from agents.nn.values import VERSION
 from agents.registry import entry_for, ruleset_for
 from tabletop import package_version
 from tabletop.errors import InputError
@@ -65,6 +66,7 @@ def run(
     progress: Progress | None = None,
     ray: str | None = None,
     reuse_anyway: bool = False,
+    luck_adjusted: bool = False,
 ) -> Data:
     """Score methods on a game's suite, and return the summary that `huerta bench --json` prints.
 
@@ -75,6 +77,7 @@ def run(
     whole = suite_for(entry.name, suite)
     chosen = whole.with_tracks(tracks)._replace(games=_games(whole, games, quick))
     workers, move_time = checked_limits(workers, move_time)
+    luck_adjusted = checked_flag(luck_adjusted, "luck_adjusted")
     tables, listed = _tables(chosen), methods_in(methods)
     entrants, members = _enter(listed, tables, entry.name)
     total = len(entrants) * sum(table.schedule.games for table in tables)
@@ -94,7 +97,16 @@ def run(
         watches = identity.is_users(bot) and out is not None and ray is None
         table_seed = derive_seed(seed, chosen.name, table.track, table.number)
         sources = [source, table.among]
-        job = Job(entry, table.ruleset, sources, table.schedule, table_seed, move_time, watches)
+        job = Job(
+            entry,
+            table.ruleset,
+            sources,
+            table.schedule,
+            table_seed,
+            move_time,
+            watches,
+            luck_adjusted,
+        )
         bots = dict(zip(distinct([name, table.among]), (bot, others[table.among]), strict=True))
         kept = folder.arena(name, table.track, table.number) if folder else None
         return Fixture(job, bots, files, kept)
@@ -112,8 +124,13 @@ def run(
             for name, group in fixtures.items()
         }
         rng = np.random.default_rng(derive_seed(seed, "resampling"))
-        summary = about | {"games": total, "standard": chosen == whole and seed == 0}
-        summary |= scores.summarise([table.track for table in tables], results, members, rng)
+        summary: Data = about | {"games": total, "standard": chosen == whole and seed == 0}
+        by_table = [table.track for table in tables]
+        summary |= scores.summarise(by_table, results, members, rng)
+        if luck_adjusted:
+            adjusted = {name: result.adjusted() for name, result in results.items()}
+            summary["luck_adjusted"] = scores.summarise(by_table, adjusted, members, rng)
+            summary["luck_adjusted"]["values"] = VERSION
         summary["timing"] = {"seconds": time.perf_counter() - started, "games_reused": reused}
         if folder:
             folder.finish(summary)

@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.arena.fixtures import Fixture
+from agents.arena.luck import in_wins
 from agents.arena.methods import compared, estimate, with_runs_resampled
 from agents.arena.resampling import Resampler
+from agents.arena.schedule import Schedule
 from agents.bench.suite import ANCHORS
 from tabletop.jit import Array
 from tabletop.ruleset import Data
@@ -32,22 +34,36 @@ class Result(NamedTuple):
     first_traceback: str | None
     seconds_per_move: float
     test_material: list[str] | None
+    luck: list[Array] | None = None
+    """This is the part of `by_seed` that is owed to luck, if it was measured."""
 
     @classmethod
     def of(cls, fixtures: list[Fixture], test_material: list[str] | None) -> "Result":
-        by_seed, units, failures, seconds = [], [], [], []
+        by_seed, lucks, units, failures, seconds = [], [], [], [], []
         for fixture in fixtures:
             ruleset, schedule = fixture.job.ruleset, fixture.job.schedule
-            (outcomes, forfeits, timing), name = fixture.finish(), fixture.about["bots"][0]
-            paid = outcomes.rewards if ruleset.cooperative else outcomes.shares
-            own = paid.reshape(schedule.seeds, *schedule.seatings.shape)[:, schedule.seatings == 0]
-            by_seed.append(own.mean(axis=1))
+            (outcomes, luck, forfeits, timing), name = fixture.finish(), fixture.about["bots"][0]
+            by_seed.append(
+                _own(schedule, outcomes.rewards if ruleset.cooperative else outcomes.shares)
+            )
+            if luck is not None:
+                lucks.append(_own(schedule, in_wins(ruleset, luck)))
             units.append(1.0 if ruleset.cooperative else 1 / ruleset.num_players)
             failures.append(forfeits[name])
             seconds.append(timing[name])
         first = next((each["first_traceback"] for each in failures if each["games"]), None)
         count = sum(each["games"] for each in failures)
-        return cls(by_seed, units, count, first, float(np.mean(seconds)), test_material)
+        return cls(by_seed, units, count, first, float(np.mean(seconds)), test_material, lucks)
+
+    def adjusted(self) -> "Result":
+        pairs = zip(self.by_seed, self.luck or [], strict=True)
+        return self._replace(by_seed=[plain - luck for plain, luck in pairs])
+
+
+def _own(schedule: Schedule, by_seat: Array) -> Array:
+    """Return each deal's mean over the seats that the run had."""
+    by_seating = by_seat.reshape(schedule.seeds, *schedule.seatings.shape)
+    return by_seating[:, schedule.seatings == 0].mean(axis=1)
 
 
 def summarise(

@@ -54,7 +54,7 @@ class BenchFolder:
                 raise InputError(f"{problem}; choose another folder")
 
     def finish(self, summary: Data) -> None:
-        write_atomically(self.path / "summary.md", report.markdown(summary))
+        write_atomically(self.path / "summary.md", report.page(summary).markdown())
         write_atomically(self.path / "table.tex", report.latex(summary))
         write_atomically(self.path / "scores.png", report.plot(summary))
         write_json(self.path / "summary.json", summary)

@@ -5,6 +5,7 @@ from typing import Any
 import compost_env
 from agents.bench.suite import register_suite
 from agents.compost.afterstates import AFTERSTATES
+from agents.compost.appraisal import APPRAISAL
 from agents.compost.features import FEATURES
 from agents.compost.greedy import Greedy
 from agents.compost.heuristic import Heuristic
@@ -35,12 +36,13 @@ register_game(
         "greedy_v0": Greedy,
         "heuristic_v0": Heuristic,
         "mcts_v0": Mcts,
+        "expert_v0": Expert,
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
-        "expert_v0": Expert,
     },
     total_timesteps=5_000_000,
     behaviour_statistics=behaviour_statistics,
+    appraisal=APPRAISAL,
     populations=POPULATIONS,
     features=FEATURES,
     afterstates=AFTERSTATES,

@@ -6,8 +6,9 @@ import numpy as np
 
 from agents.compost.afterstates import AFTERSTATES
 from agents.compost.features import FEATURES
+from agents.compost.heuristic import Heuristic
 from agents.nn import expert
-from agents.nn.afterstates import DECLINED
+from agents.nn.afterstates import DECLINED, NO_ACTION
 from agents.nn.shipped import ShippedAgent
 from compost_env import actions
 from compost_env.state import Phase
@@ -16,7 +17,10 @@ from tabletop.pool import Pool
 from tabletop.ruleset import Ruleset
 from tabletop.view import Views
 
+MAX_REHEARSED = 10_000
 MENU_DEALS = 4
+OWN_KIND = 0.6
+"""The expert takes this share of its partners to answer like its own network."""
 SURENESS = 3.0
 """The expert takes a partner to be so many times as sure of its answer as the network's logit."""
 DOUBT = 1.5
@@ -28,9 +32,29 @@ class PpoV1(ShippedAgent):
 
     features, version = FEATURES, "v1"
 
+    def __init__(self, game: str, sample: bool = False) -> None:
+        super().__init__(game, sample)
+        self._rehearsed: dict[bytes, int] = {}
+        """This has the step that it chose in each state of a rehearsal, to save a second look."""
+
+    def _policy(self, ruleset: Ruleset) -> Any:
+        self._rehearsed = {}
+        return super()._policy(ruleset)
+
     def act_batch(self, views: Views) -> Array:
         if self.samples:
             return super().act_batch(views)
+        self.policy(views.ruleset)
+        chosen = np.full(len(views), NO_ACTION)
+        building = np.flatnonzero(views.seen["phase"] == Phase.BUILD_OFFER.value)
+        chosen[building] = [self._rehearsed.pop(key, NO_ACTION) for key in _keys(views, building)]
+        if len(self._rehearsed) > MAX_REHEARSED:
+            self._rehearsed.clear()
+        if len(rows := np.flatnonzero(chosen == NO_ACTION)):
+            chosen[rows] = self._choose(views if len(rows) == len(views) else views.picked(rows))
+        return chosen
+
+    def _choose(self, views: Views) -> Array:
         probs = self.policy(views.ruleset).opinion(views).probabilities
         probs = np.where(views.action_masks, probs, -1.0)  # type: ignore[arg-type]
         chosen, rows = probs.argmax(axis=1), np.arange(len(views))
@@ -48,8 +72,12 @@ class PpoV1(ShippedAgent):
         withdraws, rows = np.ones(len(steps), np.bool_), pool.all_rows
         while len(rows):
             pool.step(rows, steps)
-            rows = rows[pool.states["phase"][rows] == Phase.BUILD_OFFER.value]
-            steps = super().act_batch(pool.views(rows)) if len(rows) else steps[:0]
+            if not len(rows := rows[pool.states["phase"][rows] == Phase.BUILD_OFFER.value]):
+                break
+            steps = super().act_batch(views := pool.views(rows))
+            self._rehearsed.update(
+                zip(_keys(views, np.arange(len(rows))), steps.tolist(), strict=True)
+            )
             withdraws[rows[steps == actions.SEND]] = False
             rows, steps = rows[steps < actions.SEND], steps[steps < actions.SEND]
         return withdraws
@@ -60,10 +88,22 @@ class PpoV1(ShippedAgent):
         return np.eye(actions.NUM_ACTIONS)[self.act_batch(views)]
 
 
+def _keys(views: Views, rows: Array) -> list[bytes]:
+    raw = views.seen.view(np.uint8).reshape(len(views), views.seen.itemsize)
+    return [row.tobytes() for row in raw[rows]]
+
+
 class Expert(expert.Expert):
-    """It expects a partner to answer an offer as its own network would in that seat."""
+    """It expects a partner to answer an offer as its own network would, or as `heuristic` would.
+
+    It asks a partner who has declined this turn only for what both would accept.
+    """
 
     features, afterstates = FEATURES, AFTERSTATES
+
+    def __init__(self, game: str) -> None:
+        super().__init__(game)
+        self._heuristic = Heuristic(game)
 
     def determinizations(self, ruleset: Ruleset) -> int:
         return MENU_DEALS if ruleset.setup.deals_menus and not ruleset.cooperative else 1
@@ -85,7 +125,10 @@ class Expert(expert.Expert):
             logs = np.log(probs[:, [actions.ACCEPT, actions.DECLINE]] + 1e-9)
             refusals = asked.seen["declined"][np.arange(len(asked)), asked.seats]
             logits = logs[:, 0] - logs[:, 1] - DOUBT * refusals
-            listed["chance"][offers] = 1 / (1 + np.exp(-SURENESS * logits))
+            own = 1 / (1 + np.exp(-SURENESS * logits))
+            scripted = self._heuristic.act_batch(asked) == actions.ACCEPT
+            either = OWN_KIND * own + (1 - OWN_KIND) * scripted
+            listed["chance"][offers] = np.where(refusals, own * scripted, either)
 
 
 def _asked(worlds: Views, rows: Array, offers: Array) -> Views:

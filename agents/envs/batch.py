@@ -83,7 +83,7 @@ class SeatedBatch(GamesInPlay):
         games, rows, states = self.seated, self._pool.all_rows, self._pool.states
         if not self._started:
             raise RuntimeError("call reset() before step()")
-        self._check_buffer(out)
+        self._check_buffer(out)  # before any game moves
         unpaid = games.unpaid(rows)
         ended = games.step(whole_numbers(actions, "actions", len(self)))
         paid = unpaid & ~games.unpaid(rows)

@@ -3,6 +3,7 @@
 import farming_env
 from agents.bench.suite import register_suite
 from agents.farming.afterstates import AFTERSTATES
+from agents.farming.appraisal import APPRAISAL
 from agents.farming.features import FEATURES
 from agents.farming.greedy import Greedy
 from agents.farming.heuristic import Heuristic
@@ -36,12 +37,13 @@ register_game(
         "heuristic_v0": Heuristic,
         "mcts_v0": Mcts,
         "optimal_v0": Optimal,
+        "expert_v0": Expert,
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
-        "expert_v0": Expert,
     },
     total_timesteps=3_000_000,
     behaviour_statistics=behaviour_statistics,
+    appraisal=APPRAISAL,
     populations=POPULATIONS,
     features=FEATURES,
     afterstates=AFTERSTATES,

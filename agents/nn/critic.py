@@ -5,17 +5,18 @@ import torch
 from torch import Tensor, nn
 
 from agents.nn.afterstates import AfterstateBuffer, Afterstates
+from agents.nn.values import Appraisal
 from tabletop.jit import Array
 
 ITEM_WIDTH, SEAT_WIDTH, NARROW = 32, 64, 32
 
 
 class Critic(nn.Module):
-    def __init__(self, afterstates: Afterstates, cooperative: bool) -> None:
+    def __init__(self, inputs: Afterstates | Appraisal, cooperative: bool) -> None:
         super().__init__()
         self.cooperative = cooperative
-        self.item = nn.Linear(afterstates.item_fields.size, ITEM_WIDTH, bias=False)
-        self.seat = nn.Linear(afterstates.seat_fields.size, SEAT_WIDTH)
+        self.item = nn.Linear(inputs.item_fields.size, ITEM_WIDTH, bias=False)
+        self.seat = nn.Linear(inputs.seat_fields.size, SEAT_WIDTH)
         self.pooled = nn.Linear(ITEM_WIDTH, SEAT_WIDTH, bias=False)
         self.own = nn.Linear(SEAT_WIDTH, NARROW)
         self.table = nn.Linear(SEAT_WIDTH, NARROW + 1)
@@ -39,9 +40,13 @@ class Critic(nn.Module):
         return (players * wins - 1) / (players - 1)
 
     @torch.inference_mode()
+    def of(self, *features: Array) -> Array:
+        device = self.strength.weight.device
+        return self(*(torch.from_numpy(each).to(device) for each in features)).cpu().numpy()
+
     def values_in(self, buffer: AfterstateBuffer) -> Array:
         """Return every seat's value of each listed afterstate. A paid seat has its reward."""
         listed, *features = buffer.filled()
-        values = self(*(torch.from_numpy(a).to(self.strength.weight.device) for a in features))
+        values = self.of(*features)
         paid = listed["rewards"][:, : values.shape[1]]
-        return np.where(np.isnan(paid), values.cpu().numpy(), paid)
+        return np.where(np.isnan(paid), values, paid)

@@ -1,8 +1,6 @@
 """The bot `expert`: a search of every afterstate, judged by the shipped agent and its critic."""
 
-import functools
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,24 +14,8 @@ from tabletop.ruleset import Ruleset
 from tabletop.state import MAX_LEGAL
 from tabletop.view import Views
 
-if TYPE_CHECKING:
-    from agents.nn.critic import Critic
-
 UNLIKELY = 1e-4
 """The prior counts no action as less likely than this."""
-
-
-@functools.cache
-def _critic(file: Path, afterstates: Afterstates, version: str, cooperative: bool) -> "Critic":
-    import torch
-
-    from agents.nn.critic import Critic
-    from agents.nn.weights import load_critic
-
-    with torch.random.fork_rng(devices=[]):
-        critic = Critic(afterstates, cooperative)
-    load_critic(critic, version, file)
-    return critic
 
 
 class Expert(ShippedAgent):
@@ -61,12 +43,14 @@ class Expert(ShippedAgent):
 
     def q_values(self, views: Views) -> Array:
         """The deals are always the same, so that it keeps to its plan while it builds an offer."""
+        from agents.nn.weights import shipped_critic  # torch takes seconds to import
+
         ruleset, count = views.ruleset, self.determinizations(views.ruleset)
         worlds = views.picked(np.arange(len(views)).repeat(count))
         seeds = np.tile(np.arange(count, dtype=np.uint64), len(views))
         ruleset.kernels.imagine_rows(worlds.seen, ruleset.setups, seeds)
         file = weights_file(ruleset, self.version, CRITIC)
-        critic = _critic(file, self.afterstates, ruleset.version, ruleset.cooperative)
+        critic = shipped_critic(file, self.afterstates, ruleset.version, ruleset.cooperative)
         tools, buffer = self.afterstates.tools_for(ruleset), self._buffer(ruleset)
         out, row = np.zeros((len(worlds), ruleset.num_actions), np.float32), 0
         while row < len(worlds):

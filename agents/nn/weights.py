@@ -1,5 +1,6 @@
 """The weights file: tensors and a JSON description in one safetensors file, with no code."""
 
+import functools
 import json
 import os
 import sys
@@ -11,8 +12,11 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from agents.nn.afterstates import Afterstates
+from agents.nn.critic import Critic
 from agents.nn.network import Shape, make_network
 from agents.nn.spec import Spec
+from agents.nn.values import Appraisal
 from agents.user_code.importing import Plugin
 from tabletop import package_version
 from tabletop.errors import InputError, shown, warn
@@ -139,3 +143,13 @@ def load_critic(critic: nn.Module, version: str, file: Path) -> None:
     tensors, about = read_tensors(file)
     without_heading(about, "critic", version)
     put_weights(critic, tensors, file)
+
+
+@functools.cache
+def shipped_critic(
+    file: Path, inputs: Afterstates | Appraisal, version: str, cooperative: bool
+) -> Critic:
+    with torch.random.fork_rng(devices=[]):
+        critic = Critic(inputs, cooperative)
+    load_critic(critic, version, file)
+    return critic

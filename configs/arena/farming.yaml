@@ -2,5 +2,5 @@
 format_version: 1
 env: farming
 players: 2
-bots: [random, greedy, heuristic, mcts, ppo, optimal]
+bots: [random, greedy, heuristic, mcts, ppo_v0, optimal]
 games: 90_000

@@ -3,9 +3,9 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from rich.console import Console
 from rich.progress import Progress
 
@@ -13,11 +13,12 @@ from agents import arena
 from agents.arena import report
 from agents.arena.evaluation import MAX_GAMES
 from agents.arena.running import MAX_WORKERS, MOVE_TIMES
+from agents.arena.sequential import MARGIN, MARGINS
 from agents.settings import Settings
-from huerta.commands.flags import Parser, settings_from
-from tabletop.errors import printable
+from huerta.commands.flags import Parser, given_in, settings_from
+from tabletop.errors import InputError, printable
 from tabletop.ruleset import Data
-from tabletop.schema import real, whole
+from tabletop.schema import Flag, real, whole
 
 
 class SpreadSettings(Settings):
@@ -30,18 +31,34 @@ class SpreadSettings(Settings):
         None, description="seconds after which a bot's move forfeits its game [no limit]"
     )
     out: str | None = Field(None, description="a folder for the results; run again to resume")
+    luck_adjusted: Flag = Field(
+        False, description="also give figures less the luck of each die and draw"
+    )
 
 
 class ArenaSettings(SpreadSettings):
     positional: ClassVar[dict[str, str]] = {"bots": "*"}
+    switches: ClassVar[tuple[str, ...]] = ("luck_adjusted", "until_settled")
 
     bots: list[str] = Field(
         description="names, run folders, file.py:Class or module:Class; LABEL=BOT gives one a "
         "short label, and NAME=BOT+BOT groups a method's training seeds"
     )
-    games: Annotated[int, whole(1, MAX_GAMES)] = Field(
-        4000, description="in all, rounded up to whole seeds"
+    games: Annotated[int, whole(1, MAX_GAMES)] | None = Field(
+        None, description="in all, rounded up to whole seeds [4000; until settled, at most 1000000]"
     )
+    until_settled: Flag = Field(
+        False, description="two bots play until one is better, or the gap is within --margin"
+    )
+    margin: Annotated[float, real(*MARGINS)] = Field(
+        MARGIN, description="a gap in win rate, or a team's reward, that is too small to matter"
+    )
+
+    @model_validator(mode="after")
+    def _margin_has_its_test(self) -> Self:
+        if "margin" in self.model_fields_set and not self.until_settled:
+            raise InputError("goes with --until-settled", ("margin",))
+        return self
 
 
 def parser_for(kind: type[SpreadSettings], name: str, description: str | None) -> Parser:
@@ -69,18 +86,26 @@ def showing_progress(out: str | None) -> Iterator[Callable[[int, int], None]]:
 
 def command(arguments: Sequence[str], name: str) -> Data | None:
     flags = parser_for(ArenaSettings, name, __doc__).parse_flags(arguments)
-    settings = settings_from(flags, ArenaSettings)
-    with showing_progress(settings.out) as progress:
-        summary = arena.run(
-            *(settings.bots, settings.env, settings.games, settings.seed, settings.workers),
-            move_time=settings.move_time,
-            out=settings.out,
-            ray=flags["ray"],
-            reuse_anyway=flags["reuse_anyway"],
-            progress=progress,
-            **settings.ruleset().written_options(),
-        )
+    afterwards = flags["luck_adjusted"] and flags["out"] and not (flags["bots"] or flags["config"])
+    summary = _adjust(flags) if afterwards else _run(flags)
     if flags["json"]:
         return summary
-    report.show(summary)
+    report.page(summary).show()
     return None
+
+
+def _run(flags: Data) -> Data:
+    settings = settings_from(flags, ArenaSettings)
+    own = settings.model_dump(exclude={"bots", "env", "players", "options"})
+    with showing_progress(settings.out) as progress:
+        own |= {"ray": flags["ray"], "reuse_anyway": flags["reuse_anyway"], "progress": progress}
+        return arena.run(settings.bots, settings.env, **own, **settings.ruleset().written_options())
+
+
+def _adjust(flags: Data) -> Data:
+    """With no bots, `--out DIR --luck-adjusted` adjusts the arena that is stored there."""
+    given = {key: value for key, value in given_in(flags, ArenaSettings).items() if value}
+    if extra := sorted(given.keys() - {"env", "out", "luck_adjusted", "workers"}):
+        raise InputError(f"a stored arena keeps its own {extra[0]}; to play, name the bots")
+    with showing_progress(flags["out"]) as progress:
+        return arena.adjust(flags["out"], flags["workers"], progress=progress, ray=flags["ray"])

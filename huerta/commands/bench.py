@@ -17,7 +17,7 @@ from tabletop.schema import Flag, whole
 
 class BenchSettings(SpreadSettings):
     positional: ClassVar[dict[str, str]] = {"bots": "*"}
-    switches: ClassVar[tuple[str, ...]] = ("quick",)
+    switches: ClassVar[tuple[str, ...]] = ("quick", "luck_adjusted")
 
     bots: list[str] = Field(description="bots, NAME=BOT+BOT, or folders of --seeds or --sweep")
     suite: str | None = Field(None, description="such as compost_v0 [the game's newest]")
@@ -43,5 +43,5 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
         summary = bench.run(settings.bots, settings.env, **own)
     if flags["json"]:
         return summary
-    report.show(summary)
+    report.page(summary).show()
     return None

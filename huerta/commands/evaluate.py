@@ -11,12 +11,13 @@ from agents.envs.core import as_list
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
 from tabletop.ruleset import Data
-from tabletop.schema import whole
+from tabletop.schema import Flag, whole
 
 
 class EvalSettings(Settings):
     positional: ClassVar[dict[str, str]] = {"bot": "?"}
     repeatable: ClassVar[tuple[str, ...]] = ("against",)
+    switches: ClassVar[tuple[str, ...]] = ("luck_adjusted",)
 
     bot: str = Field(description="a name, a run folder, file.py:Class or module:Class")
     against: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
@@ -27,6 +28,9 @@ class EvalSettings(Settings):
     games: Annotated[int, whole(1, MAX_GAMES)] = Field(
         4000, description="rounded up to fill every seat equally"
     )
+    luck_adjusted: Flag = Field(
+        False, description="also give figures less the luck of each die and draw"
+    )
 
 
 def command(arguments: Sequence[str], name: str) -> Data | None:
@@ -34,11 +38,16 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     parser.add_settings(EvalSettings)
     parser.add_json_flag()
     flags = parser.parse_flags(arguments)
-    if flags["bot"] is None and len(flags["against"] or []) > 1 and flags["config"] is None:
+    if flags["bot"] is None and len(flags["against"] or []) > 1:
         flags["bot"] = flags["against"].pop()  # `--against greedy BOT`
     settings = settings_from(flags, EvalSettings)
     result = evaluate_under(
-        settings.ruleset(), settings.bot, settings.against, settings.games, settings.seed
+        settings.ruleset(),
+        settings.bot,
+        settings.against,
+        settings.games,
+        settings.seed,
+        settings.luck_adjusted,
     )
     if flags["json"]:
         return result

@@ -13,11 +13,12 @@ from pydantic import Field
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import blaming
 from agents.loading import load
+from agents.registry import recorded_game
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
 from huerta.table import offers
 from huerta.table.advice import hint
-from huerta.table.match import Match, recorded_game
+from huerta.table.match import Match
 from tabletop.errors import InputError, printable, shown
 from tabletop.files import write_json
 from tabletop.game import Game

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 from agents import arena
+from agents.registry import recorded_game
 from huerta.commands.flags import Parser
-from huerta.table.match import Match, recorded_game
+from huerta.table.match import Match
 from tabletop.errors import InputError, printable, unknown
 from tabletop.files import write_atomically
 from tabletop.game import Game

@@ -1,18 +1,15 @@
 """One game between a person and bots, or a recorded one, with every moment of it at hand."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import blaming
 from agents.bots.moves import checked_in
-from agents.registry import entry_for
 from huerta.table import offers
 from tabletop.errors import InputError
-from tabletop.files import opened
 from tabletop.game import Game
 from tabletop.rng import derive_seed
-from tabletop.schema import with_field_keys
 
 PERSON = "you"
 
@@ -23,16 +20,11 @@ class Line(NamedTuple):
     text: str
 
 
-def recorded_game(source: Any) -> Game:
-    """From a record of either game, given as a mapping or a file."""
-    with opened(source) as record:
-        return entry_for(with_field_keys(record).get("game")).game.from_record(record)
-
-
 class Match:
     def __init__(self, game: Game, seats: Sequence[Bot | None] = ()) -> None:
         """Go on from where `game` stands. The person has the seats that are None."""
-        record = game.record()
+        if "chance" in (record := game.record()):
+            raise InputError("this record has explicit chance, so it can only be told in words")
         self.ruleset, self.seats = game.ruleset, list(seats)
         self.names = [PERSON if bot is None else label_of(bot) for bot in seats]
         self.game = type(game).from_record(record, moves=0)

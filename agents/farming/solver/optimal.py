@@ -44,3 +44,21 @@ def exact_best_response(bot: Bot, ruleset: Ruleset) -> Data | None:
     from agents.farming.solver.best_response import best_response
 
     return best_response(bot, ruleset.options.ending)
+
+
+@functools.cache
+def _q_values(ending: str) -> Array:
+    from agents.farming.solver.exact import solver_for
+
+    solver = solver_for(ending)
+    return solver.as_table(solver.choice_values(solver.values(solver.optimal)))
+
+
+def exact_q_values(views: Views) -> Array | None:
+    """Return each action's chance of a win under perfect play, or None at a larger table."""
+    if views.ruleset.num_players != 2:
+        return None
+    from agents.farming.solver.exact import solver_for
+
+    ending = views.ruleset.options.ending
+    return _q_values(ending)[solver_for(ending).nodes(views.seen)]

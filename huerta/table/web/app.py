@@ -12,7 +12,8 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from huerta.table.match import Match, recorded_game
+from agents.registry import recorded_game
+from huerta.table.match import Match
 from huerta.table.offers import Terms
 from huerta.table.web.frames import frame, keeps_secrets
 from huerta.table.web.guard import guard, refusal, upload

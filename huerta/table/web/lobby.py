@@ -24,7 +24,10 @@ class Lobby:
         self._rulesets = {first.name: first}
         for name, entry in GAMES.items():
             self._rulesets.setdefault(name, entry.game.ruleset_type.create())
-        self._bots = {name: list(entry.newest_versions)[::-1] for name, entry in GAMES.items()}
+        self._bots = {
+            name: [*reversed(entry.newest_versions), *entry.populations]
+            for name, entry in GAMES.items()
+        }
         for source in bots:
             self._admit(source)
         found = sorted(RUNS.glob(f"*/{WEIGHTS_FILE}"), key=lambda file: -file.stat().st_mtime)

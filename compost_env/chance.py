@@ -1,0 +1,105 @@
+"""Chance in Compostate Bien: what can come next, what a seed makes come, and what then follows.
+
+An outcome is the number of a predator, a bug, a menu, a card or a face.
+"""
+
+from typing import Any
+
+from compost_env import dealing, rules
+from compost_env.catalog import Catalog
+from compost_env.state import (
+    ABUNDANCE_DIE,
+    DIE_NAMES,
+    FACE_NAMES,
+    RECYCLABLE,
+    Chance,
+    Place,
+    Setup,
+    State,
+)
+from tabletop.jit import Array, Record, compiled, wide
+from tabletop.rng import Stream, below, branch, draw
+
+
+@compiled
+def die_in_play(state: State) -> int:
+    return ABUNDANCE_DIE if state.chance == Chance.BONUS_DIE else wide(state.die)
+
+
+@compiled
+def list_free(held: Array, count: int, weights: Array) -> None:
+    for number in range(1, count + 1):
+        weights[number] = not dealing.is_held(held, number)
+
+
+@compiled
+def list_outcomes(state: State, setup: Setup, weights: Array) -> None:
+    """Count the ways in which each outcome can come about."""
+    if state.chance == Chance.PREDATOR:
+        for index in range(setup.num_predators):
+            weights[setup.predators[index]] = 1
+    elif state.chance == Chance.BUG:
+        list_free(state.bug, setup.num_bugs, weights)
+    elif state.chance == Chance.MENU:
+        list_free(state.menu, setup.num_menus, weights)
+    elif state.chance == Chance.CARD:
+        for card in range(1, setup.num_cards + 1):
+            weights[card] = state.place[card] == Place.DECK
+    else:
+        die = die_in_play(state)
+        for side in range(setup.num_faces[die]):
+            weights[setup.faces[die, side]] += 1
+
+
+@compiled
+def sample(state: State, setup: Setup, seed: Any) -> int:
+    """Return the outcome that the game's seed has in store. Only the set-up needs `seed` itself."""
+    if state.chance == Chance.CARD:
+        return wide(state.deck[state.deck_size - 1])
+    if state.chance == Chance.PREDATOR:
+        return setup.predators[below(branch(seed, Stream.OBSTACLE.value), setup.num_predators)]
+    if state.chance == Chance.BUG:
+        return dealing.first_free(state.bug, setup.num_bugs, branch(seed, Stream.POWERS.value))
+    if state.chance == Chance.MENU:
+        return dealing.first_free(state.menu, setup.num_menus, branch(seed, Stream.MENUS.value))
+    die, seat = die_in_play(state), rules.roller(state, setup)
+    if state.chance == Chance.DIE:
+        return setup.faces[die, draw(state.dice, seat, setup.num_faces[die])]
+    return setup.faces[die, draw(state.extra_dice, seat, setup.num_faces[die])]
+
+
+@compiled
+def resolve(state: State, setup: Setup, outcome: int, log: Record) -> None:
+    chance = state.chance
+    if chance == Chance.CARD:
+        rules.draw_card(state, setup, outcome, log)
+    elif chance == Chance.DIE or chance == Chance.REROLL:
+        rules.show_face(state, setup, outcome, log)
+    elif chance == Chance.BONUS_DIE:
+        rules.show_bonus_face(state, setup, outcome, log)
+    else:
+        if chance == Chance.PREDATOR:
+            state.predator = outcome
+        elif chance == Chance.BUG:
+            state.bug[dealing.first_without(state.bug, setup)] = outcome
+        else:
+            state.menu[dealing.first_without(state.menu, setup)] = outcome
+        dealing.go_on_dealing(state, setup, log)
+
+
+def outcome_name(state: State, catalog: Catalog, outcome: int) -> str:
+    """Name an outcome that can occur now."""
+    setup = catalog.setup
+    if state.chance == Chance.PREDATOR:
+        return f"the predator is {catalog.predators[outcome]}"
+    if state.chance == Chance.BUG:
+        return f"seat {dealing.first_without(state.bug, setup)} is {catalog.bugs[outcome]}"
+    if state.chance == Chance.MENU:
+        seat = dealing.first_without(state.menu, setup)
+        return f"seat {seat} gets the menu {', '.join(catalog.menus[outcome])}"
+    if state.chance == Chance.CARD:
+        name = catalog.cards[outcome]
+        copy = f" {outcome - setup.first_recyclable + 1}" if name == RECYCLABLE else ""
+        return f"seat {state.active} draws {name}{copy}"
+    die = DIE_NAMES[die_in_play(state)]
+    return f"seat {rules.roller(state, setup)}'s {die} die shows {FACE_NAMES[outcome]}"

@@ -1,0 +1,93 @@
+"""Say where the bots of an arena, or the seats of a record, give away their chances."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agents import arena
+from agents.arena import analysis, timeline
+from agents.arena.behaviour import behaviour_table
+from agents.arena.tables import Table, with_span
+from huerta.commands.flags import Parser
+from tabletop.errors import InputError, printable
+from tabletop.files import write_atomically
+from tabletop.ruleset import Data
+
+
+def command(arguments: Sequence[str], name: str) -> Data | None:
+    parser = Parser(name, description=__doc__)
+    parser.add_argument("file", metavar="FILE", help="a record, or an arena's folder")
+    parser.add_argument("--game", help="analyse this one game of an arena, as a record")
+    parser.add_argument("--games", help=f"how many of an arena's games to judge [{analysis.GAMES}]")
+    parser.add_argument("--worst", help=f"how many moves to list for each bot [{analysis.WORST}]")
+    parser.add_argument("--out", help="a PNG for a record's plot [beside the record, if it is new]")
+    parser.add_json_flag()
+    flags = parser.parse_flags(arguments)
+    path = Path(flags["file"]).expanduser()
+    one_game = flags["game"] is not None or not path.is_dir()
+    if flags["game"] is not None and not path.is_dir():
+        raise InputError("--game N goes with an arena's folder")
+    if flags["games" if one_game else "out"] is not None:
+        raise InputError("--games goes with a whole arena, and --out with one game")
+    out = _plot_file(path, flags) if one_game else None
+    source = path if flags["game"] is None else arena.record(path, flags["game"])
+    sizes = {key: flags[key] for key in ("games", "worst") if flags[key] is not None}
+    result = arena.analyse(source, **sizes)
+    if out is not None:
+        write_atomically(out, timeline.plot(result))
+        result["plot"] = str(out)
+    if flags["json"]:
+        return result
+    _show(result)
+    return None
+
+
+def _plot_file(path: Path, flags: Data) -> Path | None:
+    """No file is ever replaced."""
+    if flags["out"] is None:
+        out = (
+            path.with_suffix(".png")
+            if flags["game"] is None
+            else path / f"game-{flags['game']}.png"
+        )
+        return None if out.exists() else out
+    out = Path(flags["out"]).expanduser()
+    if out.suffix.lower() != ".png" or out.exists() or not out.parent.is_dir():
+        raise InputError(f"--out must be a new .png file in a folder that exists, not {out}")
+    return out
+
+
+def _cell(entry: Data) -> str:
+    loss, interval = entry["loss"], entry["loss_ci"]
+    return with_span(loss, interval, 4) if interval else f"{loss:.4f}"
+
+
+def _show(result: Data) -> None:
+    bots = result["bots"]
+    print(f"{result['version']}: {result['games']:,} games, {result['forfeited']:,} forfeited.")
+    if result["exact"]:
+        print("The solver judges, exactly.")
+    else:
+        print(f"The judge is {result['judge']}, so each figure is an estimate.", end=" ")
+        print("Its own errors give every bot some loss.")
+    rows = [[kind, *(_cell(bot["by_kind"][kind]) for bot in bots)] for kind in bots[0]["by_kind"]]
+    rows += [["in all", *map(_cell, bots)], ["largest", *(b["largest_loss"] or "-" for b in bots)]]
+    title = f"The {result['unit']} given away a game"
+    Table(title, ["decision", *(bot["name"] for bot in bots)], rows).show()
+    worst = [
+        [
+            bot["name"],
+            f"move {move['move']}" + ("" if move["game"] is None else f" of game {move['game']}"),
+            *(move["played"], move["better"], f"{move['loss']:.3f}"),
+        ]
+        for bot in bots
+        for move in bot["worst_moves"]
+    ]
+    if worst:
+        Table(
+            "Worst moves; --json has their positions",
+            ["", "where", "played", "better", "loss"],
+            worst,
+        ).show()
+    behaviour_table({bot["name"]: bot["behaviour"] for bot in bots}).show()
+    if "plot" in result:
+        print(printable(f"\nWrote {result['plot']}"))
