@@ -41,7 +41,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--env", default="compost")
     parser.add_argument("--runs", type=Path, default=Path("runs/baselines"))
-    parser.add_argument("--search-share", type=float, default=0.05)
+    parser.add_argument("--search-share", type=float, default=0.03)
     parser.add_argument("--workers", type=int)
     flags = parser.parse_args()
     game, folder = flags.env, flags.runs / flags.env

@@ -87,7 +87,7 @@ def tracks() -> Table:
         "farming": "new opponents",
     }.items():
         bots = ["ppo_v1", "ppo_v0", "heuristic_v0"]
-        summary = agents.bench.run(bots, game, tracks=names, games=24_000, workers=1)
+        summary = agents.bench.run(bots, game, tracks=names, games=18_000, workers=1)
         for pair in summary["comparisons"]:
             sign, other = (1, pair["behind"]) if pair["ahead"] == bots[0] else (-1, pair["ahead"])
             for track, each in pair["tracks"].items() if bots[0] in pair.values() else ():
