@@ -1,9 +1,10 @@
 """Compiles one game's kernels before the tests start: python -m tests.warm_up GAME
 
 Kernels share most of their helpers, but only within a process. Left to the tests, each worker
-would compile those helpers again. With a warm cache this takes a few seconds.
+would compile those helpers again. This needs no torch, so CI runs it while torch installs.
 """
 
+import importlib
 import sys
 
 import numpy as np
@@ -11,22 +12,33 @@ import numpy as np
 import agents
 from agents.arena.luck import luck_in
 from agents.registry import entry_for
-from tests.helpers import GAMES, played
-from train.config import TrainConfig
-from train.recipes import build
+from tabletop.state import MAX_LEGAL
 
-name = sys.argv[1]
-game = played(GAMES[name].Game(0, max_turns=2))
-actions = np.array(game.record()["actions"])
-luck_in(game.ruleset, np.zeros(1, np.uint64), actions, np.array([len(actions)]))
-game = GAMES[name].Game(0)
-game.clone(1).observe(), game.state(), game.ruleset.scores(game._states)
-games = GAMES[name].batch(2, 0)
-games.step(games.reset().action_mask.argmax(axis=1))
-for bot in ("random", "greedy", "heuristic", "mcts:simulations=2", "population:train", "expert"):
-    agents.load(bot, name, 0).act(game.view())
-    agents.load(bot, name, 0).action_probabilities(games.views())
-tiny = {"env": name, "num_envs": 4, "n_steps": 4, "total_timesteps": 16, "width": 8}
-answers = {"answers": "learned"} if entry_for(name).afterstates.has_answers else {}
-for settings in ({"shaping": 1, "opponents": "population:train"} | answers, {"recipe": "scratch"}):
-    build(TrainConfig.parse(tiny | settings)).collect_rollout()
+entry = entry_for(name := sys.argv[1])
+game = entry.game(0)
+ruleset, view = game.ruleset, game.view()
+game.clone(1).observe(), game.state(), game.action_mask(), view.imagine(0)
+game.step(action := view.legal_actions[0])
+seeds, one = np.zeros(1, np.uint64), np.ones(1, np.int64)
+luck_in(ruleset, seeds, one * action, one, lambda seats, items: seats[..., 0])
+
+games = importlib.import_module(f"{name}_env").batch(2, 0)
+out = games.step(games.reset().action_mask.argmax(axis=1))
+styled = list(entry.populations["population_v0:train"].rivals)[-1]
+for source in ("random", "greedy", "heuristic", "mcts:simulations=2", f"population:train:{styled}"):
+    bot = agents.load(source, name, 0)
+    bot.act(view), bot.action_probabilities(games.views())
+seated = agents.batch(name, 2, "random", 0, whole_offers=entry.spec.macros is not None)
+seated.step(seated.reset().action_mask.argmax(axis=1))
+
+entry.spec.features(out.observation, False)
+afterstates, pool = entry.afterstates, games.pool
+tools, buffer = afterstates.tools_for(ruleset), afterstates.new_buffer(ruleset)
+afterstates.list_rows(pool.states, *tools, 0, buffer)
+listed, seats, _ = buffer.filled()
+values, q_values = seats[..., 0].copy(), np.zeros(out.action_mask.shape, np.float32)
+afterstates.q_value_rows(pool.states, tools[0], listed, values, np.zeros(MAX_LEGAL), q_values)
+afterstates.potential_rows(pool.states, tools[0], np.zeros(2))
+if afterstates.has_answers:
+    afterstates.answers_in(pool, pool.all_rows, out.action_mask.argmax(axis=1))
+ruleset.scores(pool.states)
