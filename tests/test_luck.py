@@ -221,27 +221,26 @@ def test_solver_finds_no_loss_in_perfect_play_and_a_worst_move_can_be_replayed(h
     assert careless["behaviour"] and "The solver judges, exactly" in huerta.prints("analyse", "out")
 
 
-@pytest.mark.parametrize(
-    ("arguments", "kind"),
-    [
-        ("bots.py:RandomDice heuristic --env farming", "dice"),
-        ("bots.py:Accepts population:test:self-taught --env compost", "offers answered"),
-    ],
-)
-def test_planted_flaw_is_the_largest_loss(huerta, tmp_path, arguments, kind):
+def analysed(huerta, tmp_path, *arguments):
     (tmp_path / "bots.py").write_text(BOTS)
-    huerta.prints(
-        "arena",
-        *arguments.split(),
-        "--games",
-        24 if "compost" in arguments else 120,
-        "--workers",
-        1,
-        "--out",
-        "out",
-    )
+    huerta.prints("arena", *arguments, "--workers", 1, "--out", "out")
     result = huerta.json("analyse", "out")
-    assert not result["exact"] and result["bots"][0]["largest_loss"] == kind
+    assert not result["exact"]
+    return result["bots"]
+
+
+def test_accepting_every_offer_is_the_largest_loss(huerta, tmp_path):
+    bots = "bots.py:Accepts", "population:test:self-taught"
+    flawed, _ = analysed(huerta, tmp_path, *bots, "--env", "compost", "--games", 24)
+    assert flawed["largest_loss"] == "offers answered"
+
+
+def test_random_dice_show_in_the_dice_and_nowhere_else(huerta, tmp_path):
+    bots = analysed(
+        huerta, tmp_path, "bots.py:RandomDice", "heuristic", "--env", "farming", "--games", 120
+    )
+    flawed, sound = ({kind: each["loss"] for kind, each in b["by_kind"].items()} for b in bots)
+    assert [kind for kind in sound if flawed[kind] > 3 * sound[kind]] == ["dice"]
 
 
 def test_move_is_judged_by_what_its_player_could_know():
