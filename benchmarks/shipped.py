@@ -1,6 +1,6 @@
 """The strength of the shipped agents, on seeds that no training or validation has dealt.
 
-python benchmarks/shipped.py compost | farming | coop | trading | v1 | tracks [--bot ppo_v0]
+python benchmarks/shipped.py compost | farming | coop | trading | v1 [--bot ppo_v0]
 """
 
 import argparse
@@ -79,23 +79,6 @@ def newest() -> Table:
     return Table("", ["game", "bot", "among", "games", "win rate"], rows)
 
 
-def tracks() -> Table:
-    """Set ppo_v1 against the others on the tracks that it has not met."""
-    rows = []
-    for game, names in {
-        "compost": "new opponents,new cards,new partners",
-        "farming": "new opponents",
-    }.items():
-        bots = ["ppo_v1", "ppo_v0", "heuristic_v0"]
-        summary = agents.bench.run(bots, game, tracks=names, games=18_000, workers=1)
-        for pair in summary["comparisons"]:
-            sign, other = (1, pair["behind"]) if pair["ahead"] == bots[0] else (-1, pair["ahead"])
-            for track, each in pair["tracks"].items() if bots[0] in pair.values() else ():
-                interval = sorted(sign * end for end in each["gap_ci"])
-                rows.append([game, track, other, with_span(sign * each["gap"], interval, 1)])
-    return Table("", ["game", "track", "ppo_v1 less", "points"], sorted(rows))
-
-
 class Judging(Heuristic):
     """The heuristic, with another way to judge offers. It still makes its own."""
 
@@ -159,7 +142,6 @@ if __name__ == "__main__":
         "coop": coop,
         "trading": trading,
         "v1": lambda _: newest(),
-        "tracks": lambda _: tracks(),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="+", choices=measures)
