@@ -73,7 +73,8 @@ def environments():
     """Every kind of environment and bot, in the middle of play."""
     things = {}
     for name, package in GAMES.items():
-        bots = ["random", "greedy", "heuristic", "mcts:simulations=8", "ppo_v0:sample=true"]
+        names = ["random", "greedy", "heuristic", "mcts:simulations=8", "ppo:sample=true"]
+        bots = [each.replace("ppo:", "ppo_v0:") for each in names]  # the bare name has moved on
         made = {
             "env": package.env(),
             "batch": package.batch(3, seed=0),
@@ -87,7 +88,7 @@ def environments():
             made[kind].reset(seed=0)
         made["vec_env"].reset()
         made["view"] = made["game"].view()
-        made |= {f"bot {bot}": agents.load(bot, name, seed=0) for bot in bots}
+        made |= {f"bot {n}": agents.load(b, name, seed=0) for n, b in zip(names, bots, strict=True)}
         things |= {f"{name} {kind}": thing for kind, thing in made.items()}
     things["farming bot optimal"] = agents.load("optimal", "farming", seed=0)
     return things
