@@ -57,6 +57,14 @@ def find(kind: str, name: Any, choices: Iterable[str], place: Place = ()) -> int
     return keys.index(folded(name))
 
 
+def checked_list(value: Any, kind: str, *place: str) -> list[Any]:
+    """Some names, given as a list or with commas between them."""
+    names = value.split(",") if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or not names:
+        raise InputError(f"must list at least one {kind}", place)
+    return list(names)
+
+
 def checked_flag(value: Any, what: str) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{what} must be true or false, not {shown(value)}")

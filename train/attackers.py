@@ -12,7 +12,7 @@ from agents.registry import MAX_TIMESTEPS, Entry, entry_for, ruleset_for
 from tabletop.errors import InputError, shown
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data
-from tabletop.schema import checked_whole, find
+from tabletop.schema import checked_list, checked_whole, find
 from train.defaults import can_be_guided, has_answers
 from train.launch import learn
 from train.run_folder import RunFolder
@@ -81,7 +81,5 @@ def _chosen(kinds: dict[str, Data], names: Any) -> dict[str, Data]:
     """By default an attacker learns from scratch only where nothing stronger is to be had."""
     if names is None:
         return {kind: each for kind, each in kinds.items() if kind != "scratch"} or kinds
-    listed = names.split(",") if isinstance(names, str) else names
-    if not isinstance(listed, list | tuple) or not listed:
-        raise InputError("must list at least one attacker", ("attackers",))
+    listed = checked_list(names, "attacker", "attackers")
     return dict([*kinds.items()][find("attacker", name, kinds, ("attackers",))] for name in listed)

@@ -9,7 +9,7 @@ from agents.arena.intervals import games_worth, mean_interval, normal_interval, 
 from agents.arena.luck import appraisal_for, in_wins, luck_in
 from agents.arena.outcomes import Outcomes, by_game, provenance
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import calling
+from agents.bots.guard import check_can_play
 from agents.envs.core import Opponents, as_list
 from agents.envs.seating import Seating
 from agents.loading import BotSource, load
@@ -65,8 +65,7 @@ def evaluate_under(
     if len(others) == 1:
         return _evaluate(ruleset, bot, others[0], games, seed, luck_adjusted)
     for other in others:  # a mistake in the last shows before the first has played
-        with calling(loaded := load(other, ruleset.name)):
-            loaded.check(ruleset)
+        check_can_play(load(other, ruleset.name), ruleset)
     rows = [_evaluate(ruleset, bot, other, games, seed, luck_adjusted) for other in others]
     means = {key: float(np.mean([row[key] for row in rows])) for key in ("win_rate", "mean_reward")}
     named = {"bot": rows[0]["bot"], "against": [row["against"] for row in rows]}
@@ -94,7 +93,9 @@ def _evaluate(
     bots = [load(source, ruleset.name) for source in (bot, against)]
     seats, agents = np.arange(games) % players, np.array(ruleset.agent_of_seat)
     bot_at = (agents[seats, None] != agents).astype(np.int8)
-    lucks: list[Array] | None = [] if luck_adjusted and appraisal_for(ruleset) else None
+    if luck_adjusted:
+        appraisal_for(ruleset)  # a game that has none is refused before any play
+    lucks: list[Array] | None = [] if luck_adjusted else None
     chunks = play_games(ruleset, bots, bot_at, seed, lucks)
     outcomes = Outcomes.joined([Outcomes.of(ruleset, states) for states in chunks])
     shares, rewards = (

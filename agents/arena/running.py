@@ -19,7 +19,7 @@ from agents.arena.storage import ArenaFolder
 from agents.arena.summary import summarise
 from agents.arena.workers import Job
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import calling
+from agents.bots.guard import check_can_play
 from agents.loading import BotSource, as_versioned_in, load
 from agents.registry import entry_for, ruleset_for
 from tabletop.errors import InputError, warn
@@ -67,7 +67,8 @@ def run(
     methods = methods_in(bots) if isinstance(bots, list | tuple | dict) else []
     sources = [source for method in methods for source in method.runs]
     if folder:
-        sources = [as_versioned_in(folder.bots(), each, ruleset.name) for each in sources]
+        stored = folder.bots()
+        sources = [as_versioned_in(stored, each, ruleset.name) for each in sources]
     loaded, files = _load_all(sources, ruleset, watch=out is not None)
     names, members = _names(methods, loaded)
     sequential = checked_flag(until_settled, "until_settled")
@@ -173,8 +174,7 @@ def _load_all(
     else:
         bots, files = [load(source, ruleset.name) for source in sources], {}
     for bot in bots:
-        with calling(bot):
-            bot.check(ruleset)
+        check_can_play(bot, ruleset)
     return bots, files
 
 

@@ -19,7 +19,7 @@ from agents.bench.material import material_in
 from agents.bench.storage import BenchFolder
 from agents.bench.suite import ANCHORS, QUICK, Suite, suite_for
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import calling
+from agents.bots.guard import check_can_play
 from agents.loading import BotSource, load
 from agents.nn.values import VERSION
 from agents.registry import entry_for, ruleset_for
@@ -178,8 +178,7 @@ def _add(entrants: dict[str, Entrant], source: BotSource, tables: list[Table], g
     label = label_of(bot)
     for table in tables:
         try:
-            with calling(bot):
-                bot.check(table.ruleset)
+            check_can_play(bot, table.ruleset)
         except ValueError as error:
             problem = f"{label} cannot play the track {table.track!r}: {error}"
             raise InputError(f"{problem}; --tracks chooses others") from None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tabletop.errors import InputError
-from tabletop.schema import field_key, find
+from tabletop.schema import checked_list, field_key, find
 
 ANCHORS = "random_v0", "heuristic_v0"
 """These bots score 0 and 100."""
@@ -31,9 +31,7 @@ class Suite(NamedTuple):
         """Keep some tracks, given as a list or with commas between them, in the suite's order."""
         if names is None:
             return self
-        listed = names.split(",") if isinstance(names, str) else names
-        if not isinstance(listed, list | tuple) or not listed:
-            raise InputError("must list at least one track", ("tracks",))
+        listed = checked_list(names, "track", "tracks")
         keys = {field_key(track): track for track in self.tracks}
         wanted = (keys.get(field_key(name), name) for name in listed)
         chosen = {find("track", name, self.tracks, ("tracks",)) for name in wanted}

@@ -13,6 +13,7 @@ from typing import Any
 from agents.bots.base import Bot, BuiltIn, label_of
 from agents.user_code.running import described, in_own_folder
 from tabletop.errors import InputError
+from tabletop.ruleset import Ruleset
 
 
 class Overrun(BaseException):
@@ -31,6 +32,11 @@ def _calling(bot: Bot) -> Iterator[None]:
             yield
     except SystemExit as error:
         raise InputError(f"bot {label_of(bot)} tried to exit: {described(error)}") from error
+
+
+def check_can_play(bot: Bot, ruleset: Ruleset) -> None:
+    with calling(bot):
+        bot.check(ruleset)
 
 
 @contextlib.contextmanager

@@ -12,6 +12,8 @@ from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
 from tabletop.view import Views
 
+TRAIN, TEST = "population_v0:train", "population_v0:test"
+"""Both games name the two sides of their first populations so."""
 TEST_SIDE = ":test"
 """The name of a population that is kept for tests ends with this."""
 

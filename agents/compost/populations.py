@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from agents.bots.population import Member, Roster
+from agents.bots.population import TEST, TRAIN, Member, Roster
 from agents.bots.shipped import FOLDER
 from agents.compost.styles import Trader
 
@@ -71,4 +71,4 @@ TEST_V0 = Roster(
         "hasty-erratic": _style("composts early, and sometimes at random", bar=4, noise=0.05),
     },
 )
-POPULATIONS = {"population_v0:train": TRAIN_V0, "population_v0:test": TEST_V0}
+POPULATIONS = {TRAIN: TRAIN_V0, TEST: TEST_V0}

@@ -1,9 +1,8 @@
 """The benchmark suite of Compostate Bien. Each track changes one thing about `seen`."""
 
 from agents.bench.suite import Scenario, Suite
+from agents.bots.population import TEST, TRAIN
 from compost_env.generator import TEST_SETS
-
-TRAIN, TEST = "population_v0:train", "population_v0:test"
 
 SUITE_V0 = Suite(
     "compost_v0",

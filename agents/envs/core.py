@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import calling
+from agents.bots.guard import check_can_play
 from agents.bots.population import Population
 from agents.envs.seating import CALLER, Seating, find_unpaid
 from agents.loading import BotSource, load
@@ -80,8 +80,7 @@ class SeatedGames:
         bots = [None if source == SELF else load(source, self.ruleset.name) for source in sources]
         for bot in bots:
             if bot is not None:
-                with calling(bot):
-                    bot.check(self.ruleset)
+                check_can_play(bot, self.ruleset)
         bots = self._with_members(bots)
         self._dismiss_idle_bots()
         numbers = {id(None): CALLER}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from agents.bots.base import Bot, label_of, overrides
-from agents.bots.guard import calling
+from agents.bots.guard import calling, check_can_play
 from agents.bots.moves import in_rounds, out_of_turn
 from tabletop.errors import InputError
 from tabletop.jit import Array, kernel
@@ -59,8 +59,7 @@ class Seating:
 
     def add(self, bot: Bot) -> int:
         """Take a bot on, and return its number."""
-        with calling(bot):
-            bot.check(self.pool.ruleset)
+        check_can_play(bot, self.pool.ruleset)
         if bot.reads_events:
             self.pool.keep_events()
         self.bots.append(bot)

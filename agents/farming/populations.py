@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from agents.bots.population import Member, Roster
+from agents.bots.population import TEST, TRAIN, Member, Roster
 from agents.bots.shipped import FOLDER
 from agents.bots.styles import Styled
 from agents.farming.heuristic import Heuristic
@@ -52,4 +52,4 @@ TEST_V0 = Roster(
         ),
     }
 )
-POPULATIONS = {"population_v0:train": TRAIN_V0, "population_v0:test": TEST_V0}
+POPULATIONS = {TRAIN: TRAIN_V0, TEST: TEST_V0}

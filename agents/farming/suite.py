@@ -1,8 +1,7 @@
 """The benchmark suite of Farming Dice. Each track changes one thing about `seen`."""
 
 from agents.bench.suite import Scenario, Suite
-
-TRAIN, TEST = "population_v0:train", "population_v0:test"
+from agents.bots.population import TEST, TRAIN
 
 SUITE_V0 = Suite(
     "farming_v0",
