@@ -87,6 +87,12 @@ def resolve(state: State, setup: Setup, outcome: int, log: Record) -> None:
         dealing.go_on_dealing(state, setup, log)
 
 
+def secret_of(state: State, setup: Setup) -> int | None:
+    """Only a rival's menu is dealt face down (C14)."""
+    secret = state.chance == Chance.MENU and not setup.coop
+    return int(dealing.first_without(state.menu, setup)) if secret else None
+
+
 def outcome_name(state: State, catalog: Catalog, outcome: int) -> str:
     """Name an outcome that can occur now."""
     setup = catalog.setup

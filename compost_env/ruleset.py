@@ -22,7 +22,7 @@ from compost_env import (
 from compost_env.catalog import Catalog
 from compost_env.generator import NAME, TEST_SETS, number_in
 from compost_env.options import PLAYER_RANGES, CompostOptions
-from compost_env.state import MAX_CARDS, MEDAL_NAMES, SEATS, STATE, State
+from compost_env.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.kernels import Chance, Kernels
@@ -110,6 +110,17 @@ class Compost(Ruleset):
 
     def outcome_name(self, outcome: int, state: State) -> str:
         return chance.outcome_name(state, self.catalog, outcome)
+
+    def secret_of(self, state: State) -> int | None:
+        return chance.secret_of(state, self.setup)
+
+    def longest_turn(self) -> int:
+        """A supply trade shrinks a hand, and only an offer can fill it again."""
+        box, offers = self.catalog.box, self.options.max_offers_per_turn
+        hand = RESOURCES * int(self.setup.cap.max())
+        trading = (offers + 1) * hand + offers * (hand + 3)
+        dice = 3 + self.num_players + int(self.setup.extra_bonus_dice.max())
+        return len(box.events) + 2 + trading + dice + 3
 
     def scores(self, states: Array) -> Array:
         scores = np.empty((len(states), self.num_players), np.int64)

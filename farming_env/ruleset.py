@@ -58,6 +58,10 @@ class Farming(Ruleset):
     def outcome_name(self, outcome: int, state: State) -> str:
         return chance.outcome_name(state, self.setup, outcome)
 
+    def longest_turn(self) -> int:
+        """The farmer chooses dice, and each of them is rolled and played."""
+        return 1 + 2 * self.num_players
+
     def scores(self, states: Array) -> Array:
         """A farmer's score is the tokens in its pile."""
         return states["piles"][:, : self.num_players].sum(axis=2)

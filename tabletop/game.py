@@ -189,6 +189,13 @@ class Game:
         """Whether the game waits for a die or a draw. It then has no legal actions."""
         return bool(self._bytes[_CHANCE])
 
+    @property
+    def secret_of(self) -> int | None:
+        """The one seat that will see the outcome that the game waits for, if that is secret."""
+        if self._begun or not self.at_chance:  # only the set-up deals secrets
+            return None
+        return self.ruleset.secret_of(self._states[0])
+
     def chance_outcomes(self) -> list[tuple[int, float]]:
         """Each outcome that can come now, with its probability."""
         if not self.at_chance:
@@ -266,6 +273,17 @@ class Game:
             self._kernels.reseed_one(twin._states, self._setups, np.uint64(twin._seed))
             twin._origin, twin._actions = bytes(twin._bytes), []
         return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.clone()
+
+    def reshuffled(self, seed: int) -> Self:
+        """A seeded copy with a new order of the deck and new dice. Every secret stays as it is."""
+        if self.at_chance:
+            raise InputError("a game is reshuffled at a decision, and this one waits for chance")
+        states, seed = from_bytes(bytes(self._bytes), self.ruleset.state_dtype), checked_seed(seed)
+        self._kernels.imagine_rows(states, self._setups, np.array([seed], np.uint64))
+        return self.resumed(self.ruleset, states, seed)
 
     def action_name(self, action: Any) -> str:
         """An action in words or, at chance, an outcome."""

@@ -197,6 +197,10 @@ class Kernels:
             return True
 
         @kernel
+        def step_once(states: Array, setups: Array, logs: Array, action: int) -> None:
+            play_once(states[0], setups[0], action, logs[0])
+
+        @kernel
         def observe_one(states: Array, setups: Array, seat: int, out: Array, mask: Array) -> None:
             write_observation(states[0], setups[0], seat, out)
             if len(mask):
@@ -216,7 +220,7 @@ class Kernels:
                 imagine(states[row], setups[0], seeds[row])
 
         self.step_one, self.observe_one, self.relist_one = step_one, observe_one, relist_one
-        self.reseed_one, self.imagine_rows = reseed_one, imagine_rows
+        self.step_once, self.reseed_one, self.imagine_rows = step_once, reseed_one, imagine_rows
 
         # Chosen rows of an array of games.
 

@@ -180,6 +180,14 @@ class Ruleset(abc.ABC):
         """What a possible outcome means."""
         return f"outcome {outcome}"
 
+    def secret_of(self, state: Record) -> int | None:
+        """The one seat that will see the outcome that the game waits for, if that is secret."""
+        return None
+
+    def longest_turn(self) -> int:
+        """No turn has more decisions, dice and draws than this."""
+        raise NotImplementedError
+
     def is_explicit(self, chance: Any) -> bool:
         """Check the argument `chance` of a game."""
         explicit = bool(find("kind of chance", chance, CHANCES, ("chance",)))

@@ -1,0 +1,10 @@
+# OpenSpiel's search beside ours at Compostate Bien. Run it from the checkout; it takes over an hour.
+format_version: 1
+env: compost
+bots:
+  - greedy
+  - mcts
+  - examples/openspiel_search.py:MCTS
+  - examples/openspiel_search.py:ISMCTS
+games: 480
+luck_adjusted: true
