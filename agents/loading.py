@@ -9,6 +9,7 @@ from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
+from agents.bots import language_model
 from agents.bots.base import Bot, BuiltIn, label_of
 from agents.bots.population import Population
 from agents.registry import Entry, entry_for
@@ -21,7 +22,13 @@ from tabletop.schema import find, folded
 
 BotSource = str | os.PathLike[str] | Bot
 STOCK = "sb3:"
-OTHER_KINDS = ("a run folder", "file.py:Class", "module:Class", f"{STOCK}model.zip")
+OTHER_KINDS = (
+    "a run folder",
+    "file.py:Class",
+    "module:Class",
+    f"{STOCK}model.zip",
+    f"{language_model.NAME}:model=NAME,url=URL",
+)
 WEIGHTS_FILE = "agent.safetensors"
 """A run folder holds its agent under this name."""
 CRITIC_FILE = "critic.safetensors"
@@ -69,6 +76,14 @@ def as_versioned_in(labels: Container[str], source: Any, game: str) -> Any:
     return known[-1] if known else source
 
 
+def pinned(source: str, game: str) -> str:
+    """Give a built-in bot's name its version, so that it means the same bot in later releases."""
+    name, entry = parsed(source)[0], entry_for(game)
+    return (
+        label_of(load(source, game)) if entry.built_in(name) or entry.population(name) else source
+    )
+
+
 def weights_path(name: str) -> Path:
     """Return the weights file that `name` is, or that it holds as a run folder."""
     path = Path(delivered(name)).expanduser()
@@ -88,6 +103,9 @@ def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
     elif named := entry.population(name):
         bot = _population(entry, *named, parameters)
         bot.label += suffix
+    elif folded(name) == language_model.NAME and not is_folder(name):
+        bot = _construct(language_model.LanguageModel, name, **parameters)
+        bot.label = text
     elif name.startswith(STOCK):
         bot = _construct(_stock_model, name, entry, stock_path(name), **parameters)
         bot.label = text

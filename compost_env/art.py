@@ -7,7 +7,7 @@ from pathlib import Path as File
 
 import yaml
 
-from tabletop.drawing.lettering import FAINT
+from tabletop.drawing.lettering import FAINT, text
 from tabletop.drawing.scene import Box, Group, Path, Shape, arc, disc, leaf, rounded, turned
 from tabletop.drawing.widgets import CARD
 
@@ -45,6 +45,16 @@ def die(face: str | None, abundance: bool) -> list[Shape]:
     elif face:
         shapes.append(resource(face, 21, 21, 1.3))
     return shapes
+
+
+def event_mark(x: float, y: float, size: float = 5) -> Path:
+    return Path([(x, y - size), (x + size, y), (x, y + size), (x - size, y)], "#d9722b", LINE, 0.6)
+
+
+def menu_mark(x: float, y: float, seat: int) -> Group:
+    """A ribbon has the number of the seat whose menu lists the card."""
+    ribbon = Path([(-9, -11), (9, -11), (9, 13), (0, 7), (-9, 13)], "#1f6f8b", LINE, 0.6)
+    return Group([ribbon, text(0, 3, seat, 12, "#ffffff", True, "middle")], x, y)
 
 
 def web(width: float, height: float) -> list[Shape]:

@@ -2,14 +2,14 @@
 
 from compost_env import art
 from compost_env.components import Components
-from compost_env.glossary import card_words
+from compost_env.glossary import amounts, card_words
 from compost_env.render import card_with_cost
 from tabletop.drawing.lettering import FAINT, INK, text, two_lines
-from tabletop.drawing.scene import Box, Group, Path, Shape, disc, star
+from tabletop.drawing.scene import Box, Group, Shape, disc
 from tabletop.drawing.widgets import ALERT, CARD, EDGE, GOLD, GREEN
 from tabletop.ruleset import Data
 
-WIDTH, HEIGHT, STRIP = 116, 142, 19
+WIDTH, HEIGHT, STRIP = 116, 142, 27
 STRIPS = 2
 """Under a top card there is room to name so many."""
 ROW = HEIGHT + STRIPS * STRIP + 8
@@ -52,25 +52,29 @@ def _top_card(table: Data, box: Components, space: int) -> Group:
     shapes += costs(card["cost"], middle, 99 if card["event"] else 111)
     for seat, player in enumerate(table["players"]):
         if card["organic"] in (player["menu"] or ()):
-            shapes += [
-                Path(star(16, 47, 13), GOLD, INK, 0.7),
-                text(16, 51, seat, 11, INK, True, "middle"),
-            ]
+            shapes.append(art.menu_mark(15, 47, seat))
     if event := card["event"]:
-        effect = card_words(box, event)
         fill = "#f8d9d2" if card["points"] < box.organics[card["organic"]].points else "#fbeebb"
-        short = effect.replace("costs ", "").replace(" points", " pt").replace("oxygen", "oxy")
         shapes += [
             Box(3, 111, WIDTH - 6, 28, 6, fill, ALERT if fill == "#f8d9d2" else GOLD),
             text(middle, 123, event, 10, INK, True, "middle", room=WIDTH - 10),
-            text(middle, 135, short, 10, INK, anchor="middle", room=WIDTH - 10),
+            text(middle, 135, _effect(box, event), 10, INK, anchor="middle", room=WIDTH - 10),
         ]
     return Group(shapes, key=f"card {space}", label=f"Space {space}: {card_with_cost(card)}")
 
 
-def costs(amounts: dict[str, int], middle: float, y: float) -> list[Shape]:
+def _effect(box: Components, name: str) -> str:
+    """Say what an anchored event does, in the room of one short line."""
+    anchor = box.events[name].anchor if name in box.events else None
+    if anchor is None or not any(anchor.amounts):
+        return card_words(box, name)
+    change = ", ".join(amounts(anchor, "+{} {}", "-{} {}")).replace("oxygen", "oxy")
+    return f"cost {change}" + (f", {anchor.points:+} pt" if anchor.points else "")
+
+
+def costs(cost: dict[str, int], middle: float, y: float) -> list[Shape]:
     """Each resource that is not 0, as a number and an icon."""
-    wanted = {name: count for name, count in amounts.items() if count}
+    wanted = {name: count for name, count in cost.items() if count}
     shapes: list[Shape] = [] if wanted else [text(middle, y + 5, "nothing", anchor="middle")]
     for place, (name, count) in enumerate(wanted.items()):
         x = middle + 36 * (place - len(wanted) / 2)
@@ -85,11 +89,13 @@ def _covered(space: int, cards: list[Data]) -> list[Shape]:
     for depth, card in enumerate(cards[:STRIPS]):
         rest = cards[depth:] if depth == STRIPS - 1 else [card]
         more = f"+{len(rest) - 1}" if rest[1:] else ""
-        words = f"{card['points']} {card['organic']}{'*' if card['event'] else ''}"
+        words = f"{card['points']} {card['organic']}"
         strip: list[Shape] = [
             Box(0, -10, WIDTH, STRIP + 10, 7, "#e9dfc6", FAINT),
-            text(6, 13, words, 10, room=WIDTH - 10 - 9 * len(more)),
-            text(WIDTH - 5, 13, more, 10, bold=True, anchor="end"),
+            text(6, 11, words, 10, room=WIDTH - 10 - 9 * len(more)),
+            text(WIDTH - 5, 11, more, 10, bold=True, anchor="end"),
+            Group(costs(card["cost"], 0, 0), WIDTH / 2, 19.5, 0.72),
+            *([art.event_mark(10, 20, 4)] if card["event"] else []),
         ]
         label = f"Covered: {'; '.join(map(card_with_cost, rest))}"
         key = f"under {space}" if depth == 0 else ""

@@ -5,12 +5,14 @@ from typing import Any
 from compost_env import actions, art, render
 from compost_env.bin_picture import bin_height, bin_of, costs
 from compost_env.components import Components
+from compost_env.ending import seats_named, unserved
 from compost_env.glossary import bug_words, card_words, predator_words
-from compost_env.state import DIE_NAMES, MEDAL_NAMES, ORGANICS_TO_END
+from compost_env.rulebook import medal_bars
+from compost_env.state import DIE_NAMES, ORGANICS_TO_END, RESOURCE_NAMES
 from tabletop.drawing import widgets
 from tabletop.drawing.lettering import FAINT, INK, text, two_lines
-from tabletop.drawing.scene import Box, Gesture, Group, Moment, Path, Scene, Shape, leaf, star
-from tabletop.drawing.widgets import ALERT, EDGE, GOLD, GREEN, HEADING, NEWS, PAPER, panel
+from tabletop.drawing.scene import Box, Gesture, Group, Moment, Path, Scene, Shape, disc, leaf
+from tabletop.drawing.widgets import ALERT, EDGE, GREEN, HEADING, NEWS, PAPER, panel
 from tabletop.ruleset import Data
 
 COLUMN, GAP, TRAY = 380, 8, 92
@@ -34,8 +36,9 @@ def scene(ruleset: Any, moment: Moment) -> Scene:
     shared.append((Group(bin_of(table, box, COLUMN)), bin_height(table)))
     seats = [_player(ruleset, moment, seat) for seat in range(ruleset.num_players)]
     talk = _offer(table) if table["offer"] else _news(moment)
-    if moment.narrow:
-        width, columns = widgets.NARROW, {10: [*shared, talk, *seats]}
+    if moment.narrow:  # the viewer's hand lies right above the cards that it pays for
+        own = [] if moment.viewer is None else [seats.pop(moment.viewer)]
+        width, columns = widgets.NARROW, {10: [*shared[:-1], *own, shared[-1], talk, *seats]}
     else:
         width, columns = widgets.WIDE, {14: shared, 406: [*seats, talk]}
     facts = f"turn {table['turn']} · cap {table['cap']}"
@@ -55,6 +58,8 @@ def scene(ruleset: Any, moment: Moment) -> Scene:
 def _status(table: Data) -> str:
     if table["decision"] == "over":
         return render.result(table).removesuffix(".")
+    if table["decision"] == "chance":
+        return "The game waits for chance"
     return f"Seat {table['seat']} to {TASKS[table['decision']]}"
 
 
@@ -132,9 +137,10 @@ def _notices(ruleset: Any, table: Data) -> list[Block]:
             words += f" (next: turn {table['turn'] + every - 1 - table['turn'] % every})"
         lines.append((f"{name}: {words}", ALERT))
     if team := table["team"]:
-        bars = zip(MEDAL_NAMES[1:], ruleset.setup.medals[1:], strict=True)
-        medals = ", ".join(f"{medal} {points}" for medal, points in bars)
+        medals, hungry, deck = medal_bars(ruleset.catalog), unserved(table), len(table["deck"])
         lines.append((f"Team: {team['team_score']} points ({medals})", GREEN))
+        menus = f"No menu card yet: {seats_named(hungry)}" if hungry else "All menus are served"
+        lines.append((f"{menus} · deck: {deck} left", ALERT if hungry or deck < 6 else GREEN))
     return [
         (
             Group(
@@ -161,7 +167,8 @@ def _player(ruleset: Any, moment: Moment, seat: int) -> Block:
     shapes: list[Shape] = [
         panel(COLUMN, height, deciding),
         *marks,
-        text(28 if marks else 10, 20, name, 13, bold=True, room=250),
+        text(28 if marks else 10, 20, name, 13, bold=True, room=176),
+        *_bonus(moment.events, seat),
         text(COLUMN - 10, 20, f"{player['score']} points", 13, GREEN, True, "end", room=90),
         *(
             text(10, 79 + 15 * row, note, 11, FAINT, room=COLUMN - 20)
@@ -180,13 +187,29 @@ def _player(ruleset: Any, moment: Moment, seat: int) -> Block:
     return Group(shapes, key=f"seat {seat}", label="; ".join([name, *notes])), height
 
 
+def _bonus(events: list[Data], seat: int) -> list[Shape]:
+    """A seat's bonus dice lie beside its name until the next turn's dice are rolled."""
+    faces, bonus = list[str](), False
+    for event in events:
+        bonus = event["kind"] == "compost" or (bonus and event["kind"] != "turn")
+        if event["kind"] == "roll" and not bonus:
+            faces.clear()
+        elif event["kind"] == "roll" and event["seat"] == seat:
+            faces.append(event["face"])
+    dice: list[Shape] = [
+        Group(art.die(face, True), 242 + 21 * place, 5, 0.45, label=f"bonus die: {face}")
+        for place, face in enumerate(faces[-2:])
+    ]
+    return dice and [text(239, 19, "bonus", 10, FAINT, anchor="end"), *dice]
+
+
 def _slot(cards: list[Data]) -> list[Shape]:
     shapes: list[Shape] = [Box(0, 0, 37, 37, 6, PAPER, EDGE)]
     for card in cards:
         shapes += [art.organic(card["organic"], 16, 16, 0.66), Box(19, 23, 18, 14, 5, GREEN)]
         shapes.append(text(28, 34, card["points"], 11, "#ffffff", True, "middle", room=18))
         if card["event"]:
-            shapes.append(Path(star(31, 6, 5), GOLD, INK, 0.5))
+            shapes.append(art.event_mark(31, 6))
     return shapes
 
 
@@ -209,6 +232,20 @@ def _news(moment: Moment) -> Block:
     quiet = "turn", "draw", "roll", "gain"
     told = [event["text"] for event in moment.events if event["kind"] not in quiet]
     return widgets.news(0, 0, COLUMN, told), NEWS
+
+
+def legend(ruleset: Any) -> dict[str, Group]:
+    """Return each mark of the picture by its meaning."""
+    points: list[Shape] = [disc(0, 0, 12, GREEN), text(0, 5, 4, 14, "#ffffff", True, "middle")]
+    marks = {
+        **{f"The resource {name}": art.resource(name, 0, 0) for name in RESOURCE_NAMES},
+        "An organic's points; its cost is under its name, with any event counted in": Group(points),
+        "The purple face, all, gives one of each": Group(art.die("all", True), -14, -14, 0.66),
+        "The organic has an event": Group([art.event_mark(0, 0, 7)]),
+    }
+    if ruleset.options.deals_menus:
+        marks["The organic is on this seat's menu"] = art.menu_mark(0, 0, 0)
+    return marks | widgets.seat_marks()
 
 
 def gestures(table: Data, legal: list[int]) -> dict[int, Gesture]:

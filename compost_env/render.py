@@ -27,7 +27,7 @@ def render(table: Data) -> list[str]:
             lines.append(f"    composted: {', '.join(map(card_name, player['composted']))}")
         if player["menu"]:
             lines.append(f"    menu: {', '.join(player['menu'])}")
-    return lines + ([result(table)] if table["decision"] == "over" else _decision(table))
+    return lines if table["decision"] == "over" else lines + _decision(table)
 
 
 def _decision(table: Data) -> list[str]:
@@ -47,6 +47,9 @@ def result(table: Data) -> str:
     if table["team"] and table["winners"]:
         points, medal = table["team"]["team_score"], table["team"]["medal"]
         return f"The team has won with {points} points: {medal or 'no medal'}."
+    if table["team"] and table["ending"] in ("organics", "deck"):
+        cause = "the deck ran out" if table["ending"] == "deck" else "a bug's menu was missed"
+        return f"The team has lost: {cause}."
     return _winners(table["winners"])
 
 
@@ -64,13 +67,13 @@ def card_with_cost(card: Data) -> str:
     return f"{card_name(card)}, {card['points']} points for {_amounts(card['cost'])}"
 
 
-def _amounts(amounts: dict[str, int], sign: str = "") -> str:
-    return ", ".join(f"{n:{sign}} {name}" for name, n in amounts.items() if n) or "nothing"
+def _amounts(amounts: dict[str, int]) -> str:
+    return ", ".join(f"{n} {name}" for name, n in amounts.items() if n) or "nothing"
 
 
 def offer_words(seat: int, offer: Data) -> str:
     give, get = _amounts(offer["give"]), _amounts(offer["get"])
-    return f"Seat {seat} offers seat {offer['partner']} {give} for {get}."
+    return f"Seat {seat} offers {give} for {get} to seat {offer['partner']}."
 
 
 def describe_event(
@@ -102,7 +105,14 @@ def _facts_and_words(
             return {"card": cards[first]}, f"{who} discards {cards[first]}, which fits no organic."
         case Event.GAIN:
             amounts = by_resource(details[:3])
-            return {"resources": amounts}, f"{who}: {_amounts(amounts, '+')}."
+            gains, losses = (
+                {name: max(sign * count, 0) for name, count in amounts.items()} for sign in (1, -1)
+            )
+            sides = {"gets": gains, "gives up": losses}
+            told = [
+                f"{verb} {_amounts(side)}" for verb, side in sides.items() if any(side.values())
+            ]
+            return {"resources": amounts}, f"{who} {' and '.join(told)}."
         case Event.SUPPLY_TRADE:
             paid, taken = RESOURCE_NAMES[first], RESOURCE_NAMES[third]
             facts = {"give": {paid: second}, "get": {taken: 1}}
@@ -116,7 +126,7 @@ def _facts_and_words(
             return {"partner": first}, f"{who} withdraws an offer to seat {first}."
         case Event.ANSWER:
             facts = {"maker": first, "accepted": bool(second)}
-            return facts, f"{who} {'accepts' if second else 'declines'}."
+            return facts, f"{who} {'accepts' if second else 'declines'} seat {first}'s offer."
         case Event.ROLL:
             die, face = DIE_NAMES[first], FACE_NAMES[second]
             return {"die": die, "face": face}, f"{who}'s {die} die shows {face}."

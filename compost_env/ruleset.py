@@ -21,6 +21,7 @@ from compost_env import (
 )
 from compost_env.catalog import Catalog
 from compost_env.generator import NAME, TEST_SETS, number_in
+from compost_env.guide import CompostGuide
 from compost_env.options import PLAYER_RANGES, CompostOptions
 from compost_env.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
 from tabletop.errors import InputError
@@ -62,6 +63,7 @@ class Compost(Ruleset):
     def __init__(self, options: CompostOptions) -> None:
         self.catalog = Catalog(options)
         self.cooperative = options.cooperative
+        self.guide = CompostGuide(self.catalog, options)
         super().__init__(options)
 
     def build_setups(self) -> Array:
@@ -101,6 +103,9 @@ class Compost(Ruleset):
 
     def offers(self, state: State) -> list[Offer]:
         return list(offers.sendable(state, self.setup))
+
+    def partners(self, state: State) -> dict[int, int]:
+        return offers.partners(state, self.setup)
 
     def glossary(self, table: Data) -> list[str]:
         return glossary.meanings(self.catalog.box, table)

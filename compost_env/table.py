@@ -16,6 +16,7 @@ from compost_env.state import (
 )
 from tabletop.jit import Array
 from tabletop.ruleset import Data
+from tabletop.state import Status
 
 
 def decision_name(state: State) -> str:
@@ -97,8 +98,23 @@ def table(state: State, catalog: Catalog, observer: int) -> Data:
         "webbed": next((space for space in spaces if bin.is_webbed(state, setup, space)), None),
         "last_round_turns": rules.last_round_turns(state, setup) if state.playing else 0,
         "winners": [seat for seat in range(setup.players) if state.won[seat]],
+        "ending": None if state.playing else _ending(state, setup),
         "team": team_result(state, setup) if setup.coop else None,
     }
+
+
+def _ending(state: State, setup: Setup) -> str:
+    """Only a forfeit leaves rivals with no winner, or pays a team's members differently."""
+    if state.status[0] == Status.TRUNCATED:
+        return "turn limit"
+    won, paid = state.won.any(), state.returns[: setup.players]
+    if won or (setup.coop and (paid == -1).all()):
+        if state.phase == Phase.TRADE and not state.deck_size:
+            return "deck"
+        finished = state.phase == Phase.COMPOST and rules.is_final_turn(state, setup)
+        if finished and (won or not scoring.all_served(state, setup)):
+            return "organics"
+    return "forfeit"
 
 
 def team_result(state: State, setup: Setup) -> Data:

@@ -2,6 +2,8 @@
 
 from farming_env import art
 from farming_env.actions import HAND_OVER, MOVE_CROP
+from farming_env.guide import dice_to_roll, receiver
+from farming_env.render import result
 from farming_env.state import BANK, CROP_NAMES, PILES
 from tabletop.drawing import widgets
 from tabletop.drawing.lettering import FAINT, text
@@ -57,19 +59,16 @@ def scene(ruleset: Ruleset, moment: Moment) -> Scene:
 
 def _status(table: Data) -> str:
     if table["decision"] == "over":
-        return f"Seat {table['winners'][0]} wins" if table["winners"] else "No farmer wins"
+        return result(table).removesuffix(".")
     if table["decision"] == "choose dice":
-        farmers = len(table["piles"]) - len(table["out"])
-        count = min(sum(table["piles"][table["turn_of"]].values()), farmers)
+        count = dice_to_roll(table)
         task = f"choose {count} {'die' if count == 1 else 'dice'}"
     elif table["decision"] == "crop face":
         task = f"move one {table['faces'][0]}"
+    elif table["decision"] == "chance":
+        task = "roll"
     else:
-        face, players = table["faces"][0], len(table["piles"])
-        step = 1 if face == "left" else -1
-        round_table = ((table["turn_of"] + step * n) % players for n in range(1, players))
-        neighbour = next(seat for seat in round_table if CROP_NAMES[seat] not in table["out"])
-        task = f"give a token to the {face}" + ("" if face == "bank" else f" (seat {neighbour})")
+        task = f"give a token to {receiver(table)}"
     return f"Seat {table['turn_of']} to {task}"
 
 
@@ -118,23 +117,24 @@ def _bank(table: Data) -> Group:
 
 
 def _last_roll(events: list[Data]) -> list[Data]:
-    """One turn's rolls stand together in the log, with each die once."""
+    """One turn's dice stand together in the log, and the last of them is marked."""
     rolls: list[Data] = []
     for event in reversed(events):
-        same = not rolls or event["seat"] == rolls[0]["seat"]
-        if event["kind"] == "roll" and same and all(event["die"] != r["die"] for r in rolls):
-            rolls.insert(0, event)
-        elif rolls:
+        if rolls and (
+            event["kind"] != "roll" or event["last"] or event["seat"] != rolls[0]["seat"]
+        ):
             break
-    return rolls
+        if event["kind"] == "roll":
+            rolls.insert(0, event)
+    return rolls[-len(CROP_NAMES) :]
 
 
 def _tray(moment: Moment) -> Group:
     """The dice to choose from, or else those that were rolled."""
     table, rolls = moment.table, _last_roll(moment.events)
     dice: list[tuple[str, str, bool]] = []
-    if table["decision"] == "choose dice":
-        names = [name for name in CROP_NAMES[: len(table["piles"])] if name not in table["out"]]
+    names = [name for name in CROP_NAMES[: len(table["piles"])] if name not in table["out"]]
+    if table["decision"] == "choose dice" and (not rolls or dice_to_roll(table) < len(names)):
         dice = [(name, "crop", False) for name in names]
         faces = ", ".join(roll["face"] for roll in rolls if roll["face"] != "blank") or "blanks"
         caption = f"Seat {rolls[0]['seat']} rolled {faces}" if rolls else "The dice"
@@ -160,6 +160,25 @@ def _tray(moment: Moment) -> Group:
             Group(art.die(name, face, waits), x, 26, 1, f"die {name}", f"{name} die: {face}")
         )
     return Group(shapes, key="tray", label="the dice")
+
+
+def legend(ruleset: Ruleset) -> dict[str, Group]:
+    """Return each mark of the picture by its meaning."""
+    dice = {
+        "left": "Give a token to the next seat",
+        "right": "Give a token to the seat before",
+        "bank": "Give a token to the bank",
+        "crop": "Move one token of this crop",
+        "blank": "Nothing happens",
+    }
+    return {
+        "A token; the number beside it counts them": Group(art.token("apple", 0, 0), scale=0.9),
+        **{
+            words: Group(art.die("apple", face, False), -14, -14, 0.82)
+            for face, words in dice.items()
+        },
+        **widgets.seat_marks(),
+    }
 
 
 def gestures(table: Data, legal: list[int]) -> dict[int, Gesture]:

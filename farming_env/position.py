@@ -8,6 +8,7 @@ from farming_env.state import BANK, CROP_NAMES, CROPS, TOKENS, Face, Setup, Stat
 from tabletop.errors import InputError, Place
 from tabletop.ruleset import MAX_TURNS, Data
 from tabletop.schema import Name, Schema, by_name, find, may_be_empty, one_of, whole
+from tabletop.state import Status
 
 Tokens = Annotated[dict[str, Annotated[int, whole(0, TOKENS)]], by_name]
 Names = Annotated[list[Name], may_be_empty]
@@ -53,7 +54,12 @@ def write_position(state: State, setup: Setup) -> Data:
 
 def table(state: State, setup: Setup) -> Data:
     winners = [farmer for farmer in range(setup.players) if state.won[farmer]]
-    return write_position(state, setup) | {"winners": winners}
+    ending = None
+    if not state.playing:
+        cut_off = (state.status[: setup.players] == Status.TRUNCATED).any()
+        played_out = rules.is_over(state, setup) and (winners or not state.piles[:BANK].any())
+        ending = "turn limit" if cut_off else "tokens" if played_out else "forfeit"
+    return write_position(state, setup) | {"winners": winners, "ending": ending}
 
 
 def read_position(data: Any, state: State, setup: Setup) -> None:

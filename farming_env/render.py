@@ -15,13 +15,18 @@ def render(table: Data) -> list[str]:
         lines.append(f"{marker} seat {seat} {f'({CROP_NAMES[seat]})':<10}  {holds}")
     lines.append(f"  {'bank':<17}  {_tokens(table['bank'])}")
     if over:
-        winners = table["winners"]
-        return [*lines, f"Seat {winners[0]} has won." if winners else "Over: no farmer has won."]
+        return lines
     if table["faces"]:
         lines.append(f"Faces to play: {', '.join(table['faces'])}")
     if table["decision"] == "chance":
         return [*lines, "The game waits for chance."]
     return [*lines, f"Seat {table['turn_of']} to decide: {table['decision']}"]
+
+
+def result(table: Data) -> str:
+    if table["winners"]:
+        return f"Seat {table['winners'][0]} has won."
+    return "The bank has won." if table["ending"] == "tokens" else "No farmer has won."
 
 
 def _tokens(pile: dict[str, int]) -> str:
@@ -33,7 +38,8 @@ def describe_event(kind: int, seat: int, details: list[int]) -> tuple[str, Data,
     match Event(kind):
         case Event.ROLL:
             face = Face(details[1]).name.lower()
-            return "roll", {"die": crop, "face": face}, f"Seat {seat}'s {crop} die shows {face}."
+            facts: Data = {"die": crop, "face": face, "last": bool(details[2])}
+            return "roll", facts, f"Seat {seat}'s {crop} die shows {face}."
         case Event.MOVE:
             _, source, target, face_played = details
             facts = {

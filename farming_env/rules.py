@@ -113,9 +113,9 @@ def next_die(state: State, setup: Setup) -> int:
 @compiled
 def land_die(state: State, setup: Setup, face: int, log: Record) -> None:
     crop = next_die(state, setup)
-    note(log, Event.ROLL.value, state.seat, crop, face)
     show_face(state, crop, face)
     pick_up(state, wide(state.to_roll) & (wide(state.to_roll) - 1))
+    note(log, Event.ROLL.value, state.seat, crop, face, wide(not state.chance))
     if not state.chance:
         end_turn_if_played(state, setup, log)
 

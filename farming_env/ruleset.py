@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from farming_env import actions, chance, observation, position, render, rules
+from farming_env.guide import FarmingGuide
 from farming_env.options import FarmingOptions, build_setup
 from farming_env.state import CROPS, STATE, Face, State
 from tabletop.jit import Array
@@ -42,6 +43,10 @@ class Farming(Ruleset):
     decision_name = staticmethod(position.decision_name)
     describe_event = staticmethod(render.describe_event)
     render = staticmethod(render.render)
+
+    def __init__(self, options: FarmingOptions) -> None:
+        self.guide = FarmingGuide(options)
+        super().__init__(options)
 
     def build_setups(self) -> Array:
         return build_setup(self.options)

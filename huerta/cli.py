@@ -17,6 +17,7 @@ COMMANDS = {
     "bench": ("huerta.commands.bench", "score methods on the Huerta benchmark"),
     "exploit": ("huerta.commands.exploit", "how much the best opponent wins against a bot"),
     "analyse": ("huerta.commands.analyse", "say where the bots of a record or an arena lose"),
+    "collect": ("huerta.commands.collect", "write a bot's play as a Minari dataset"),
     "play": ("huerta.commands.play", "play against bots in the terminal"),
     "serve": ("huerta.commands.serve", "play and watch in the browser"),
     "replay": ("huerta.commands.replay", "tell a recorded game in words, as a GIF or as a page"),

@@ -20,6 +20,9 @@ VERSIONS = dict.fromkeys(
         "critic",
         "bench",
         "analysis",
+        "conversation",
+        "dataset",
+        "table",
     ),
     1,
 ) | {"agent": 2, "checkpoint": 2}

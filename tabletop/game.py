@@ -1,5 +1,6 @@
 """One bare game, for search and for everything that is built on top."""
 
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -34,6 +35,7 @@ class _Record(Schema):
     seed: Annotated[int, whole(0, MAX_SEED)]
     position: dict[str, Any] | None = None
     chance: str = "seeded"
+    names: list[str] = []  # noqa: RUF012
     actions: list[Annotated[int, whole(FORFEITED, 255)]]
 
 
@@ -44,6 +46,8 @@ class Game:
     """
 
     ruleset_type: ClassVar[type[Ruleset]]
+    names: Sequence[str] = ()
+    """A record keeps these names of the players, by seat."""
     _explicit = False
     _begun = True
     """This is false until an explicit game's first action."""
@@ -96,6 +100,9 @@ class Game:
                 game = cls.under(ruleset, read.seed, read.position, explicit)
             except InputError as error:
                 raise error.within("position") from None
+            if len(read.names) not in (0, ruleset.num_players):
+                raise InputError(f"must name {ruleset.num_players} players", ("names",))
+            game.names = read.names
             for number, action in enumerate(read.actions[:moves]):
                 try:
                     game.replay(action)
@@ -226,6 +233,20 @@ class Game:
         self._kernels.advance_rows(states, setups, logs, FIRST_ROW, np.array([move]), self._begun)
         return True
 
+    def forced_after(self, action: int) -> Iterator[Self]:
+        """Yield a copy of a seeded game at each forced decision that `step(action)` would pass.
+
+        The copies are only to look at.
+        """
+        game = self
+        while action in game.legal_actions():
+            game = game.clone()
+            self._kernels.step_once(game._states, self._setups, game._logs, action)
+            if len(legal := game.legal_actions()) != 1:
+                return
+            yield game
+            action = legal[0]
+
     def forfeit(self) -> None:
         """End the game, paying -1 to the seat that is to decide and 0 to the others still in."""
         if self.done:
@@ -340,6 +361,8 @@ class Game:
             )
         if self._explicit:
             record["chance"] = "explicit"
+        if self.names:
+            record["names"] = list(self.names)
         return record | {"actions": self._actions.copy()}
 
     def _position_of(self, states: Array) -> Data:

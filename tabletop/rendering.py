@@ -24,10 +24,11 @@ def scene_of(
     events: list[Data],
     names: Sequence[str] = (),
     narrow: bool = False,
+    viewer: int | None = None,
 ) -> "Scene":
     from tabletop.drawing.scene import Moment
 
-    return ruleset.pictures().scene(ruleset, Moment(table, events, names, narrow))
+    return ruleset.pictures().scene(ruleset, Moment(table, events, names, narrow, viewer))
 
 
 def svg_of(ruleset: Ruleset, table: Data, events: list[Data]) -> str:

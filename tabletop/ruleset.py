@@ -14,6 +14,7 @@ from tabletop.errors import InputError, printable, shown, warn
 from tabletop.fields import Fields
 from tabletop.files import opened
 from tabletop.formats import without_heading
+from tabletop.guide import Guide
 from tabletop.jit import Array, Record
 from tabletop.kernels import Kernels
 from tabletop.layouts import dtype_in
@@ -99,6 +100,8 @@ class Ruleset(abc.ABC):
     no_winner: ClassVar[str] = "No winner"
     """Results use these words for the games that end with no winner."""
     cooperative = False
+    guide = Guide()
+    """This explains the game to a player."""
     medals: ClassVar[dict[str, float]] = {}
     """The grades of a cooperative win, with the reward of each."""
 
@@ -233,7 +236,9 @@ class Ruleset(abc.ABC):
 
     def as_text(self, table: Data) -> str:
         """A table for a terminal. A name cannot smuggle in control codes."""
-        return "\n".join(map(printable, self.render(table)))
+        ending = self.guide.ending(table)
+        lines = [*self.render(table), *(ending.lines() if ending else self.guide.dangers(table))]
+        return "\n".join(map(printable, lines))
 
     def final_info(self, state: Record, seat: int) -> Data:
         """What an agent is told when its game has ended."""
@@ -255,6 +260,10 @@ class Ruleset(abc.ABC):
         """Every whole offer that the seat that is to decide could send now."""
         return []
 
+    def partners(self, state: Record) -> dict[int, int]:
+        """Each seat that an offer can be opened to now, with the action that opens it."""
+        return {}
+
     def glossary(self, table: Data) -> list[str]:
         """What the names on a table mean, where a player could not tell."""
         return []
@@ -264,7 +273,10 @@ class Ruleset(abc.ABC):
         return {}
 
     def pictures(self) -> ModuleType:
-        """Import the module that has `scene(ruleset, moment)` and `gestures(table, legal)`."""
+        """Import the module that has `scene(ruleset, moment)` and `gestures(table, legal)`.
+
+        It may also have `legend(ruleset)`.
+        """
         raise InputError(f"{self.title} has no pictures")
 
     @abc.abstractmethod

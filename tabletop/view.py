@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from tabletop import prompting, replies
 from tabletop.errors import InputError, warn
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
@@ -72,12 +73,24 @@ class View:
         """Every whole offer that the seat could send now, or that its open one could become."""
         return self.ruleset.offers(self._seen[0]) if self.legal_actions else []
 
+    def partners(self) -> dict[int, int]:
+        """Each seat that an offer can be opened to now, with the action that opens it."""
+        return self.ruleset.partners(self._seen[0]) if self.legal_actions else {}
+
     def action_name(self, action: int) -> str:
         return self.ruleset.checked_action_name(action, self._seen[0])
 
     def render(self) -> str:
         """The table as this seat sees it."""
         return self.ruleset.as_text(self.table)
+
+    def prompt(self) -> str:
+        """The rules in force, recent events, the table and the choices, in one text."""
+        return prompting.prompt(self)
+
+    def parse(self, reply: str) -> list[int]:
+        """The actions that a reply to `prompt` means. A `ValueError` says why it means none."""
+        return replies.parse(reply, self)
 
     def _repr_svg_(self) -> str:
         return svg_of(self.ruleset, self.table, self.events if self._events else [])

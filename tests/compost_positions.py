@@ -31,3 +31,14 @@ def happened(game, kind):
 
 def scores(game, seat=None):
     return [each["score"] for each in game.view(seat).table["players"]]
+
+
+TRADING = {
+    "players": [
+        {"resources": {"dry": 4, "wet": 1, "oxygen": 8}},
+        {"resources": {"wet": 3, "oxygen": 2}},
+        {"resources": {"dry": 1}},
+    ],
+    "bin": [["tomato"], [], [], [], [], []],
+}
+"""Seat 0 is to trade, and can make offers to both others."""

@@ -10,6 +10,7 @@ from agents.arena.luck import appraisal_for, in_wins, luck_in
 from agents.arena.outcomes import Outcomes, by_game, provenance
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import check_can_play
+from agents.bots.language_model import models_among
 from agents.envs.core import Opponents, as_list
 from agents.envs.seating import Seating
 from agents.loading import BotSource, load
@@ -96,12 +97,15 @@ def _evaluate(
     if luck_adjusted:
         appraisal_for(ruleset)  # a game that has none is refused before any play
     lucks: list[Array] | None = [] if luck_adjusted else None
+    models = models_among(bots).values()
+    for model in models:
+        model.begin()
     chunks = play_games(ruleset, bots, bot_at, seed, lucks)
     outcomes = Outcomes.joined([Outcomes.of(ruleset, states) for states in chunks])
     shares, rewards = (
         each[np.arange(games), seats] for each in (outcomes.shares, outcomes.rewards)
     )
-    result = provenance("evaluation", ruleset, seed) | {
+    result: Data = provenance("evaluation", ruleset, seed) | {
         "bot": label_of(bots[0]),
         "against": label_of(bots[1]),
         "games": games,
@@ -111,6 +115,9 @@ def _evaluate(
         "mean_reward_ci": mean_interval(rewards),
         **outcomes.oddities(),
     }
+    for model in dict.fromkeys(models):  # in co-op, a bot and its partners have one label
+        usage = result.setdefault("language_models", {}).setdefault(label_of(model), {})
+        usage |= {key: usage.get(key, 0) + count for key, count in model.usage.items()}
     if lucks:
         luck = np.concatenate(lucks)[np.arange(games), seats]
         result["luck_adjusted"] = _adjusted(ruleset, shares, rewards, luck)

@@ -1,6 +1,7 @@
 """A fixture is one set of seatings under one set of rules. It resumes from its folder."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -14,7 +15,9 @@ from agents.arena.referee import Chunk
 from agents.arena.reuse import check_reuse
 from agents.arena.storage import ArenaFolder
 from agents.arena.workers import Job, play_chunks, play_chunks_on
-from agents.bots.base import Bot
+from agents.bots.base import Bot, Unavailable
+from agents.bots.language_model import COUNTS, models_among
+from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.ruleset import Data
 
@@ -26,8 +29,9 @@ class Finished(NamedTuple):
     outcomes: Outcomes
     luck: Array | None
     forfeits: Data
-    """This and `seconds_per_move` are by bot."""
+    """This and the next two are by bot."""
     seconds_per_move: Data
+    language_models: Data
 
 
 class Fixture:
@@ -35,6 +39,11 @@ class Fixture:
         self, job: Job, bots: dict[str, Bot], files: identity.Files, folder: ArenaFolder | None
     ) -> None:
         """`bots` are the job's sources, loaded, under their names in the results."""
+        if models := models_among(list(bots.values())):
+            schedule = job.schedule.in_chunks_of(max(m.concurrency for m in models.values()))
+            kept = folder.path.absolute() / "conversations" if folder else None
+            job = dataclasses.replace(job, schedule=schedule, conversations=kept)
+        self.has_models = bool(models)
         self.job, self.folder, schedule = job, folder, job.schedule
         self.users = [name for name, bot in bots.items() if identity.is_users(bot)]
         if job.luck_adjusted:
@@ -105,7 +114,13 @@ class Fixture:
         seconds = dict(zip(self.about["bots"], per_move.tolist(), strict=True))
         lucks = [chunk.luck for chunk in chunks if chunk.luck is not None]
         luck = np.concatenate(lucks) if self.job.luck_adjusted else None
-        return Finished(outcomes, luck, self._forfeits(outcomes, failures), seconds)
+        usage = np.sum([c.usage for c in chunks if c.usage is not None] or [np.zeros(0)], axis=0)
+        models = {
+            name: dict(zip(COUNTS, counts, strict=True))
+            for name, counts in zip(self.about["bots"], usage.tolist(), strict=False)
+            if any(counts)
+        }
+        return Finished(outcomes, luck, self._forfeits(outcomes, failures), seconds, models)
 
     def _forfeits(self, outcomes: Outcomes, failures: list[Data]) -> Data:
         games, seatings = (
@@ -139,12 +154,19 @@ def play_all(
         progress(games, total)
     if settled():
         return
+    if ray is not None and any(fixture.has_models for fixture in fixtures):
+        raise InputError("a language model plays on its own server, so leave out --ray")
     play = play_chunks if ray is None else functools.partial(play_chunks_on, ray)
     with contextlib.closing(play([fixture.job for fixture in fixtures], todo, workers)) as played:
-        for (number, seeds, _), chunk in played:
-            fixtures[number].add(seeds, chunk)
-            games += len(chunk.outcomes.turns)
-            if progress:
-                progress(games, total)
-            if settled():
-                return
+        try:
+            for (number, seeds, _), chunk in played:
+                fixtures[number].add(seeds, chunk)
+                games += len(chunk.outcomes.turns)
+                if progress:
+                    progress(games, total)
+                if settled():
+                    return
+        except Unavailable as error:
+            kept = f"{games:,} games and every reply are kept, and the same command resumes"
+            advice = kept if fixtures[0].folder else "with --out, a run keeps its games"
+            raise Unavailable(f"{error}; {advice}") from None

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agents.arena.outcomes import NO_FORFEIT, Outcomes, by_game
-from agents.bots.base import Bot, overrides
+from agents.bots.base import Bot, Unavailable, overrides
 from agents.bots.guard import Overrun, calling, deadline
 from agents.bots.moves import Move, Rounds, as_actions, in_rounds, out_of_turn
 from agents.envs.seating import Seating
@@ -43,6 +43,8 @@ class Chunk:
     """(games, seats): the final points, for a game that has any."""
     luck: Array | None = None
     """(games, seats): the reward that is owed to luck, once it has been measured."""
+    usage: Array | None = None
+    """(bots, counts): the `COUNTS` of the language models, if any played."""
 
 
 class Referee(Seating):
@@ -90,6 +92,8 @@ class Referee(Seating):
         try:
             moves = self._timed(number, len(rows), self.bots[number].act_batch, views)
             return in_rounds(moves, len(rows))
+        except Unavailable:
+            raise
         except FAILURES:
             if len(rows) > 1:
                 return None
@@ -102,6 +106,8 @@ class Referee(Seating):
         try:
             actions = as_actions(self._timed(number, 1, self.bots[number].act, view))
             whole_numbers(actions, "its actions")  # a number may be too large for an array
+        except Unavailable:
+            raise
         except FAILURES:
             self._blame(number, row)
             return FORFEITED

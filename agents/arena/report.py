@@ -4,7 +4,7 @@ import io
 import warnings
 from typing import Any
 
-from agents.arena.tables import Page, Table, comparisons_table, span, with_span, worth
+from agents.arena.tables import Page, Table, comparisons_table, span, usage_lines, with_span, worth
 from agents.registry import entry_for
 from tabletop.errors import printable
 from tabletop.ruleset import Data
@@ -123,6 +123,7 @@ def remarks(summary: Data) -> list[str]:
         lines.append("Most games were cut off before anybody won. Raise the option max_turns.")
     if summary["seeds"] < FEW_SEEDS:
         lines.append(f"With only {summary['seeds']} seeds, the intervals are rough.")
+    lines += usage_lines(summary)
     reused = summary["timing"].get("games_reused", 0)
     lines.append(f"{reused:,} of the {summary['games']:,} games were reused from an earlier run.")
     rules = entry_for(summary["game"]).game.ruleset_type

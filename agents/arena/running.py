@@ -135,12 +135,14 @@ def _complete(
     job, reused = fixture.job, fixture.games_played
     play_all([fixture], workers, ray, progress, test.is_settled if test else lambda: False)
     settled = {"settled": test.stop()} if test else {}
-    schedule, (outcomes, luck, forfeits, seconds) = fixture.schedule, fixture.finish()
+    schedule, (outcomes, luck, forfeits, seconds, models) = fixture.schedule, fixture.finish()
     summary: Data = fixture.about | {"games": schedule.games, "seeds": schedule.seeds} | settled
     summary |= outcomes.oddities()
     summary |= summarise(job.ruleset, summary["bots"], schedule, outcomes, job.seed, members, luck)
     timing = {"seconds": time.perf_counter() - started, "games_reused": min(reused, schedule.games)}
     summary |= {"forfeits": forfeits, "timing": {"seconds_per_move": seconds} | timing}
+    if models:
+        summary["language_models"] = models
     if fixture.folder:
         fixture.folder.finish(summary, job.ruleset, schedule)
     return summary

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,6 +59,11 @@ class Schedule:
         size = max(min(-(-self.seeds // FEWEST_CHUNKS), MAX_CHUNK // len(self.seatings)), 1)
         size = self.chunk_seeds or size
         return [range(at, min(at + size, self.seeds)) for at in range(0, self.seeds, size)]
+
+    def in_chunks_of(self, games: int) -> "Schedule":
+        """Return the same schedule with at least so many games in a chunk."""
+        seeds = max(-(-games // len(self.seatings)), len(self.chunks[0]))
+        return replace(self, chunk_seeds=seeds)
 
     def _growing_chunks(self) -> Iterator[range]:
         start, most = 0, max(MAX_CHUNK // len(self.seatings), 1)

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -111,7 +112,8 @@ class ArenaFolder:
                 texts = saved["failures"], saved.get("files", "{}")
                 read = [json.loads(str(text)) for text in texts]
                 luck = saved.get("luck") if str(saved.get("values")) == values.VERSION else None
-                return Chunk(outcomes, *arrays, *read, scores=saved.get("scores"), luck=luck)  # type: ignore[misc]
+                rest: list[Any] = [*arrays, *read, saved.get("scores"), luck, saved.get("usage")]
+                return Chunk(outcomes, *rest)
         except _DAMAGED:
             return None
 
@@ -160,10 +162,12 @@ def _schedule_in(manifest: Data) -> Schedule:
 def record(out: str | os.PathLike[str], game: int) -> Data:
     """Return the record of one game in an arena's folder, by its number in `games.csv`."""
     folder = ArenaFolder(out)
-    game = checked_whole(game, 0, folder.plan()[2].games - 1, "game")
+    manifest, _, schedule = folder.plan()
+    game = checked_whole(game, 0, schedule.games - 1, "game")
     if not (found := list(records_in(folder, range(game, game + 1)))):
         raise InputError(f"game {game} is not in {folder.path} yet; run the arena again to resume")
-    return found[0][1]
+    seating = schedule.seatings[game % len(schedule.seatings)]
+    return found[0][1] | {"names": [manifest["bots"][bot] for bot in seating]}
 
 
 def records_in(folder: ArenaFolder, games: range) -> Iterator[tuple[int, Data]]:

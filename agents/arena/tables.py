@@ -78,6 +78,16 @@ def with_span(value: float, interval: list[float], digits: int = 3) -> str:
     return f"{value:z.{digits}f} ({span(interval, digits)})"
 
 
+def usage_lines(result: Data) -> list[str]:
+    """Say what each language model of a result did."""
+    return [
+        f"{name} made {usage['moves']:,} moves. It was asked again for {usage['retries']:,}, and "
+        f"{usage['fallbacks']:,} of those fell back on a random choice. It read "
+        f"{usage['prompt_tokens']:,} tokens and wrote {usage['completion_tokens']:,}."
+        for name, usage in result.get("language_models", {}).items()
+    ]
+
+
 def comparisons_table(pairs: list[Data], digits: int) -> Table:
     key = "probability_of_improvement"
     rows = [

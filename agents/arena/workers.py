@@ -10,15 +10,18 @@ import time
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from agents import cluster, identity
 from agents.arena.luck import luck_in
 from agents.arena.referee import Chunk, play_chunk
 from agents.arena.schedule import Schedule
 from agents.bots.base import BuiltIn
+from agents.bots.language_model import COUNTS, models_among
 from agents.cluster.bundle import Bundle
 from agents.loading import BotSource, load
 from agents.registry import Entry
@@ -45,6 +48,8 @@ class Job:
     move_time: float | None
     watches_files: bool = False
     luck_adjusted: bool = False
+    conversations: Path | None = None
+    """Language models keep theirs in this folder."""
 
     def play(self, seeds: range, stored: Chunk | None = None) -> Chunk:
         """Play a chunk unless it is stored, and measure its luck if that is wanted."""
@@ -59,9 +64,17 @@ class Job:
         files: identity.Files = {}
         with identity.watching(files) if self.watches_files else contextlib.nullcontext():
             bots = [load(source, self.ruleset.name) for source in self.sources]
-            seatings = self.schedule.seatings
+            seatings, models = self.schedule.seatings, models_among(bots)
+            for number, model in models.items():
+                name = f"{seeds.start:09}-{seeds.stop:09}-bot-{number}.jsonl"
+                file = self.conversations and self.conversations / name
+                model.begin(file, seeds.start * len(seatings))
             chunk = play_chunk(self.ruleset, bots, seatings, seeds, self.seed, self.move_time)
         chunk.files = files
+        if models:
+            chunk.usage = np.zeros((len(bots), len(COUNTS)), np.int64)
+            for number, model in models.items():
+                chunk.usage[number] = [model.usage[key] for key in COUNTS]
         return chunk
 
     def warm_up(self) -> None:

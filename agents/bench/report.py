@@ -4,7 +4,7 @@ import re
 
 from agents.arena.methods import FEW_RUNS
 from agents.arena.report import as_png, short_label
-from agents.arena.tables import Page, Table, comparisons_table, with_span
+from agents.arena.tables import Page, Table, comparisons_table, usage_lines, with_span
 from tabletop.errors import printable
 from tabletop.ruleset import Data
 
@@ -70,6 +70,7 @@ def remarks(summary: Data) -> list[str]:
         lines.append(f"With fewer than {FEW_RUNS} runs, a method's interval is too narrow.")
     if not summary["anchors_apart"]:
         lines.append("These games are too few to tell the anchors apart, so the scores are rough.")
+    lines += [line for method in methods for run in method["runs"] for line in usage_lines(run)]
     reused = summary["timing"]["games_reused"]
     return [
         *lines,

@@ -5,6 +5,7 @@ and then draws each method's runs. The first sample of every statistic is the re
 """
 
 import itertools
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -36,13 +37,17 @@ class Result(NamedTuple):
     test_material: list[str] | None
     luck: list[Array] | None = None
     """This is the part of `by_seed` that is owed to luck, if it was measured."""
+    usage: Data | None = None
+    """A language model has these counts."""
 
     @classmethod
     def of(cls, fixtures: list[Fixture], test_material: list[str] | None) -> "Result":
         by_seed, lucks, units, failures, seconds = [], [], [], [], []
+        usage = Counter[str]()
         for fixture in fixtures:
             ruleset, schedule = fixture.job.ruleset, fixture.job.schedule
-            (outcomes, luck, forfeits, timing), name = fixture.finish(), fixture.about["bots"][0]
+            outcomes, luck, forfeits, timing, models = fixture.finish()
+            usage.update(models.get(name := fixture.about["bots"][0], {}))
             by_seed.append(
                 _own(schedule, outcomes.rewards if ruleset.cooperative else outcomes.shares)
             )
@@ -53,7 +58,8 @@ class Result(NamedTuple):
             seconds.append(timing[name])
         first = next((each["first_traceback"] for each in failures if each["games"]), None)
         count = sum(each["games"] for each in failures)
-        return cls(by_seed, units, count, first, float(np.mean(seconds)), test_material, lucks)
+        per_move = float(np.mean(seconds))
+        return cls(by_seed, units, count, first, per_move, test_material, lucks, dict(usage))
 
     def adjusted(self) -> "Result":
         pairs = zip(self.by_seed, self.luck or [], strict=True)
@@ -129,7 +135,9 @@ def _resampled_means(results: list[Result], rng: np.random.Generator) -> Array:
 
 def _run(name: str, result: Result, scores: dict[str, float]) -> Data:
     facts = "forfeits", "first_traceback", "seconds_per_move", "test_material"
-    overall = {"bot": name, "score": float(np.mean(list(scores.values()))), "tracks": scores}
+    overall: Data = {"bot": name, "score": float(np.mean(list(scores.values()))), "tracks": scores}
+    if result.usage:
+        overall["language_models"] = {name: result.usage}
     return overall | {key: getattr(result, key) for key in facts}
 
 

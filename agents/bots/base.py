@@ -18,6 +18,10 @@ from tabletop.view import View, Views
 Prepared = TypeVar("Prepared")
 
 
+class Unavailable(InputError):
+    """A bot's server gives no answer. That stops a run, and is no forfeit."""
+
+
 class Opinion(NamedTuple):
     probabilities: Array | None
     """(N, A)."""

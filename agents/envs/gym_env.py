@@ -13,6 +13,7 @@ from tabletop.rendering import METADATA, Renderer, svg_of
 from tabletop.rng import checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.state import Status
+from tabletop.view import View
 
 
 class SeatEnv(WithState, gymnasium.Env[Array, Any]):
@@ -80,6 +81,12 @@ class SeatEnv(WithState, gymnasium.Env[Array, Any]):
     def action_masks(self) -> Array:
         """Return (A,) bools, which are all false once the game has ended for the learner."""
         return self._games.masks(FIRST_ROW)[0] & self._in_play
+
+    def view(self) -> View:
+        """Return what a bot gets: all that the seat that is to decide knows."""
+        if not self._in_play:
+            raise gymnasium.error.ResetNeeded("call reset() to start a game")
+        return self._games.pool.views(FIRST_ROW)[0]
 
     def state(self) -> Array:
         """Return the whole table in absolute seat order, secrets included, for a central critic."""

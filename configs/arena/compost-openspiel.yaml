@@ -4,7 +4,7 @@ env: compost
 bots:
   - greedy
   - mcts
-  - examples/openspiel_search.py:MCTS
-  - examples/openspiel_search.py:ISMCTS
+  - examples/openspiel_search.py:MCTS:simulations=200
+  - examples/openspiel_search.py:ISMCTS:simulations=200
 games: 480
 luck_adjusted: true

@@ -6,10 +6,11 @@ from typing import Annotated, ClassVar
 from pydantic import BeforeValidator, Field
 
 from agents.arena.evaluation import MAX_GAMES, evaluate_under
-from agents.arena.tables import evaluation_table
+from agents.arena.tables import evaluation_table, usage_lines
 from agents.envs.core import as_list
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
+from tabletop.errors import printable
 from tabletop.ruleset import Data
 from tabletop.schema import Flag, whole
 
@@ -51,5 +52,7 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     )
     if flags["json"]:
         return result
-    evaluation_table(result.get("evaluations", [result])).show()
+    evaluation_table(rows := result.get("evaluations", [result])).show()
+    for line in (line for row in rows for line in usage_lines(row)):
+        print(printable(line))
     return None

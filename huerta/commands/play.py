@@ -16,14 +16,14 @@ from agents.loading import load
 from agents.registry import recorded_game
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
-from huerta.table import offers
 from huerta.table.advice import hint
 from huerta.table.match import Match
-from tabletop.errors import InputError, printable, shown
+from tabletop.errors import InputError, printable
 from tabletop.files import write_json
 from tabletop.game import Game
+from tabletop.prompting import choice_lines
 from tabletop.rng import MAX_SEED, checked_seed
-from tabletop.schema import whole
+from tabletop.schema import folded, whole
 from tabletop.state import MAX_SEATS
 
 GAMES = Path("games")
@@ -106,7 +106,7 @@ def _play(match: Match, adviser: Bot, path: Path) -> None:
             print(printable(f"  {line.text}"))
         told = len(match.lines)
         if match.waits_for == "bot":
-            match.play_bot()
+            match.extend(match.question()())
         elif match.waits_for is None:
             print(f"\n{match.game.view(match.viewer(match.game)).render()}")
             return
@@ -119,33 +119,27 @@ def _play(match: Match, adviser: Bot, path: Path) -> None:
 def _ask(match: Match, adviser: Bot) -> bool:
     """Until the person has moved, or has left, which returns False."""
     view = match.game.view()
-    partners = offers.partners(view)
-    choices = [action for action in view.legal_actions if action not in partners.values()]
-    by_words = {str(number): action for number, action in enumerate(choices, 1)}
-    by_words |= {view.action_name(action).casefold(): action for action in choices}
+    guide = view.ruleset.guide
     print(f"\n{view.render()}")
     for meaning in view.ruleset.glossary(view.table):
         print(printable(f"  ({meaning})"))
-    for number, action in enumerate(choices, 1):
-        print(printable(f"{number:>3}. {view.action_name(action)}"))
-    offer = f"an offer ({offers.EXAMPLE.format(seat=next(iter(partners)))}), " if partners else ""
-    usage = f"a number from 1 to {len(choices)}, {offer}hint or quit"
-    print(f"Type {usage}.")
+    for line in [guide.decision(view.table), *(f"  {each}" for each in choice_lines(view))]:
+        print(printable(line))
+    print("Type a choice's number or its words, or else hint, rules or quit.")
     while True:
         try:
-            line = " ".join(input("> ").casefold().split()).removesuffix(".")
-            if line in ("q", "quit", "exit"):
+            line = input("> ")
+            word = folded(line).removesuffix(".")
+            if word in ("q", "quit", "exit"):
                 return False
-            if line in ("h", "hint", "?"):
+            if word in ("h", "hint", "?"):
                 with blaming(adviser):
-                    print(printable(f"{label_of(adviser)} would {hint(adviser, view)}."))
-            elif line in by_words:
-                match.play(by_words[line])
-                return True
-            elif line.startswith("offer") or " for " in line:
-                match.play(offers.parse(line, view))
-                return True
+                    print(printable(f"{label_of(adviser)} would {hint(adviser, view)[1]}."))
+            elif word in ("rules", "help"):
+                rules = [f"{topic}: {text}" for topic, text in guide.rules(view.table).items()]
+                print("\n".join(map(printable, [*rules, *guide.facts(view.table)])))
             else:
-                print(printable(f"{shown(line)} is no choice. Type {usage}."))
+                match.play(view.parse(line))
+                return True
         except (InputError, UnicodeDecodeError) as error:
             print(f"Not played: {error}.")

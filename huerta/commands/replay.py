@@ -69,5 +69,6 @@ def _write_pictures(game: Game, out: Path, flags: Data) -> None:
     seat = flags["seat"] and checked_whole(flags["seat"], 0, game.ruleset.num_players - 1, "--seat")
     seconds = Pace.parse({"seconds": flags["seconds"] or 0.8}).seconds
     write = film.gif if kind == ".gif" else film.page
-    write_atomically(out, write(match, film.moments(match, first, last), seat, seconds))
+    steps = film.moments(match, first, last, forced=kind == ".html")
+    write_atomically(out, write(match, steps, seat, seconds))
     print(printable(f"Wrote {out}"))

@@ -4,17 +4,20 @@ import contextlib
 import socket
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from agents.arena.running import MOVE_TIMES
 from agents.registry import GAMES
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
+from huerta.table.web.lobby import MOVE_TIME, Lobby
 from tabletop.errors import InputError, printable
 from tabletop.extras import require
 from tabletop.rng import MAX_SEED
-from tabletop.schema import whole
+from tabletop.schema import real, whole
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -30,6 +33,10 @@ class ServeSettings(Settings):
     )
     host: str = Field(LOOPBACK[0], description="the address to listen on")
     port: Annotated[int, whole(0, 65_535)] = Field(8765, description="0 takes any free one")
+    out: str = Field("games/table", description="the folder in which open games are kept")
+    move_time: Annotated[float, real(*MOVE_TIMES)] = Field(
+        MOVE_TIME, description="seconds after which a bot of your own counts as failed"
+    )
 
 
 def command(arguments: Sequence[str], name: str) -> None:
@@ -50,16 +57,18 @@ def command(arguments: Sequence[str], name: str) -> None:
     import uvicorn
 
     from huerta.table.web.app import make_app
-    from huerta.table.web.lobby import Lobby
 
-    lobby = Lobby(settings.ruleset(), settings.bots, settings.seed)
-    app = make_app(lobby, [*LOOPBACK, settings.host, *(flags["allow_host"] or [])])
     with _listen(settings.host, settings.port) as listener:
+        kept = Path(settings.out)
+        lobby = Lobby(settings.ruleset(), settings.bots, settings.seed, kept, settings.move_time)
+        app = make_app(lobby, [*LOOPBACK, settings.host, *(flags["allow_host"] or [])])
         if settings.host not in LOOPBACK:
             print("Anybody who reaches this address can use the table.", file=sys.stderr)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         address = f"http://{host}:{listener.getsockname()[1]}/"
         print(printable(f"The table is at {address} (Ctrl-C stops it)"), flush=True)
+        if lobby.store and not lobby.store.problem:
+            print(printable(f"Open games are kept in {lobby.store.folder}"), file=sys.stderr)
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 

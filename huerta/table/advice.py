@@ -2,49 +2,54 @@
 
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import blaming
-from agents.bots.moves import as_actions, checked_in
-from huerta.table import offers
-from tabletop.ruleset import Data
+from agents.bots.moves import checked_in
+from tabletop.errors import printable
+from tabletop.ruleset import Data, Offer
 from tabletop.view import View
 
 
 def advice(bot: Bot, view: View) -> Data:
-    """Its legal actions from the likeliest down, and the reward that it expects if it knows."""
+    """Return its actions from the likeliest down, and the reward that it expects if it knows.
+
+    A bot that states no probabilities has only the move that it would play.
+    """
     with blaming(bot):
         bot.reset(view.slot)
         probabilities, values = bot.opinion(view.stacked())
+        rows: list[tuple[int, str, float | None]]
         if probabilities is None:
-            odds = {as_actions(bot.act(view))[0]: 1.0}
+            rows = [(*hint(bot, view), None)]
         else:
-            odds = {action: float(probabilities[0, action]) for action in view.legal_actions}
+            order = sorted(view.legal_actions, key=lambda action: -probabilities[0, action])
+            rows = [(each, view.action_name(each), float(probabilities[0, each])) for each in order]
     return {
-        "bot": label_of(bot),
+        "bot": printable(label_of(bot)),
         "seat": view.seat,
         "value": None if values is None else float(values[0]),
         "actions": [
-            {"action": action, "name": view.action_name(action), "probability": odds[action]}
-            for action in sorted(odds, key=lambda action: -odds[action])
+            {"action": action, "name": printable(name), "probability": probability}
+            for action, name, probability in rows
         ],
     }
 
 
-def hint(bot: Bot, view: View) -> str:
-    """The move that it would make. An offer is told whole; one that it would drop is skipped."""
-    game = view.imagine(0)
+def hint(bot: Bot, view: View) -> tuple[int, str]:
+    """Return the first action of the bot's move, and the move in words.
+
+    An offer is told whole, and one that the bot would withdraw is skipped.
+    """
+    game, seen = view.imagine(0), view
     bot.reset(view.slot)
     while True:
-        actions, told = checked_in(game, bot.act(game.view())), game.num_events
-        if actions[0] not in offers.partners(game.view()).values():
-            return game.action_name(actions[0])
+        actions, told = checked_in(game, bot.act(seen)), game.num_events
+        if (first := actions[0]) not in seen.partners().values():
+            return first, game.action_name(first)
         while game.num_events == told:
             actions = actions or checked_in(game, bot.act(game.view()))
             game.step(actions.pop(0))
         event, *forced = game.events(told)
         if forced and event["kind"] == "withdraw":  # nothing was left but to roll
-            return view.action_name(view.legal_actions[0])
+            return view.legal_actions[0], view.action_name(view.legal_actions[0])
         if event["kind"] == "offer":
-            give, get = (
-                " ".join(f"{count} {name}" for name, count in event[side].items() if count)
-                for side in ("give", "get")
-            )
-            return f"offer {give} for {get} to seat {event['partner']}"
+            return first, Offer(event["partner"], event["give"], event["get"], []).words()
+        seen = game.view()

@@ -15,7 +15,7 @@ from huerta.table.match import Match
 from tabletop.drawing.raster import image
 from tabletop.drawing.scene import Scene
 from tabletop.drawing.svg import fragments
-from tabletop.errors import InputError
+from tabletop.errors import InputError, printable
 from tabletop.rendering import scene_of
 
 MAX_FRAMES = 1000
@@ -23,37 +23,35 @@ WEB = Path(__file__).with_name("web")
 LAST_FRAME_SECONDS = 3
 
 
-def moments(match: Match, first: int, last: int) -> list[int]:
-    """The numbers of moves after which something has happened. Building an offer shows nothing."""
-    told = sorted({first, last, *(line.moves for line in match.lines if first < line.moves < last)})
-    if len(told) > MAX_FRAMES:
-        problem = f"this would take {len(told):,} pictures, and the limit is {MAX_FRAMES:,}"
+def moments(match: Match, first: int, last: int, forced: bool) -> list[int]:
+    """Return the steps from one number of moves to another at which something has happened."""
+    start, stop = match.step_after(first), match.step_after(last)
+    told = sorted({start, stop, *filter(match.tells, range(start, stop))})
+    moves = sorted({match.step_after(match.steps[number].moves) for number in told})
+    if len(moves) > MAX_FRAMES:
+        problem = f"this would take {len(moves):,} pictures, and the limit is {MAX_FRAMES:,}"
         raise InputError(f"{problem}; choose a part with --first and --last")
-    return told
+    return told if forced else moves
 
 
 def scenes(
-    match: Match, moves: Sequence[int], seat: int | None, narrow: bool = False
+    match: Match, steps: Sequence[int], seat: int | None, narrow: bool = False
 ) -> Iterator[Scene]:
-    game, played = match.at(0), 0
-    for count in moves:
-        for action in match.actions[played:count]:
-            game.replay(action)
-        played = count
-        yield scene_of(match.ruleset, *game.sight(seat), match.names, narrow)
+    for number in steps:
+        yield scene_of(match.ruleset, *match.at(number).sight(seat), match.names, narrow, seat)
 
 
-def gif(match: Match, moves: Sequence[int], seat: int | None, seconds: float) -> bytes:
+def gif(match: Match, steps: Sequence[int], seat: int | None, seconds: float) -> bytes:
     """One palette serves all frames, so that each holds only what has changed."""
-    some = moves[:: -(-len(moves) // 6)]
-    samples = [image(scene) for scene in scenes(match, [*some, moves[-1]], seat)]
+    some = steps[:: -(-len(steps) // 6)]
+    samples = [image(scene) for scene in scenes(match, [*some, steps[-1]], seat)]
     strip = Image.new("RGB", (samples[0].width, samples[0].height * len(samples)))
     for number, sample in enumerate(samples):
         strip.paste(sample, (0, number * sample.height))
     palette = strip.quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (
         image(scene).quantize(palette=palette, dither=Image.Dither.NONE)
-        for scene in scenes(match, moves, seat)
+        for scene in scenes(match, steps, seat)
     )
     pauses = [1000 * seconds] * len(rest) + [1000 * LAST_FRAME_SECONDS]
     content = io.BytesIO()
@@ -61,17 +59,23 @@ def gif(match: Match, moves: Sequence[int], seat: int | None, seconds: float) ->
     return content.getvalue()
 
 
-def page(match: Match, moves: Sequence[int], seat: int | None, seconds: float) -> str:
+def page(match: Match, steps: Sequence[int], seat: int | None, seconds: float) -> str:
     """It needs no other file and no network. A part that several pictures share is in it once."""
     parts: dict[str, int] = {}
     frames = {
         name: [
             [parts.setdefault(part, len(parts)) for part in fragments(scene)]
-            for scene in scenes(match, moves, seat, narrow)
+            for scene in scenes(match, steps, seat, narrow)
         ]
         for name, narrow in (("wide", False), ("narrow", True))
     }
-    film = frames | {"parts": list(parts), "moves": moves, "lines": match.lines, "seconds": seconds}
+    film = frames | {
+        "parts": list(parts),
+        "steps": [match.steps[number]._asdict() for number in steps],
+        "lines": [printable(line.text) for line in match.lines],
+        "speakers": match.speakers(),
+        "seconds": seconds,
+    }
     files = "static/board.js", "replay.js"
     script = "".join((WEB / name).read_text("utf-8") for name in files).replace("export ", "")
     return string.Template((WEB / "replay.html").read_text("utf-8")).substitute(

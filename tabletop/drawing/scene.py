@@ -75,6 +75,8 @@ class Moment(NamedTuple):
     """Who sits in each seat."""
     narrow: bool = False
     """For a phone."""
+    viewer: int | None = None
+    """This is the seat of the person who looks."""
 
 
 class Gesture(NamedTuple):
@@ -125,7 +127,3 @@ def leaf(length: float, degrees: float, x: float, y: float, breadth: float = 0.3
     half, tip = length * breadth, (0, -length)
     outline = rounded((0, 0), (0, 0), (-half, -length * 0.45), tip, tip, (half, -length * 0.45))
     return turned(outline, degrees, x, y)
-
-
-def star(x: float, y: float, radius: float) -> list[Point]:
-    return [turned([(0, -radius * (0.48 if n % 2 else 1))], 36 * n, x, y)[0] for n in range(10)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tabletop.drawing.lettering import FAINT, INK, text
-from tabletop.drawing.scene import Box, Group, Moment, Path, Shape, star
+from tabletop.drawing.scene import Box, Group, Moment, Path, Shape
 
 PAPER, CARD, EDGE = "#f3ead3", "#fffcf3", "#cdbb97"
 GREEN, GOLD, ALERT = "#3d6b35", "#e8b21f", "#a5321f"
@@ -32,10 +32,19 @@ def seat_name(moment: Moment, seat: int) -> str:
 
 
 def seat_mark(x: float, y: float, deciding: bool, won: bool) -> list[Shape]:
-    """An arrowhead for the seat that is to decide, and a star for a winner."""
+    """An arrowhead for the seat that is to decide, and a crown for a winner."""
     if won:
-        return [Path(star(x, y, 9), GOLD, INK)]
+        crown = (-7, 6), (-9, -6), (-4, 0), (0, -8), (4, 0), (9, -6), (7, 6)
+        return [Path([(x + across, y + down) for across, down in crown], GOLD, INK)]
     return [Path([(x - 4, y - 6), (x + 6, y), (x - 4, y + 6)], GREEN)] if deciding else []
+
+
+def seat_marks() -> dict[str, Group]:
+    """Return the marks of a seat by their meanings, for a legend."""
+    return {
+        "The seat that is to decide": Group(seat_mark(0, 0, True, False)),
+        "A winner": Group(seat_mark(0, 0, False, True)),
+    }
 
 
 def news(x: float, y: float, width: float, lines: Sequence[str]) -> Group:

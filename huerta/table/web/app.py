@@ -1,7 +1,7 @@
 """The table's routes."""
 
+import functools
 import mimetypes
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,12 +12,16 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from agents.bots.guard import check_can_play
 from agents.registry import recorded_game
+from compost_env.terms import Terms, actions_for
+from huerta.table.advice import advice
 from huerta.table.match import Match
-from huerta.table.offers import Terms
-from huerta.table.web.frames import frame, keeps_secrets
+from huerta.table.web import frames
+from huerta.table.web.errands import Errand
 from huerta.table.web.guard import guard, refusal, upload
 from huerta.table.web.lobby import Lobby
+from huerta.table.web.review import review
 from tabletop.errors import InputError
 from tabletop.files import parse_document
 from tabletop.ruleset import Data
@@ -32,6 +36,8 @@ MEDIA_TYPES = {
 MAX_MOVES = 20_000
 """In an uploaded record."""
 Body = Annotated[bytes, Depends(upload)]
+Count = Annotated[int, Query(ge=0)]
+LATEST = 2**62
 Amounts = dict[str, Annotated[int, Field(ge=0, le=99)]]
 
 
@@ -39,9 +45,12 @@ class Strict(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class NewGame(Strict):
+class Table(Strict):
     game: str
     options: dict[str, bool | int | str | list[str] | None] = {}
+
+
+class NewGame(Table):
     seats: list[str | None]
     """A bot's name, or None for the person."""
 
@@ -59,12 +68,19 @@ class Move(Strict):
     """The number of moves that the page has seen. A stale or repeated click has the wrong one."""
     action: int | None = None
     offer: OfferForm | None = None
+    patience: Annotated[float, Field(ge=0, le=60)] | None = None
+    """The answer comes after so many seconds, even if the bot is still thinking."""
+
+
+class HandOver(Strict):
+    at: int
+    bot: str | None = None
+    """With None, the same bot tries again."""
 
 
 def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(guard(hosts))
-    one_at_a_time = threading.Lock()
 
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> JSONResponse:
@@ -77,25 +93,49 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
         return refusal(400, str(InputError(first["msg"], tuple(first["loc"]))))
 
     def find(key: str) -> Match:
-        if key not in lobby.matches:
+        if (match := lobby.matches.get(key)) is None:
             raise HTTPException(404, "this game is not open any more")
-        return lobby.matches[key]
+        return match
+
+    def without_secrets(key: str, what: str) -> Match:
+        if frames.keeps_secrets(match := find(key)):
+            raise HTTPException(403, f"{what}, so it waits for the game's end")
+        return match
+
+    def advised(match: Match, step: int, adviser: str) -> Data | None:
+        bot = lobby.bot(adviser, match.ruleset.name)
+        with lobby.lock:
+            wanted = frames.to_advise_on(match, min(step, len(match.steps) - 1))
+        if wanted is None:
+            return None
+        check_can_play(bot, match.ruleset)
+        errand = Errand(bot, functools.partial(advice, bot, wanted[0]), lobby.move_time)
+        return errand.outcome() | wanted[1]
 
     @app.get("/api/menu")
     def menu() -> Data:
-        with one_at_a_time:
+        with lobby.lock:
             return lobby.menu()
+
+    @app.post("/api/choices")
+    def choices(body: Body) -> Data:
+        wanted = Table.model_validate_json(body)
+        return lobby.choices.around(wanted.game, wanted.options)
 
     @app.post("/api/games")
     def deal(body: Body) -> Data:
         wanted = NewGame.model_validate_json(body)
-        with one_at_a_time:
-            return {"id": lobby.deal(wanted.game, wanted.options, wanted.seats)}
+        return {"id": lobby.deal(wanted.game, wanted.options, wanted.seats)}
+
+    @app.post("/api/games/{key}/again")
+    def deal_again(key: str) -> Data:
+        match = find(key)
+        return {"id": lobby.deal_under(match.ruleset, match.sources)}
 
     @app.post("/api/records")
     def open_record(body: Body) -> Data:
         document = parse_document(body, "the record")
-        with one_at_a_time, document.locating_errors():
+        with document.locating_errors():
             if not isinstance(document.data, dict):  # text would be taken for a file's name
                 raise InputError("must be a mapping of fields")
             actions = with_field_keys(document.data).get("actions")
@@ -105,41 +145,75 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
 
     @app.get("/api/games/{key}")
     def look(
-        key: str, at: Annotated[int, Query(ge=0)] = 2**62, narrow: bool = False, adviser: str = ""
+        key: str,
+        at: Count = LATEST,
+        step: Annotated[int | None, Query(ge=0)] = None,
+        onward: bool = False,
+        narrow: bool = False,
+        adviser: str = "",
     ) -> Data:
-        with one_at_a_time:
+        """`at` counts moves, and `step` forced ones too. `onward` skips steps with no news."""
+        with lobby.lock:
             match = find(key)
-            bot = lobby.bot(adviser, match.ruleset.name) if adviser else None
-            return frame(match, at, narrow, bot)
+            last = len(match.steps) - 1
+            number = match.step_after(at) if step is None else min(step, last)
+            while onward and number < last and not match.tells(number):
+                number += 1
+            shown = frames.frame(match, number, narrow) | {
+                "trouble": lobby.trouble(key) if number == last else None,
+                "unsaved": lobby.store and lobby.store.problem,
+            }
+        return shown | {"advice": advised(match, number, adviser)} if adviser else shown
+
+    @app.get("/api/games/{key}/about")
+    def about(key: str) -> Data:
+        bots = lobby.choices.bots_for(find(key).ruleset)
+        with lobby.lock:
+            return frames.about(find(key)) | {"bots": list(bots)}
+
+    @app.get("/api/games/{key}/advice")
+    def advise(key: str, adviser: str, step: Count = LATEST) -> Data:
+        """An adviser that fails is no reason to stop a game."""
+        try:
+            return {"advice": advised(find(key), step, adviser), "problem": None}
+        except InputError as error:
+            return {"advice": None, "problem": str(error)}
 
     @app.post("/api/games/{key}/moves")
     def move(key: str, body: Body) -> Data:
-        wanted = Move.model_validate_json(body)
-        with one_at_a_time:
-            match = find(key)
-            if wanted.at != len(match.actions):
+        wanted, match = Move.model_validate_json(body), find(key)
+        if wanted.offer is None and wanted.action is None:
+            return {"played": lobby.play_bot(key, wanted.at, wanted.patience)}
+        with lobby.lock:
+            if wanted.at != len(find(key).actions):
                 return {"played": False}
-            if wanted.offer is not None:
-                match.play(Terms(**wanted.offer.model_dump()))
-            elif wanted.action is not None:
+            if wanted.action is not None and wanted.offer is None:
                 match.play(wanted.action)
-            else:
-                match.play_bot()
-            return {"played": wanted.at != len(match.actions)}
+            elif wanted.offer is not None:
+                view = match.game.view(match.viewer(match.game))
+                match.play(actions_for(Terms(**wanted.offer.model_dump()), view))
+            lobby.save(key)
+        return {"played": True}
+
+    @app.post("/api/games/{key}/seats")
+    def hand_over(key: str, body: Body) -> Data:
+        wanted = HandOver.model_validate_json(body)
+        return {"seated": lobby.hand_over(key, find(key), wanted.at, wanted.bot)}
 
     @app.get("/api/games/{key}/record")
     def record(key: str) -> JSONResponse:
-        with one_at_a_time:
-            match = find(key)
-            if keeps_secrets(match):
-                raise HTTPException(403, "a record holds the seed, so it waits for the game's end")
+        with lobby.lock:
+            match = without_secrets(key, "a record holds the seed")
             saved_as = f'attachment; filename="{match.ruleset.name}-{key}.json"'
             return JSONResponse(match.game.record(), headers={"Content-Disposition": saved_as})
 
+    @app.get("/api/games/{key}/review")
+    def reviewed(key: str) -> Data:
+        return review(without_secrets(key, "a review knows every secret"))
+
     @app.delete("/api/games/{key}")
     def close(key: str) -> Data:
-        with one_at_a_time:
-            return {"closed": lobby.matches.pop(key, None) is not None}
+        return {"closed": lobby.close(key)}
 
     for suffix, kind in MEDIA_TYPES.items():  # a system's own table may call a script plain text
         mimetypes.add_type(kind, suffix)

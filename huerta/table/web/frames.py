@@ -1,54 +1,99 @@
 """One moment of a match, as the page gets it. All of it comes from what its viewer may see."""
 
-from agents.bots.base import Bot
-from huerta.table import offers
-from huerta.table.advice import advice
 from huerta.table.match import Match
+from tabletop.drawing.scene import Group, Scene
 from tabletop.drawing.svg import svg
+from tabletop.drawing.widgets import CARD
 from tabletop.errors import printable
 from tabletop.game import Game
+from tabletop.guide import Ending
+from tabletop.prompting import choices
 from tabletop.rendering import scene_of
 from tabletop.ruleset import Data
+from tabletop.view import View
 
-LINES = 60
+MARK = 36
+"""A mark of the legend is drawn in a square of this size."""
 
 
 def keeps_secrets(match: Match) -> bool:
-    """From a person who is playing: the seed, and all that bots think of their own hands."""
+    """A person who is playing may not see the seed, or what bots think of their own hands."""
     return bool(match.own_seats) and not match.game.done
 
 
-def frame(match: Match, at: int, narrow: bool, adviser: Bot | None) -> Data:
-    latest = at >= len(match.actions)
-    at, game = min(at, len(match.actions)), match.game if latest else match.at(at)
-    table, events = game.sight(match.viewer(game))
-    shown: Data = {
+def about(match: Match) -> Data:
+    """Return what holds for a whole game: the rules in force, and the legend."""
+    ruleset = match.ruleset
+    rules = ruleset.guide.rules(match.game.sight()[0])
+    marks: dict[str, Group] = getattr(ruleset.pictures(), "legend", lambda _: {})(ruleset)
+    return {
+        "rules": [[topic, printable(text)] for topic, text in rules.items()],
+        "legend": [
+            [words, svg(Scene(MARK, MARK, CARD, "", [Group([mark], MARK / 2, MARK / 2)]))]
+            for words, mark in marks.items()
+        ],
+    }
+
+
+def frame(match: Match, number: int, narrow: bool) -> Data:
+    step, latest = match.steps[number], number == len(match.steps) - 1
+    game, guide = match.game if latest else match.at(number), match.ruleset.guide
+    table, events = game.sight(viewer := match.viewer(game))
+    ending = guide.ending(table)
+    return {
         "game": match.ruleset.name,
-        "at": at,
+        "at": step.moves,
         "moves": len(match.actions),
-        "svg": svg(scene_of(match.ruleset, table, events, match.names, narrow)),
+        "step": number,
+        "steps": len(match.steps) - 1,
+        "forced": printable(step.reason),
+        "svg": svg(scene_of(match.ruleset, table, events, match.names, narrow, viewer)),
         "words": match.ruleset.as_text(table),
-        "lines": [[n, printable(text)] for n, text in match.lines if n <= at][-LINES:],
+        "lines": [[line.moves, printable(line.text)] for line in match.lines[: step.lines]],
+        "speakers": match.speakers(step.lines),
+        "new_lines": step.lines - (match.steps[number - 1].lines if number else 0),
+        "dangers": [*map(printable, guide.dangers(table))],
+        "ending": ending and _ending(ending, match.names),
         "waits_for": match.waits_for,
         "playing": bool(match.own_seats),
         "has_record": not keeps_secrets(match),
         "advice": None,
         "decision": _decision(game, table) if latest and match.waits_for == "person" else None,
     }
-    if adviser and not game.done and (game.seat in match.own_seats or not keeps_secrets(match)):
-        adviser.check(match.ruleset)
-        played = None if latest else match.actions[at]
-        shown["advice"] = advice(adviser, game.view()) | {"played": played}
-    return shown
+
+
+def to_advise_on(match: Match, number: int) -> tuple[View, Data] | None:
+    """Return the view of a step's decision, and who played what, unless that is secret."""
+    step, game = match.steps[number], match.at(number)
+    secret = keeps_secrets(match) and game.seat not in match.own_seats
+    if game.done or step.forced is not None or secret:
+        return None
+    played = next(iter(match.actions[step.moves :]), None)
+    return game.view(), {
+        "player": printable(match.names[game.seat]) if match.names else None,
+        "played": played,
+        "played_name": printable(game.action_name(played))
+        if played in game.legal_actions()
+        else None,
+    }
+
+
+def _ending(ending: Ending, names: list[str]) -> Data:
+    standings = [
+        each._asdict()
+        | {"sum": printable(each.sum), "name": printable("".join(names[each.seat :][:1]))}
+        for each in ending.standings
+    ]
+    return ending._asdict() | {"reasons": [*map(printable, ending.reasons)], "standings": standings}
 
 
 def _decision(game: Game, table: Data) -> Data:
-    view = game.view()
-    partners = offers.partners(view)
-    legal = [action for action in view.legal_actions if action not in partners.values()]
-    gestures = game.ruleset.pictures().gestures(table, legal)
+    view, ruleset = game.view(), game.ruleset
+    legal = choices(view)
+    gestures = ruleset.pictures().gestures(table, legal)
     decision: Data = {
         "seat": view.seat,
+        "words": printable(ruleset.guide.decision(table)),
         "actions": [
             {"action": action, "name": printable(view.action_name(action))}
             | (gestures[action]._asdict() if action in gestures else {})
@@ -58,10 +103,11 @@ def _decision(game: Game, table: Data) -> Data:
     }
     if table["decision"] in ("trade", "answer offer"):
         decision["trade"] = {
-            "partners": list(partners),
+            "partners": list(view.partners()),
             "hands": [player["resources"] for player in table["players"]],
             "cap": table["cap"],
             "maker": table["turn_of"],
             "offer": table["offer"],
+            "offers_left": ruleset.guide.offers_left(table),
         }
     return decision

@@ -1,27 +1,55 @@
-// The panel with an agent's action probabilities and value.
+// The panel with an adviser's action probabilities and value.
 
+import { insist, newestOnly } from "./api.js";
 import { byId, element } from "./board.js";
 
 const SHOWN = 8;
+const startAsking = newestOnly();
+const percent = (share) => `${(100 * share).toFixed(0)}%`;
+const say = (words, className = "") => element("p", { className }, words);
 
-export function showAdvice({ advice, has_record: nothingSecret }) {
-  if (!advice) {
-    const waits = byId("adviser").value && !nothingSecret;
-    return byId("advice").replaceChildren(waits ? "While you play, it speaks of your own decisions only." : "");
-  }
-  const rows = advice.actions
-    .filter(({ action }, rank) => rank < SHOWN || action === advice.played)
-    .map(({ action, name, probability }) =>
-      element(
-        "tr",
-        {},
-        element("td", {}, action === advice.played ? element("b", {}, `${name} (played)`) : name),
-        element("td", {}, element("meter", { value: probability }), `${(100 * probability).toFixed(0)}%`),
-      ),
-    );
-  const value = advice.value === null ? "" : ` Value: ${advice.value.toFixed(2)}.`;
-  byId("advice").replaceChildren(
-    element("p", {}, `${advice.bot} in seat ${advice.seat}.${value}`),
-    element("table", {}, ...rows),
+function probabilities({ actions, played, player }) {
+  const isShown = ({ action }, rank) => rank < SHOWN || action === played;
+  const rows = actions.filter(isShown).map(({ action, name, probability }) =>
+    element(
+      "tr",
+      {},
+      element("td", {}, action === played ? element("b", {}, `${name} (played by ${player ?? "the seat"})`) : name),
+      element("td", {}, element("meter", { value: probability }), percent(probability)),
+    ),
   );
+  const rest = actions.filter((each, rank) => !isShown(each, rank));
+  const share = percent(rest.reduce((sum, { probability }) => sum + probability, 0));
+  const note = `Not shown: ${rest.length} more move${rest.length > 1 ? "s" : ""}, with ${share} in all.`;
+  return [element("table", {}, ...rows), rest.length ? say(note, "note") : ""];
+}
+
+function opinion(advice) {
+  const { bot, seat, player, value, actions, played_name: played } = advice;
+  const sitting = player === "you" ? ", which you play" : player ? `, which ${player} plays` : "";
+  const heading = say(`Adviser ${bot} on seat ${seat}${sitting}.${value === null ? "" : ` Value: ${value.toFixed(2)}.`}`);
+  if (actions[0].probability !== null) return [heading, ...probabilities(advice)];
+  return [heading, say(`It would play: ${actions[0].name}.`), played ? say(`Played by ${player ?? "the seat"}: ${played}.`) : ""];
+}
+
+// The game never waits for its adviser. A slow one is asked about one step at a time.
+let asking = Promise.resolve();
+
+export function showAdvice(game, frame) {
+  const [wanted, adviser, panel] = [startAsking(), byId("adviser").value, byId("advice")];
+  panel.classList.toggle("stale", Boolean(frame && adviser));
+  if (!frame || !adviser) return panel.replaceChildren();
+  const query = new URLSearchParams({ adviser, step: frame.step });
+  asking = asking.then(async () => {
+    const answer = await insist(wanted, `games/${game}/advice?${query}`).catch(({ message }) => ({ problem: message }));
+    if (!answer) return;
+    panel.classList.remove("stale");
+    if (answer.problem) {
+      byId("adviser").value = "";
+      sessionStorage.setItem(game, "");
+      return panel.replaceChildren(say(`The adviser failed: ${answer.problem}`));
+    }
+    const silent = frame.has_record ? "There is no decision here." : "While you play, it speaks of your own decisions only.";
+    panel.replaceChildren(...(answer.advice ? opinion(answer.advice) : [say(silent, "note")]));
+  });
 }

@@ -9,20 +9,26 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+export const parsed = (svg) => new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
+
 export function showPicture(svg) {
-  const picture = new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
-  byId("board").replaceChildren(picture);
+  byId("board").replaceChildren(parsed(svg));
 }
 
-// Each line is the number of moves after which it happened, and its words.
-export function showLog(lines) {
-  const newest = lines.at(-1)?.[0];
+// A game's log only grows, so the lines that stand already are kept.
+export function showLog(lines, speakers, fresh) {
   const log = byId("log");
-  log.replaceChildren(
-    ...lines.map(([moves, words]) => element("li", { className: moves === newest ? "new" : "" }, words)),
-  );
+  while (log.children.length > lines.length) log.lastChild.remove();
+  for (const item of log.querySelectorAll(".new")) item.className = "";
+  for (let at = log.children.length; at < lines.length; at++) {
+    const who = speakers[at] ? element("span", { className: "who" }, speakers[at], " ") : "";
+    log.append(element("li", {}, who, lines[at]));
+  }
+  for (let at = lines.length - fresh; at < lines.length; at++) log.children[at].className = "new";
   log.scrollTop = log.scrollHeight;
 }
+
+export const placeInWords = (moves, of, forced) => `move ${moves} of ${of}${forced ? ", then a forced one" : ""}`;
 
 export function showPlace(at, last, running, words) {
   Object.assign(byId("slider"), { max: last, value: at });
@@ -30,10 +36,10 @@ export function showPlace(at, last, running, words) {
   byId("run").textContent = running ? "Pause" : "Play";
 }
 
-// True if a key that was pressed is meant for the page as a whole.
+// A key is meant for the page as a whole, unless an offer is being typed.
 export function isShortcut(event) {
-  const typing = event.target.closest("input, select, dialog");
-  return !typing && !event.ctrlKey && !event.altKey && !event.metaKey;
+  const typing = event.target.closest("dialog.building");
+  return !typing && !byId("table").hidden && !event.ctrlKey && !event.altKey && !event.metaKey;
 }
 
 export function onStepping(here, goTo, toggle) {
@@ -47,7 +53,7 @@ export function onStepping(here, goTo, toggle) {
   for (const [id, [key, step]] of Object.entries(steps)) {
     Object.assign(byId(id), { onclick: step, title: `Key: ${key}` });
     addEventListener("keydown", (event) => {
-      if (event.key === key && isShortcut(event) && !byId("table").hidden) {
+      if (event.key.toLowerCase() === key.toLowerCase() && isShortcut(event)) {
         event.preventDefault();
         step();
       }

@@ -1,14 +1,16 @@
 // A person's decision: the pieces that can be clicked, and the same choices as buttons.
 
 import { byId, element, isShortcut } from "./board.js";
-import { answerOffer, buildOffer, closeTrade } from "./trade.js";
+import { answerOffer, buildOffer, closeTrade, resumeDraft } from "./trade.js";
 
 addEventListener("keydown", (event) => {
   if (isShortcut(event) && /^[1-9]$/.test(event.key) && !event.repeat) {
+    event.preventDefault();
     byId("choices").children[event.key - 1]?.click();
   }
 });
 
+const kindOf = (key) => key.replace(/\d+/, "");
 const pieces = () => byId("board").querySelectorAll("[data-key]");
 
 function makeClickable(handlers, picked) {
@@ -23,19 +25,25 @@ function makeClickable(handlers, picked) {
       event.stopPropagation();
       handler();
     };
-    piece.onclick = handler ? press : null;
+    // A piece like the picked one, such as an apple that cannot move, is not a click on its pile.
+    const alike = picked.length && kindOf(piece.dataset.key) === kindOf(picked[0]);
+    piece.onclick = handler ? press : alike ? (event) => event.stopPropagation() : null;
     piece.onkeydown = (event) => {
       if (handler && ["Enter", " "].includes(event.key)) press(event);
     };
   }
 }
 
-// An action is played once all its keys are picked. Clicking a picked piece puts it back.
+// An action is played once all its keys are picked. Clicking a picked piece puts it back, and
+// clicking another that could have been first is a change of mind.
 function offerPieces(decision, play, picked = []) {
   const possible = decision.actions.filter(({ keys }) => keys && picked.every((key) => keys.includes(key)));
   const complete = possible.find(({ keys }) => keys.length === picked.length);
   if (complete) return play({ action: complete.action });
   const handlers = new Map();
+  for (const { keys } of decision.actions.filter(({ ordered }) => ordered)) {
+    handlers.set(keys[0], () => offerPieces(decision, play, [keys[0]]));
+  }
   for (const { keys, ordered } of possible) {
     for (const key of ordered ? [keys[picked.length]] : keys) {
       handlers.set(key, () => offerPieces(decision, play, [...picked, key]));
@@ -50,11 +58,13 @@ function offerPieces(decision, play, picked = []) {
   makeClickable(handlers, picked);
 }
 
+// A decision has a `key`, under which the draft of an offer is kept.
 export function showDecision(decision, play) {
   closeTrade();
   const choices = (decision?.actions ?? []).map(({ action, name }) => [name, () => play({ action })]);
   if (decision?.trade?.partners.length) {
-    choices.splice(1, 0, ["make an offer…", () => buildOffer(decision, decision.trade.partners[0], play)]);
+    const words = `make an offer… (${decision.trade.offers_left} left)`;
+    choices.splice(1, 0, [words, () => buildOffer(decision, decision.trade.partners[0], play)]);
   }
   const buttons = choices.map(([words, onclick], index) =>
     element("button", { onclick }, index < 9 ? element("kbd", { ariaHidden: true }, index + 1) : "", words),
@@ -62,4 +72,5 @@ export function showDecision(decision, play) {
   byId("choices").replaceChildren(...buttons);
   if (decision) offerPieces(decision, play);
   if (decision?.trade?.offer) answerOffer(decision, play);
+  else if (decision?.trade) resumeDraft(decision, play);
 }

@@ -1,15 +1,18 @@
-// Choosing a game, its variants and its players.
+// Choosing a game, its variants and its players. The server says what goes together.
 
-import { ask, reporting } from "./api.js";
+import { ask, complain, insist, newestOnly, reporting } from "./api.js";
 import { byId, element } from "./board.js";
 
 const YOU = null;
+const startAsking = newestOnly();
+let table = null; // the server's latest answer
+let settled = Promise.resolve();
 
-function dropdown(name, label, values, chosen, spell) {
+function dropdown(name, label, values, chosen, spell, words) {
   const options = values.map((value) => new Option(spell(value), JSON.stringify(value)));
   const select = element("select", { name }, ...options);
   select.value = JSON.stringify(chosen);
-  return element("label", {}, label, select);
+  return element("label", {}, label, select, element("small", {}, words));
 }
 
 const selects = (id) => [...byId(id).querySelectorAll("select")];
@@ -19,41 +22,74 @@ const inWords = (value) =>
   ({ true: "on", false: "off", null: "none" })[JSON.stringify(value)] ?? String(value).replaceAll("_", " ");
 const title = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ").replace("um players", "umber of players");
 
-function showSeats(game) {
-  const options = chosenOptions();
-  const before = selects("seats").map(valueOf);
-  const count = options.mode === "solo" ? 1 : options.num_players;
-  const seats = Array.from({ length: count }, (_, seat) => {
-    const usual = seat ? game.bots[0] : YOU;
-    const chosen = [YOU, ...game.bots].includes(before[seat]) ? before[seat] : usual;
-    const label = count === 1 ? "Both bugs" : `Seat ${seat}`;
-    return dropdown(`seat${seat}`, label, [YOU, ...game.bots], chosen, (bot) => bot ?? "you");
-  });
-  byId("seats").replaceChildren(...seats);
-  byId("seats").onchange = ({ target }) => {
-    for (const other of selects("seats")) {
-      if (other !== target && valueOf(other) === YOU && valueOf(target) === YOU) other.selectedIndex = 1;
-    }
-  };
+function refill(id, fields) {
+  const focused = document.activeElement?.name;
+  byId(id).replaceChildren(...fields);
+  selects(id).find(({ name }) => name === focused)?.focus();
 }
 
-function showOptions(game) {
-  const fields = Object.entries(game.choices).map(([key, values]) =>
-    dropdown(key, title(key), values, game.options[key], inWords),
-  );
-  byId("options").replaceChildren(...fields);
-  byId("options").onchange = () => {
-    if (chosenOptions().mode === "solo") byId("new-game").elements.num_players.value = "2";
-    showSeats(game);
-  };
-  showSeats(game);
+// If your seat has gone, you take the last one that is left.
+function showSeats(before) {
+  const bots = table.bots.map(({ name }) => name);
+  const own = Math.min(before.length ? before.indexOf(YOU) : 0, table.players - 1);
+  const seats = Array.from({ length: table.players }, (_, seat) => {
+    const chosen = seat === own ? YOU : bots.includes(before[seat]) ? before[seat] : bots[0];
+    const words = table.bots.find(({ name }) => name === chosen)?.words ?? "";
+    const label = table.players === 1 ? "Both bugs" : `Seat ${seat}`;
+    return dropdown(`seat${seat}`, label, [YOU, ...bots], chosen, (bot) => bot ?? "you", words);
+  });
+  refill("seats", seats);
 }
+
+function refresh(options) {
+  const wanted = startAsking();
+  byId("new-game").ariaBusy = true;
+  settled = reporting(async () => {
+    const answer = await insist(wanted, "choices", "POST", { game: byId("game").value, options });
+    if (!answer) return;
+    table = answer;
+    byId("goal").textContent = table.goal;
+    refill("options", table.fields.map(({ key, values, value, words }) => dropdown(key, title(key), values, value, inWords, words)));
+    showSeats(selects("seats").map(valueOf));
+    byId("new-game").ariaBusy = false;
+  })();
+}
+
+byId("game").onchange = () => {
+  byId("options").replaceChildren();
+  refresh({});
+};
+byId("options").onchange = () => refresh(chosenOptions());
+byId("seats").onchange = ({ target }) => {
+  const taken = valueOf(target) === YOU;
+  showSeats(selects("seats").map((each) => (taken && each !== target && valueOf(each) === YOU ? "" : valueOf(each))));
+};
+
+async function start(path, body) {
+  byId("lobby").inert = true;
+  try {
+    await settled;
+    location.hash = (await ask(path, "POST", body())).id;
+  } finally {
+    byId("lobby").inert = false;
+    byId("upload").value = "";
+  }
+}
+
+byId("new-game").onsubmit = reporting(async (event) => {
+  event.preventDefault();
+  await start("games", () => ({ game: byId("game").value, options: table.options, seats: selects("seats").map(valueOf) }));
+});
+byId("upload").onchange = reporting(({ target }) => target.files.length && start("records", () => target.files[0]));
 
 function showOpenGames(open) {
   byId("open-games").hidden = !open.length;
-  const rows = open.map(({ id, title, names, over }) => {
-    const words = `${title}: ${names.join(", ") || "a record"}${over ? " (over)" : ""}`;
+  const rows = open.map(({ id, title, names, over, live, moves }) => {
+    const stage = !live ? "a record" : over ? "over" : `move ${moves}`;
+    const words = `${title}${names.length ? `: ${names.join(", ")}` : ""} (${stage})`;
     const close = reporting(async () => {
+      if (live && !over && !confirm(`This game is still in play. Close it?\n\n${words}`)) return;
+      complain("");
       await ask(`games/${id}`, "DELETE");
       showOpenGames((await ask("menu")).open);
     });
@@ -63,25 +99,9 @@ function showOpenGames(open) {
 }
 
 export function showLobby({ games, open }) {
-  const game = () => games[byId("game").selectedIndex];
   if (!byId("game").length) {
     byId("game").append(...games.map((each) => new Option(each.title, each.game)));
-    showOptions(game());
+    refresh({});
   }
-  byId("game").onchange = () => showOptions(game());
-  const start = async (path, body) => {
-    byId("lobby").inert = true;
-    try {
-      location.hash = (await ask(path, "POST", body)).id;
-    } finally {
-      byId("lobby").inert = false;
-      byId("upload").value = "";
-    }
-  };
-  byId("new-game").onsubmit = reporting(async (event) => {
-    event.preventDefault();
-    await start("games", { game: game().game, options: chosenOptions(), seats: selects("seats").map(valueOf) });
-  });
-  byId("upload").onchange = reporting(({ target }) => target.files.length && start("records", target.files[0]));
   showOpenGames(open);
 }

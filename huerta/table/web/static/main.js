@@ -1,99 +1,136 @@
 // Shows the lobby or the game that the address names, and keeps its bots moving.
 
+import "./clicks.js";
 import { showAdvice } from "./advice.js";
-import { ask, complain, reporting } from "./api.js";
-import { byId, onStepping, phone, showLog, showPicture, showPlace } from "./board.js";
+import { ask, complain, insist, newestOnly, reporting } from "./api.js";
+import { byId, onStepping, phone, placeInWords, showLog, showPicture, showPlace } from "./board.js";
 import { showDecision } from "./decision.js";
+import { showDangers, showEnding, showGuide } from "./guide.js";
 import { showLobby } from "./lobby.js";
+import { showReview } from "./review.js";
 
+const PATIENCE = 1.5; // seconds, after which the page says that a bot is still thinking
+const startLooking = newestOnly();
 let game = ""; // its id
 let frame = null;
+let heading = 0; // the step that was last asked for, so that quick presses add up
 let running = true;
 let timer = null;
-let requests = 0; // only the answer to the latest is shown
+
+const isLatest = () => frame.step === frame.steps;
+const pace = () => Number(byId("pace").value);
 
 function prompt() {
-  if (frame.decision) return `Your move, seat ${frame.decision.seat}: click an outlined piece, or choose here`;
-  if (frame.at < frame.moves) return frame.waits_for ? "Looking back" : "Step through the game";
-  if (frame.waits_for) return running ? "The bots are playing" : "Paused";
-  return "The end";
+  const { decision, trouble } = frame;
+  if (decision) return [`Your move, seat ${decision.seat}`, decision.words];
+  if (trouble?.problem) return [`${trouble.bot} failed in seat ${trouble.seat}`, `${trouble.problem}. The server's terminal has the traceback.`];
+  if (trouble) return [`${trouble.bot} is still thinking in seat ${trouble.seat}`, ""];
+  if (frame.forced) return ["A forced move", frame.forced];
+  if (frame.ending) return ["The end", frame.ending.headline];
+  if (!frame.waits_for) return [running && !isLatest() ? "Playing on" : "Step through the game", ""];
+  return [running ? "The bots are playing" : isLatest() ? "Paused" : "Looking back", ""];
 }
 
 function show() {
   const focusLost = () => !document.activeElement || document.activeElement === document.body;
+  const failed = Boolean(frame.trouble?.problem);
   showPicture(frame.svg);
-  showLog(frame.lines);
-  showPlace(frame.at, frame.moves, running, `move ${frame.at} of ${frame.moves}`);
-  showAdvice(frame);
-  showDecision(frame.decision, play);
-  byId("prompt").textContent = prompt();
+  showLog(frame.lines.map(([, words]) => words), frame.speakers, frame.new_lines);
+  showPlace(frame.step, frame.steps, running, placeInWords(frame.at, frame.moves, frame.forced));
+  showAdvice(game, frame);
+  showDecision(frame.decision && { ...frame.decision, key: `${game} ${frame.at}` }, play);
+  showDangers(frame.dangers);
+  if (showEnding(frame.ending) && running) byId("ending").scrollIntoView({ block: "nearest" });
+  [byId("prompt").textContent, byId("explanation").textContent] = prompt();
   byId("words").textContent = frame.words;
+  byId("rescue").hidden = !frame.trouble;
+  byId("retry").hidden = !failed;
+  byId("keep").hidden = !frame.waits_for;
+  if (frame.unsaved) complain(frame.unsaved);
   Object.assign(byId("save"), { hidden: !frame.has_record, href: `api/games/${game}/record` });
-  Object.assign(byId("table").dataset, { at: frame.at, waits: frame.at < frame.moves ? "past" : frame.waits_for });
+  Object.assign(byId("table").dataset, { at: frame.at, waits: !isLatest() ? "past" : failed ? "rescue" : frame.waits_for });
   if (focusLost()) byId("prompt").focus({ preventScroll: true });
-  if (running && (frame.at < frame.moves || frame.waits_for === "bot")) {
-    timer = setTimeout(reporting(() => goTo(frame.at + 1)), byId("pace").value);
+  if (running && !failed && (!isLatest() || frame.waits_for === "bot")) {
+    timer = setTimeout(reporting(goOn), frame.trouble ? 0 : pace());
   }
 }
 
-// Fetch and show a moment of the game, after playing a move if one is given.
-async function look(at, move) {
-  const request = ++requests;
+// Fetch and show a step, after playing a move if one is given. A move that comes twice plays once.
+async function look(step, { move, onward = false } = {}) {
+  const wanted = startLooking();
   clearTimeout(timer);
+  heading = Math.min(step, frame?.steps ?? 0);
   byId("table").dataset.waits = "server";
   try {
-    if (move) await ask(`games/${game}/moves`, "POST", { at: frame.moves, ...move });
+    if (move) await insist(wanted, `games/${game}/moves`, "POST", { at: frame.moves, patience: PATIENCE, ...move });
   } catch (error) {
     complain(error.message);
     running = false;
   }
-  const query = new URLSearchParams({ narrow: phone.matches, adviser: byId("adviser").value });
-  if (at < Infinity) query.set("at", at);
-  if (request !== requests) return;
-  const answer = await ask(`games/${game}?${query}`).catch((error) => {
-    byId("adviser").value = ""; // it may be what failed
-    throw error;
-  });
-  if (request !== requests) return;
-  frame = answer;
+  const query = new URLSearchParams({ narrow: phone.matches, onward });
+  if (step < Infinity) query.set("step", step);
+  const answer = await insist(wanted, `games/${game}?${query}`);
+  if (!answer) return;
+  [frame, heading] = [answer, answer.step];
   show();
 }
 
-const goTo = (at) => (at === frame.moves + 1 && frame.waits_for === "bot" ? look(Infinity, {}) : look(at));
+// At the pace "at once", a game in play goes straight to its latest step.
+const next = () => (running && !pace() && frame.waits_for ? Infinity : frame.step + 1);
+const goOn = () => look(next(), { move: isLatest() && frame.waits_for === "bot" && {}, onward: true });
 
 const play = reporting((move) => {
   complain("");
   running = true;
-  return look(Infinity, move);
+  return look(next(), { move, onward: true });
 });
 
+const goTo = reporting((step) => {
+  if (!frame) return;
+  running = step === Infinity && frame.playing;
+  return step === frame.steps + 1 && isLatest() ? goOn() : look(step);
+});
+
+const refresh = reporting(() => frame && look(heading));
+
+const handOver = (bot) =>
+  reporting(async () => {
+    await ask(`games/${game}/seats`, "POST", { at: frame.moves, bot: bot() });
+    running = true;
+    await look(Infinity);
+  });
+
 const route = reporting(async () => {
-  [game, frame, requests] = [encodeURIComponent(location.hash.slice(1)), null, requests + 1];
+  const wanted = startLooking();
+  [game, frame] = [encodeURIComponent(location.hash.slice(1)), null];
   clearTimeout(timer);
   showDecision(null);
-  const menu = await ask("menu");
+  showAdvice(game, null);
+  showLog([], [], 0);
+  byId("table").dataset.waits = "server";
+  const menu = await insist(wanted, "menu");
+  if (!menu) return;
   const listed = menu.open.find(({ id }) => id === game);
+  const about = listed && (await insist(wanted, `games/${game}/about`));
+  if (!wanted()) return;
   complain(game && !listed ? "That game is not open any more." : "");
   byId("lobby").hidden = Boolean(listed);
-  byId("table").hidden = byId("leave").hidden = !listed;
-  byId("save").hidden = true;
+  for (const id of ["table", "leave", "to-rules"]) byId(id).hidden = !listed;
+  for (const id of ["save", "keep", "ending", "review"]) byId(id).hidden = true;
   if (!listed) return showLobby(menu);
-  const bots = menu.games.find(({ title }) => title === listed.title).bots;
-  byId("adviser").replaceChildren(new Option("nobody", ""), ...bots.map((bot) => new Option(bot)));
-  const watching = listed.names.length && !listed.names.includes("you");
-  byId("adviser").value = sessionStorage.getItem(game) ?? (watching ? bots[0] : "");
-  running = listed.names.length > 0;
+  showGuide(about);
+  byId("again").hidden = !listed.live;
+  byId("substitute").replaceChildren(...about.bots.map((bot) => new Option(bot)));
+  byId("adviser").replaceChildren(new Option("nobody", ""), ...about.bots.map((bot) => new Option(bot)));
+  const adviser = sessionStorage.getItem(game) ?? (listed.live && !listed.names.includes("you") ? about.bots[0] : "");
+  byId("adviser").value = about.bots.includes(adviser) ? adviser : "";
+  running = listed.live;
   await look(running ? Infinity : 0);
 });
 
-const refresh = reporting(() => frame && look(frame.at));
-
 onStepping(
-  () => frame.at,
-  reporting((at) => {
-    running = at === Infinity && frame.playing;
-    return goTo(at);
-  }),
+  () => heading,
+  goTo,
   () => {
     running = !running;
     refresh();
@@ -101,8 +138,21 @@ onStepping(
 );
 byId("adviser").onchange = ({ target }) => {
   sessionStorage.setItem(game, target.value);
-  refresh();
+  showAdvice(game, frame);
 };
+byId("pace").value = sessionStorage.getItem("pace") ?? byId("pace").value;
+byId("pace").onchange = ({ target }) => sessionStorage.setItem("pace", target.value);
+byId("retry").onclick = handOver(() => null);
+byId("hand-over").onclick = handOver(() => byId("substitute").value);
+byId("again").onclick = reporting(async () => (location.hash = (await ask(`games/${game}/again`, "POST")).id));
+byId("ask-review").onclick = reporting(async () => {
+  const [asked, review] = [game, await ask(`games/${game}/review`)];
+  if (asked !== game) return;
+  showReview(review, frame.playing, async (step) => {
+    await goTo(step);
+    byId("board").scrollIntoView({ block: "nearest" });
+  });
+});
 phone.onchange = refresh;
 onhashchange = route;
 route();

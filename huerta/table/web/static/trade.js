@@ -3,60 +3,93 @@
 import { byId, element } from "./board.js";
 
 const dialog = byId("trade");
-dialog.addEventListener("keydown", (event) => event.key === "Escape" && dialog.close());
+let cancel = null;
+dialog.addEventListener("keydown", (event) => event.key === "Escape" && cancel());
 
 export const closeTrade = () => dialog.close();
 
-const button = (words, onclick, className = "") => element("button", { type: "button", onclick, className }, words);
+const button = (onclick, className, ...words) => element("button", { type: "button", onclick, className }, ...words);
+const key = (digit) => element("kbd", { ariaHidden: true }, digit);
 
 function showTerms(mine, theirs, cell) {
   const rows = Object.keys(mine).map((name) => {
-    const cells = [mine[name], cell("give", name), cell("get", name), theirs[name]];
-    return element("tr", {}, element("th", { scope: "row" }, name), ...cells.map((each) => element("td", {}, each)));
+    const cells = [[mine[name]], cell("give", name), cell("get", name), [theirs[name]]];
+    return element("tr", {}, element("th", { scope: "row" }, name), ...cells.map((each) => element("td", {}, ...each)));
   });
   byId("terms").replaceChildren(...rows);
 }
 
+// The title takes the focus, so that no stray key answers an offer.
 function open(title, building, ...buttons) {
   byId("trade-title").textContent = title;
   byId("partner-field").hidden = !building;
   byId("trade-buttons").replaceChildren(...buttons);
+  dialog.classList.toggle("building", building);
+  if (dialog.open) return;
   dialog.show();
+  byId("trade-title").focus({ preventScroll: true });
 }
 
 export function answerOffer({ seat, trade, actions: [accept, decline] }, play) {
   const sides = { give: trade.offer.get, get: trade.offer.give };
-  showTerms(trade.hands[seat], trade.hands[trade.maker], (side, name) => element("b", {}, sides[side][name] || "–"));
+  showTerms(trade.hands[seat], trade.hands[trade.maker], (side, name) => [element("b", {}, sides[side][name] || "–")]);
   byId("trade-note").textContent = "";
+  cancel = closeTrade;
   const answer = ({ action }) => () => play({ action });
-  open(`Seat ${trade.maker} makes you an offer`, false, button("Accept", answer(accept), "main"), button("Decline", answer(decline)));
+  const buttons = [button(answer(accept), "main", key(1), "Accept"), button(answer(decline), "", key(2), "Decline")];
+  open(`Seat ${trade.maker} makes you an offer`, false, ...buttons);
 }
 
-export function buildOffer({ seat, trade }, partner, play) {
+// Return the most of a resource that one side can give, and what stops it from being more.
+function limit(side, name, mine, theirs, cap) {
+  const [held, room] = side === "give" ? [mine[name], cap - theirs[name]] : [theirs[name], cap - mine[name]];
+  const [giver, taker] = side === "give" ? ["you have", "they are"] : ["they have", "you are"];
+  if (held <= room) return [held, `${giver} ${held ? `only ${held}` : "none"}`];
+  return [room, room ? `the cap is ${cap}` : `${taker} at the cap`];
+}
+
+export function resumeDraft(decision, play) {
+  const draft = JSON.parse(sessionStorage.getItem(decision.key));
+  if (draft) buildOffer(decision, draft.partner, play, draft);
+}
+
+export function buildOffer(decision, partner, play, draft = null) {
+  const { seat, trade } = decision;
   const [mine, theirs] = [trade.hands[seat], trade.hands[partner]];
-  const inputs = { give: {}, get: {} };
+  const fields = [];
   showTerms(mine, theirs, (side, name) => {
-    const [giver, taker] = side === "give" ? [mine, theirs] : [theirs, mine];
-    const max = Math.min(giver[name], trade.cap - taker[name]);
-    const properties = { type: "number", min: 0, max, value: 0, disabled: !max, ariaLabel: `${side} ${name}` };
-    return (inputs[side][name] = element("input", properties));
+    const [max, why] = limit(side, name, mine, theirs, trade.cap);
+    const value = max ? (draft?.[side][name] ?? 0) : 0;
+    const input = element("input", { type: "number", min: 0, max, value, disabled: !max, ariaLabel: `${side} ${name}`, title: why });
+    fields.push({ side, name, input, max, why });
+    return [input, max ? "" : element("small", {}, why)];
   });
-  const amounts = (side) => Object.fromEntries(Object.entries(inputs[side]).map(([name, input]) => [name, Number(input.value)]));
+  const amounts = (wanted) =>
+    Object.fromEntries(fields.filter(({ side }) => side === wanted).map(({ name, input }) => [name, Number(input.value)]));
+  const offer = () => ({ partner, give: amounts("give"), get: amounts("get") });
+  const fault = ({ give, get }) => {
+    const wrong = fields.find(({ input }) => !input.validity.valid);
+    if (wrong) return `The ${wrong.name} is a whole number from 0 to ${wrong.max}: ${wrong.why}.`;
+    const both = Object.keys(give).find((name) => give[name] && get[name]);
+    if (both) return `Put ${both} on one side only.`;
+    return [give, get].every((side) => Object.values(side).some(Boolean)) ? "" : "Give something and get something.";
+  };
   const send = element("button", { className: "main" }, "Send the offer");
   const check = () => {
-    const [give, get] = [amounts("give"), amounts("get")];
-    const both = Object.keys(give).find((name) => give[name] && get[name]);
-    const empty = [give, get].some((side) => !Object.values(side).some(Boolean));
-    send.disabled = Boolean(both) || empty;
-    byId("trade-note").textContent = both ? `Put ${both} on one side only.` : empty ? "Give something and get something." : "";
+    sessionStorage.setItem(decision.key, JSON.stringify(offer()));
+    send.disabled = Boolean((byId("trade-note").textContent = fault(offer())));
+  };
+  cancel = () => {
+    sessionStorage.removeItem(decision.key);
+    closeTrade();
   };
   byId("terms").oninput = check;
   byId("trade-form").onsubmit = (event) => {
     event.preventDefault();
-    play({ offer: { partner, give: amounts("give"), get: amounts("get") } });
+    play({ offer: offer() });
   };
   byId("partner").replaceChildren(...trade.partners.map((each) => new Option(`Seat ${each}`, each, false, each === partner)));
-  byId("partner").onchange = ({ target }) => buildOffer({ seat, trade }, Number(target.value), play);
+  byId("partner").onchange = ({ target }) => buildOffer(decision, Number(target.value), play, offer());
   check();
-  open("Make an offer", true, send, button("Cancel", closeTrade));
+  open(`Make an offer (${trade.offers_left} left this turn)`, true, send, button(cancel, "", "Cancel"));
 }

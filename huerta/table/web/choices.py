@@ -1,0 +1,141 @@
+"""What a page may choose among: the games, the options that go together, and the bots."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from agents.bots.base import Bot
+from agents.bots.guard import blaming
+from agents.loading import RUNS, WEIGHTS_FILE, load
+from agents.registry import GAMES, entry_for
+from tabletop.errors import InputError, printable, unknown
+from tabletop.ruleset import Data, Ruleset
+
+LATEST_RUNS = 20
+POPULATION = "Each game draws one bot from a fixed set whose styles differ."
+OWN = "This is a bot of your own."
+
+
+class Choices:
+    def __init__(self, first: Ruleset, bots: Sequence[str]) -> None:
+        self._rulesets = {first.name: first}
+        for name, entry in GAMES.items():
+            self._rulesets.setdefault(name, entry.game.ruleset_type.create())
+        self._sources = {
+            name: {bot: bot for bot in [*reversed(entry.newest_versions), *entry.populations]}
+            for name, entry in GAMES.items()
+        }
+        self._samples: dict[tuple[str, str], Bot] = {}
+        for source in bots:
+            self._admit(source)
+        found = sorted(RUNS.glob(f"*/{WEIGHTS_FILE}"), key=lambda file: -file.stat().st_mtime)
+        for file in found[:LATEST_RUNS]:
+            try:
+                self._admit(str(file.parent))
+            except InputError as error:
+                print(printable(f"Leaving out {file.parent}: {error}"), file=sys.stderr)
+
+    def _admit(self, source: str) -> None:
+        """Offer a bot for each game that it loads for."""
+        errors = []
+        for game, sources in self._sources.items():
+            try:
+                self._samples[game, printable(source)] = load(source, game)
+                sources[printable(source)] = source
+            except InputError as error:
+                errors.append(error)
+        if len(errors) == len(self._sources):
+            raise errors[0]
+
+    def games(self) -> list[Data]:
+        return [
+            {
+                "game": name,
+                "title": ruleset.title,
+                "bots": list(self._sources[name]),
+                "choices": ruleset.choices(),
+                "options": {key: ruleset.written_options()[key] for key in ruleset.choices()},
+            }
+            for name, ruleset in self._rulesets.items()
+        ]
+
+    def bot(self, name: str, game: str) -> Bot:
+        """Load a bot that the server was started with. No request names a path or a module."""
+        if name not in self._sources[game]:
+            raise InputError(unknown("bot", name, self._sources[game]))
+        return load(self._sources[game][name], game, 0)
+
+    def bots_for(self, ruleset: Ruleset) -> dict[str, str]:
+        """Return the bots that can play under these rules, with a word on each."""
+        game, entry, fit = ruleset.name, entry_for(ruleset.name), {}
+        for name in self._sources[game]:
+            try:
+                if (game, name) not in self._samples:
+                    self._samples[game, name] = self.bot(name, game)
+                with blaming(bot := self._samples[game, name]):
+                    bot.check(ruleset)
+            except InputError:
+                continue
+            fit[name] = printable(str(bot.summary)) or (
+                POPULATION if entry.population(name) else OWN
+            )
+        return fit
+
+    def ruleset(self, game: str, options: dict[str, Any]) -> Ruleset:
+        base = self._rulesets[entry_for(game).name]
+        choices = base.choices()
+        for key, value in options.items():
+            if key not in choices:
+                raise InputError(unknown("option", key, choices))
+            if value not in choices[key]:
+                raise InputError(unknown("value", value, choices[key]), (key,))
+        return base.from_written(base.written_options() | options)
+
+    def around(self, game: str, wanted: dict[str, Any]) -> Data:
+        """Return the table nearest to the one that is wanted, and what else goes with it.
+
+        Each option is offered with the values that the options before it allow.
+        """
+        ruleset = base = self._rulesets[entry_for(game).name]
+        choices, usual = base.choices(), base.written_options()
+        chosen, fields = {key: usual[key] for key in usual if key not in choices}, []
+        for key, values in choices.items():
+            possible = _possible(base, chosen, key, values)
+            value, ruleset = _nearest(possible, wanted.get(key, usual[key]))
+            chosen[key] = value
+            if possible[1:] and len({each.setups.tobytes() for _, each in possible}) == 1:
+                continue  # it makes no difference at this table
+            words = printable(ruleset.guide.choice_words(key, value))
+            offered = [each for each, _ in possible]
+            fields.append({"key": key, "values": offered, "value": value, "words": words})
+        return {
+            "options": {key: chosen[key] for key in choices},
+            "fields": fields,
+            "goal": next(iter(_rules(ruleset).values()), ""),
+            "players": ruleset.num_agents,
+            "bots": [{"name": name, "words": w} for name, w in self.bots_for(ruleset).items()],
+        }
+
+
+def _rules(ruleset: Ruleset) -> dict[str, str]:
+    return ruleset.guide.rules(ruleset.game_type.under(ruleset, 0).sight()[0])
+
+
+def _possible(
+    base: Ruleset, chosen: Data, key: str, values: list[Any]
+) -> list[tuple[Any, Ruleset]]:
+    possible = []
+    for value in values:
+        try:
+            possible.append((value, base.from_written(chosen | {key: value})))
+        except InputError:
+            continue
+    return possible
+
+
+def _nearest(possible: list[tuple[Any, Ruleset]], wanted: Any) -> tuple[Any, Ruleset]:
+    def distance(pair: tuple[Any, Ruleset]) -> int:
+        counts = type(pair[0]) is type(wanted) is int
+        return abs(pair[0] - wanted) if counts else pair[0] != wanted
+
+    return min(possible, key=distance)

@@ -1,0 +1,85 @@
+"""The open games on disk, so that they outlast the server. Their seeds never leave it."""
+
+import contextlib
+import itertools
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from agents.registry import recorded_game
+from huerta.table.match import Match
+from tabletop.errors import InputError, printable
+from tabletop.files import read_json, write_json
+from tabletop.formats import heading, without_heading
+from tabletop.game import Game
+from tabletop.schema import Schema
+
+CLOSED = "closed"
+
+
+class _Kept(Schema):
+    bots: list[str | None]
+    record: dict[str, Any]
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        """If another server holds the folder, this one takes `FOLDER-2`, and so on."""
+        folder = folder.expanduser().resolve()
+        self.problem: str | None = None
+        """This says why the latest change could not be saved."""
+        for number in itertools.count(1):
+            self.folder = folder if number == 1 else folder.with_name(f"{folder.name}-{number}")
+            with self._reporting():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                self._lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
+                try:
+                    self._lock.acquire(blocking=False)
+                except filelock.Timeout:
+                    continue
+            break
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """Play goes on without the disk, and both the terminal and the page say so."""
+        before, self.problem = self.problem, None
+        try:
+            yield
+        except OSError as error:
+            self.problem = f"Games are not being kept: {error.strerror}."
+            if self.problem != before:
+                print(printable(f"warning: {self.folder}: {self.problem}"), file=sys.stderr)
+
+    def games(self) -> Iterator[tuple[str, Game, list[str | None]]]:
+        """Yield each game's key, the game and its bots, from the oldest on."""
+        for file in sorted(self.folder.glob("[!.]*.json"), key=lambda file: file.lstat().st_mtime):
+            try:
+                if not re.fullmatch(r"[0-9a-f]{16}", file.stem):
+                    raise InputError("the table did not write it")
+                kept = _Kept.parse(without_heading(read_json(file), "table"))
+                game = recorded_game(kept.record)
+                if len(kept.bots) not in (0, game.ruleset.num_players) or "chance" in kept.record:
+                    raise InputError("its bots do not fit its game")
+            except (InputError, OSError) as error:
+                print(printable(f"Leaving out {file}: {error}"), file=sys.stderr)
+            else:
+                yield file.stem, game, kept.bots
+
+    def save(self, key: str, match: Match) -> None:
+        kept = heading("table") | {"bots": match.sources, "record": match.game.record()}
+        with self._reporting():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_json(self.folder / f"{key}.json", kept)
+
+    def close(self, key: str, match: Match) -> None:
+        """A closed game stays as a plain record."""
+        with self._reporting():
+            (self.folder / CLOSED).mkdir(parents=True, exist_ok=True)
+            write_json(
+                self.folder / CLOSED / f"{match.ruleset.name}-{key}.json", match.game.record()
+            )
+            (self.folder / f"{key}.json").unlink(missing_ok=True)

@@ -1,0 +1,91 @@
+"""A game in plain words. Prompts, the terminal and the browser table all take theirs from here."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from tabletop.view import View
+
+Table = dict[str, Any]
+
+
+class Standing(NamedTuple):
+    seat: int
+    place: int
+    """Seats that tie share a place."""
+    score: int
+    sum: str
+    """This says how the score adds up."""
+
+
+class Ending(NamedTuple):
+    headline: str
+    reasons: list[str]
+    standings: list[Standing]
+    """The best comes first."""
+    unit: str = "points"
+
+    def lines(self) -> list[str]:
+        scores = [
+            f"  {each.place}. seat {each.seat}, {self.unit}: {each.score} ({each.sum})"
+            for each in self.standings
+        ]
+        return [self.headline, *self.reasons, *scores]
+
+
+class Guide:
+    """Each method has a default, so a game needs no guide to be played."""
+
+    def rules(self, table: Table) -> dict[str, str]:
+        """Return the rules in force, by topic. They include the powers that are on this table."""
+        return {}
+
+    def facts(self, table: Table) -> list[str]:
+        """Return what a player needs to know beyond the rendered table."""
+        return []
+
+    def offers_left(self, table: Table) -> int | None:
+        """Return how many offers may still be opened this turn, or None if the game has none."""
+        return None
+
+    def dangers(self, table: Table) -> list[str]:
+        """Return the ways in which everybody could still lose."""
+        return []
+
+    def decision(self, table: Table) -> str:
+        """Tell the seat that is to decide what the decision is about."""
+        return "Choose a move."
+
+    def why_forced(self, table: Table) -> tuple[str, str]:
+        """Say why the decision has only one action: of its seat, and to its player."""
+        return "Only one move is legal.", "You have only one legal move."
+
+    def ending(self, table: Table) -> Ending | None:
+        """Explain how the game ended, if it has."""
+        return None
+
+    def choice_words(self, option: str, value: Any) -> str:
+        """Say what a value in `Ruleset.choices` does."""
+        return ""
+
+    def reworded(self, phrase: str, table: Table) -> str:
+        """Put a player's phrase into the words of the actions' names, where it differs."""
+        return phrase
+
+    def offer_in(self, phrase: str, view: "View") -> list[int] | None:
+        """Return the actions of the offer that a phrase states. An illegal offer raises."""
+        return None
+
+
+def listed(words: list[str], last: str = "and") -> str:
+    """Join words as a sentence does: "a, b and c"."""
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if words[1:] else "".join(words)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if abs(count) == 1 else 's'}"
+
+
+def ranked(keys: list[Any]) -> list[tuple[int, int]]:
+    """Return each seat with its place, from the largest key down."""
+    places = [(seat, 1 + sum(other > key for other in keys)) for seat, key in enumerate(keys)]
+    return sorted(places, key=lambda pair: pair[1])

@@ -1,0 +1,48 @@
+"""A seat's decision as one text that stands alone, and the numbered choices in it."""
+
+from typing import TYPE_CHECKING
+
+from tabletop.errors import printable
+
+if TYPE_CHECKING:
+    from tabletop.view import View
+
+MOST_EVENTS = 40
+HOW_TO_REPLY = "You may reason first. End with one line that is `Answer: ` and your move"
+
+
+def choices(view: "View") -> list[int]:
+    """Return the actions that are numbered, from 1. An offer is not opened, but stated whole."""
+    openers = view.partners().values()
+    return [action for action in view.legal_actions if action not in openers]
+
+
+def choice_lines(view: "View") -> list[str]:
+    lines = [f"{n}. {view.action_name(action)}" for n, action in enumerate(choices(view), 1)]
+    if offers := view.offers():
+        seats = " or ".join(map(str, sorted({offer.partner for offer in offers})))
+        lines.append(f"Or state any whole offer to seat {seats}, like this: {offers[0].words()}")
+    return lines
+
+
+def prompt(view: "View") -> str:
+    """Every line is made printable, so that a card's name cannot start a line of its own."""
+    ruleset, table, guide = view.ruleset, view.table, view.ruleset.guide
+    events = [event["text"] for event in view.events[-MOST_EVENTS:]] if view._events else []
+    sections = {
+        "Rules": [f"{topic}: {text}" for topic, text in guide.rules(table).items()],
+        "Recent events": events,
+        "The table": [*view.render().split("\n"), *guide.facts(table)],
+        "Your decision": ["You have no decision to make now."],
+    }
+    if view.legal_actions:
+        sections["Your decision"] = [
+            guide.decision(table),
+            *choice_lines(view),
+            f"{HOW_TO_REPLY}, as its number or its words.",
+        ]
+    seats = f"seat {view.seat}, of seats 0 to {ruleset.num_players - 1}"
+    lines = [f"You are playing {ruleset.title} in {seats}."]
+    for title, body in sections.items():
+        lines += ["", f"# {title}", *body] if body else []
+    return "\n".join(map(printable, lines))

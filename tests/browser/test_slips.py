@@ -1,0 +1,112 @@
+"""A slip of the hand costs no move, no draft and no game."""
+
+from playwright.sync_api import expect
+
+import compost_env
+import farming_env
+from tests.browser.steps import PHONE, sit_at, waits_for_a_move
+from tests.compost_positions import TRADING
+from tests.helpers import played
+
+RICH = {"resources": {"dry": 5, "wet": 5, "oxygen": 5}}
+
+
+def click_twice(page, button, between):
+    """The second click of a double click comes once the page has changed."""
+    box = button.bounding_box()
+    page.mouse.move(box["x"] + 20, box["y"] + 10)
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        between()
+
+
+def test_a_double_click_on_roll_leaves_the_compost_to_decide(page):
+    game = compost_env.Game(0, TRADING | {"players": [RICH] * 3})
+    match = sit_at(page, game, None, "greedy", "greedy")
+    asked = expect(page.locator("#explanation"))
+    click_twice(page, page.locator("#choices button").first, lambda: asked.to_contain_text("Pay"))
+    assert waits_for_a_move(page) and match.actions == [12]
+
+
+def test_close_asks_first_and_a_double_click_closes_one_game(page):
+    for game in (farming_env.Game(0), played(farming_env.Game(1)), played(farming_env.Game(2))):
+        sit_at(page, game, None, *["greedy"] * 3)
+    page.click("#leave")
+    buttons = page.locator("#open button")
+    expect(buttons).to_have_count(3)
+    click_twice(page, buttons.first, lambda: expect(buttons).to_have_count(2))
+    questions = []
+    for answer, left in (("dismiss", 2), ("accept", 1)):
+        page.once("dialog", lambda d, a=answer: (questions.append(d.message), getattr(d, a)()))
+        buttons.last.click()
+        expect(buttons).to_have_count(left)
+        assert len(page.lobby.matches) == left
+    assert len(questions) == 2 and "still in play" in questions[0]
+
+
+def test_digits_answer_an_offer_and_space_does_not(page):
+    game = compost_env.Game(0, TRADING | {"turn": 1, "turn_of": 1})
+    for action in next(offer for offer in game.view().offers() if offer.partner == 0).actions:
+        game.step(action)
+    match = sit_at(page, game, None, "greedy", "greedy")
+    expect(page.locator("#trade-title")).to_have_text("Seat 1 makes you an offer")
+    before = len(match.actions)
+    for key in (" ", "Enter", "2"):
+        page.keyboard.press(key)
+    expect(page.locator("#log")).to_contain_text("Seat 0 declines")
+    assert match.actions[before] == compost_env.actions.ACCEPT + 1
+
+
+def test_a_draft_outlasts_a_reload_and_a_turn_of_the_phone_and_says_its_limits(page):
+    sit_at(page, compost_env.Game(0, TRADING), None, "greedy", "greedy")
+    page.get_by_role("button", name="make an offer… (3 left)").click()
+    page.get_by_label("give dry").fill("2")
+    page.get_by_label("get oxygen").fill("2")
+    expect(page.locator("#trade-note")).to_have_text(
+        "The oxygen is a whole number from 0 to 1: the cap is 9."
+    )
+    page.select_option("#partner", "2")
+    expect(page.locator("#terms small")).to_have_text(["they have none"] * 2)
+    page.set_viewport_size(PHONE)
+    expect(page.locator("#board > svg")).to_have_attribute("width", "400")
+    for _ in range(2):
+        expect(page.get_by_label("give dry")).to_have_value("2")
+        expect(page.locator("#partner")).to_have_value("2")
+        expect(page.locator("#trade-title")).to_have_text("Make an offer (3 left this turn)")
+        page.reload()
+    page.get_by_role("button", name="Cancel").click()
+    page.reload()
+    assert waits_for_a_move(page) and not page.is_visible("#trade")
+
+
+def test_a_click_on_another_token_of_the_crop_is_a_change_of_mind(page):
+    game = farming_env.Game(0)
+
+    def sources():
+        gestures = game.ruleset.pictures().gestures(game.view().table, game.legal_actions())
+        return sorted({each.keys[0] for each in gestures.values()})
+
+    while game.view().table["decision"] != "crop face" or len(sources()) < 2:
+        game.step(game.legal_actions()[0])
+    match = sit_at(page, game, *[None if seat == game.seat else "greedy" for seat in range(4)])
+    before = len(match.actions)
+    for key in sources():
+        page.click(f"[data-key='{key}']")
+        expect(page.locator("#board [aria-pressed=true]")).to_have_attribute("data-key", key)
+    assert waits_for_a_move(page) and len(match.actions) == before
+
+
+def test_keys_step_and_pause_from_a_list_or_the_slider_and_quick_presses_add_up(page):
+    match = sit_at(page, played(farming_env.Game(0)), None, *["greedy"] * 3, pace="1500")
+    last, slider = len(match.steps) - 1, expect(page.locator("#slider"))
+    press = 'new KeyboardEvent("keydown", { key: "ArrowLeft", bubbles: true })'
+    page.evaluate(f"() => {{ for (const _ of Array(6)) document.body.dispatchEvent({press}) }}")
+    expect(page.locator("#log li")).to_have_count(match.steps[last - 6].lines)
+    for presses, control in enumerate(("#adviser", "#slider"), 1):
+        page.press(control, "ArrowRight")
+        slider.to_have_value(str(last - 6 + presses))
+        for label in ("Pause", "Play"):
+            page.press(control, "p")
+            expect(page.locator("#run")).to_have_text(label)
+    assert page.input_value("#adviser") == ""
