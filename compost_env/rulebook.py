@@ -58,10 +58,13 @@ def rules(catalog: Catalog, options: Any, table: Data) -> dict[str, str]:
         "Goal": _goal(catalog, options),
         "A turn": "Draw a card, trade, roll both dice, and compost at most one organic. Then the "
         "next seat plays.",
-        "Draw": "An organic goes to an empty space of the bin. If the bin is full you cover one: "
-        "it cannot be composted until the card on it has gone. Some events give or take resources "
-        "at once. You anchor the others to a top organic that has none, which changes its cost or "
-        f"its points. A recyclable is anchored too, and is worth {box.recyclable.points} points.",
+        "Draw": "An organic goes to an empty space of the bin. An event gives or takes resources "
+        "at once, or is anchored.",
+        "Cover": "If the bin is full, you put the drawn organic on another, which cannot be "
+        "composted until the card on it has gone.",
+        "Anchor": "You attach the drawn event to a top organic that has none, which changes its "
+        f"cost or its points. A recyclable is anchored too, and is worth {box.recyclable.points} "
+        "points.",
         "Trade": f"You may give the supply {SUPPLY_RATE} of one resource for 1 of another, as "
         "often as you like."
         + (
@@ -75,6 +78,7 @@ def rules(catalog: Catalog, options: Any, table: Data) -> dict[str, str]:
         "abundance die for a bonus.",
         "Cap": f"Nobody may hold more than {table['cap']} of dry, wet or oxygen. The rest is lost.",
         "The end": VARIANTS["last_round"][options.last_round]
+        + ("" if options.cooperative else " It also ends if the deck and the bin are both empty.")
         + f" After {counted(options.max_turns, 'turn')} it is cut off, and nobody wins.",
         "Menus": _menus(options),
         "Bugs": " ".join(bugs),

@@ -79,7 +79,7 @@ def test_compost_picture_shows_covered_cards_events_costs_scores_and_the_offer()
     }
     shown = texts(compost_env.Game(0, position, num_players=2)._repr_svg_())
     tomato = shown[shown.index("tomato") - 2 :][:7]
-    assert tomato == ["5", "0", "tomato", "6", "1", "soggy", "+2 dry, +1 pt"]
+    assert tomato == ["5", "0", "tomato", "6", "1", "soggy", "cost +2 dry, +1 pt"]
     wanted = {"3 lettuce", "16 points", "Seat 1 offers seat 0", "Seat 0 to answer the offer"}
     assert wanted <= set(shown)
 

@@ -73,7 +73,7 @@ def test_hint_tells_a_whole_offer_as_it_can_be_typed():
     game, bot = compost_env.Game(0), agents.load("heuristic", "compost", 0)
     while (action := bot.act(game.view())) not in game.view().partners().values():
         game.step(action)
-    for step in game.view().parse(hint(bot, game.view())[1]):
+    for step in game.view().parse(hint(bot, game.view())):
         game.step(step)
     assert bot.act(game.view()) == compost_env.actions.ACCEPT
 
@@ -85,7 +85,7 @@ def test_hint_is_to_roll_if_the_bot_would_drop_its_last_offer():
 
     position = {"players": [{"resources": {"dry": 1}}, {"resources": {"wet": 1}}]}
     view = compost_env.Game(0, position, num_players=2).view()
-    assert hint(Dithering(), view) == (12, "stop trading and roll")
+    assert hint(Dithering(), view) == "stop trading and roll"
 
 
 def test_names_send_no_escapes_to_the_terminal(play, tmp_path):

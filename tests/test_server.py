@@ -2,16 +2,18 @@
 
 import json
 import mimetypes
+import threading
 
 import pytest
 from fastapi.testclient import TestClient
 
+import agents
 import compost_env
 from agents.registry import ruleset_for
 from huerta.table.match import Match
 from huerta.table.web import lobby as lobbies
 from huerta.table.web.app import make_app
-from tests.helpers import played
+from tests.helpers import GAMES, every_table, played
 
 SEATS = [None, "heuristic", "greedy"]
 
@@ -49,13 +51,12 @@ def test_a_playing_seat_is_sent_the_same_whatever_is_hidden(client, lobby):
             )
             seats = [None, *(lobby.bot("heuristic", "compost") for _ in range(2))]
             path = f"/api/games/{lobby.open(Match(game, seats))}"
-            answers = client.get(f"{path}?adviser=heuristic"), client.get(f"{path}/record")
+            ends = "?adviser=heuristic", "/record", "/review", "/about", "/advice?adviser=greedy"
+            answers = [client.get(path + end) for end in ends]
             sent.append([(answer.status_code, answer.json()) for answer in answers])
     assert sent[:2] == sent[2:]
-    assert [(frame["advice"] is None, record[0]) for (_, frame), record in sent[:2]] == [
-        (True, 403),
-        (False, 403),
-    ]
+    seen = [(each[0][1]["advice"] is None, each[1][0], each[2][0]) for each in sent[:2]]
+    assert seen == [(True, 403, 403), (False, 403, 403)]
 
 
 def test_secrets_stay_through_a_whole_game_and_the_record_comes_at_its_end(client, lobby):
@@ -65,7 +66,8 @@ def test_secrets_stay_through_a_whole_game_and_the_record_comes_at_its_end(clien
     secrets.append(str(match.game.record()["seed"]))
     while (frame := client.get(path).json())["waits_for"]:
         earlier = client.get(f"{path}?at={frame['at'] // 2}&adviser=greedy").json()
-        assert not any(secret in json.dumps([frame, earlier]) for secret in secrets)
+        forced = client.get(f"{path}?step={max(frame['step'] - 1, 0)}").json()
+        assert not any(secret in json.dumps([frame, earlier, forced]) for secret in secrets)
         assert earlier["advice"] is None or earlier["advice"]["seat"] == 0
         move = {"action": frame["decision"]["actions"][-1]["action"]} if frame["decision"] else {}
         assert client.post(f"{path}/moves", json={"at": frame["at"], **move}).json()["played"]
@@ -113,6 +115,8 @@ def test_a_request_names_no_path_or_module(client, tmp_path):
             for bot in ("trap.py:Bot", "trap:Bot", ".", "mcts:simulations=99999999")
         ),
         client.get(f"{deal(client)}?adviser=trap.py:Bot"),
+        client.post(f"{deal(client, ['greedy'] * 3)}/seats", json={"at": 0, "bot": "trap.py:Bot"}),
+        client.post("/api/choices", json={"game": "trap.py:compost"}),
         client.post(
             "/api/games", json={"game": "compost", "seats": SEATS, "options": by_path["options"]}
         ),
@@ -120,7 +124,7 @@ def test_a_request_names_no_path_or_module(client, tmp_path):
         client.post("/api/records", json="game.json"),
         client.post("/api/records", json=compost_env.Game(0).record() | {"position": "game.json"}),
     ]
-    assert [answer.status_code for answer in answers] == [400] * 9
+    assert [answer.status_code for answer in answers] == [400] * 11
     assert not (tmp_path / "sprung").exists()
 
 
@@ -167,3 +171,73 @@ def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(lobby, mon
     assert mimetypes.guess_type("main.js")[0] == "text/plain"
     client = TestClient(make_app(lobby, ["localhost"]), "http://localhost")
     assert client.get("/main.js").headers["content-type"].startswith("text/javascript")
+
+
+@every_table
+def test_steps_reach_every_event_once_and_each_forced_one_has_its_reason(name, options):
+    game = played(GAMES[name].Game(1, **options), moves=40)
+    match = Match(game)
+    assert [line.text for line in match.lines] == [event["text"] for event in game.events()]
+    assert any(step.reason for step in match.steps)
+    for number, step in enumerate(match.steps):
+        shown = match.at(number)
+        assert shown.num_events == step.lines
+        assert bool(step.reason) == (number > 0 and len(shown.legal_actions()) == 1)
+
+
+def serve(folder, *bots):
+    lobby = lobbies.Lobby(ruleset_for("compost", {}), bots, 0, folder)
+    return lobby, TestClient(make_app(lobby, ["localhost"]), "http://localhost")
+
+
+def test_kept_games_come_back_whole_beside_damaged_files_and_missing_bots(tmp_path, capsys):
+    own = "mcts:simulations=8"
+    first, client = serve(tmp_path / "table", own)
+    path, closed = deal(client, [None, own, "greedy"], secret_menu=True), deal(client)
+    for _ in range(50):
+        if (before := client.get(path).json())["waits_for"] == "bot":
+            break
+        action = before["decision"]["actions"][0]["action"]
+        client.post(f"{path}/moves", json={"at": before["at"], "action": action})
+    client.delete(closed)
+    [record] = (tmp_path / "table/closed").iterdir()
+    assert compost_env.Game.from_record(record).names == ["you", "heuristic_v0", "greedy_v0"]
+    assert serve(tmp_path / "table")[0].store.folder == tmp_path / "table-2"
+
+    first.store._lock.release()
+    (tmp_path / "table" / f"{'0' * 16}.json").write_text('{"bots": [')
+    lobby, client = serve(tmp_path / "table")
+    assert len(lobby.matches) == 1 and "Leaving out" in capsys.readouterr().err
+    assert client.get(path).json()["words"] == before["words"]
+    at = {"at": before["at"]}
+    assert "name it when you start" in client.post(f"{path}/moves", json=at).json()["detail"]
+    assert client.post(f"{path}/seats", json=at | {"bot": "greedy"}).json() == {"seated": True}
+    assert client.post(f"{path}/moves", json=at).json() == {"played": True}
+
+
+def test_play_goes_on_and_says_so_where_games_cannot_be_kept(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    _, client = serve(tmp_path / "file/table")
+    assert "not being kept" in client.get(deal(client)).json()["unsaved"]
+    assert capsys.readouterr().err.count("warning") == 1
+
+
+def test_a_bot_that_is_thinking_holds_up_no_other_game_and_then_plays_once(client, lobby):
+    go_on = threading.Event()
+
+    class Slow(agents.Bot):
+        def act(self, view):
+            go_on.wait()
+            return view.legal_actions[0]
+
+    match = Match(compost_env.Game(0), [Slow(), None, Slow()])
+    path, other = f"/api/games/{lobby.open(match)}", deal(client, ["greedy"] * 3)
+    for _ in range(2):
+        assert client.post(f"{path}/moves", json={"at": 0, "patience": 0}).json() == {
+            "played": False
+        }
+    assert client.get(path).json()["trouble"] == {"seat": 0, "bot": "Slow", "problem": None}
+    assert client.post(f"{other}/moves", json={"at": 0}).json() == {"played": True}
+    go_on.set()
+    played = [client.post(f"{path}/moves", json={"at": 0}).json()["played"] for _ in range(2)]
+    assert (played, match.actions) == ([True, False], [12])

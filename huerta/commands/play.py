@@ -106,7 +106,7 @@ def _play(match: Match, adviser: Bot, path: Path) -> None:
             print(printable(f"  {line.text}"))
         told = len(match.lines)
         if match.waits_for == "bot":
-            match.extend(match.question()())
+            match.play_bot()
         elif match.waits_for is None:
             print(f"\n{match.game.view(match.viewer(match.game)).render()}")
             return
@@ -134,7 +134,7 @@ def _ask(match: Match, adviser: Bot) -> bool:
                 return False
             if word in ("h", "hint", "?"):
                 with blaming(adviser):
-                    print(printable(f"{label_of(adviser)} would {hint(adviser, view)[1]}."))
+                    print(printable(f"{label_of(adviser)} would {hint(adviser, view)}."))
             elif word in ("rules", "help"):
                 rules = [f"{topic}: {text}" for topic, text in guide.rules(view.table).items()]
                 print("\n".join(map(printable, [*rules, *guide.facts(view.table)])))

@@ -18,7 +18,7 @@ def advice(bot: Bot, view: View) -> Data:
         probabilities, values = bot.opinion(view.stacked())
         rows: list[tuple[int, str, float | None]]
         if probabilities is None:
-            rows = [(*hint(bot, view), None)]
+            rows = [(*_move_of(bot, view), None)]
         else:
             order = sorted(view.legal_actions, key=lambda action: -probabilities[0, action])
             rows = [(each, view.action_name(each), float(probabilities[0, each])) for each in order]
@@ -33,7 +33,12 @@ def advice(bot: Bot, view: View) -> Data:
     }
 
 
-def hint(bot: Bot, view: View) -> tuple[int, str]:
+def hint(bot: Bot, view: View) -> str:
+    """Return the move that the bot would make, as it can be typed."""
+    return _move_of(bot, view)[1]
+
+
+def _move_of(bot: Bot, view: View) -> tuple[int, str]:
     """Return the first action of the bot's move, and the move in words.
 
     An offer is told whole, and one that the bot would withdraw is skipped.

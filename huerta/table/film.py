@@ -23,7 +23,7 @@ WEB = Path(__file__).with_name("web")
 LAST_FRAME_SECONDS = 3
 
 
-def moments(match: Match, first: int, last: int, forced: bool) -> list[int]:
+def moments(match: Match, first: int, last: int, forced: bool = False) -> list[int]:
     """Return the steps from one number of moves to another at which something has happened."""
     start, stop = match.step_after(first), match.step_after(last)
     told = sorted({start, stop, *filter(match.tells, range(start, stop))})

@@ -116,6 +116,9 @@ class Match:
             raise InputError("it is not your decision")
         self.extend(checked_in(self.game, move))
 
+    def play_bot(self) -> None:
+        self.extend(self.question()())
+
     def question(self) -> Callable[[], list[int]]:
         """Return a call that asks the bot that is to decide, until something would happen.
 

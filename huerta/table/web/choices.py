@@ -76,9 +76,8 @@ class Choices:
                     bot.check(ruleset)
             except InputError:
                 continue
-            fit[name] = printable(str(bot.summary)) or (
-                POPULATION if entry.population(name) else OWN
-            )
+            words = printable(str(bot.summary).partition("; `")[0])  # the page takes no parameters
+            fit[name] = words or (POPULATION if entry.population(name) else OWN)
         return fit
 
     def ruleset(self, game: str, options: dict[str, Any]) -> Ruleset:

@@ -28,7 +28,7 @@ export function showLog(lines, speakers, fresh) {
   log.scrollTop = log.scrollHeight;
 }
 
-export const placeInWords = (moves, of, forced) => `move ${moves} of ${of}${forced ? ", then a forced one" : ""}`;
+export const placeInWords = (moves, of, forced) => `move ${moves} of ${of}${forced ? " (forced)" : ""}`;
 
 export function showPlace(at, last, running, words) {
   Object.assign(byId("slider"), { max: last, value: at });

@@ -23,6 +23,7 @@ export function showDangers(dangers) {
 
 export const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
 
+// Tell whether the ending has only now come into view.
 export function showEnding(ending) {
   const arrives = ending && byId("ending").hidden;
   byId("ending").hidden = !ending;
@@ -30,8 +31,11 @@ export function showEnding(ending) {
   byId("headline").textContent = ending.headline;
   byId("reasons").replaceChildren(...ending.reasons.map((words) => element("p", {}, words)));
   byId("standings").replaceChildren(
-    row("th", "place", "player", ending.unit, "made up of"),
-    ...ending.standings.map(({ place, seat, name, score, sum }) => row("td", place, `Seat ${seat}${name && ` · ${name}`}`, score, sum)),
+    row("th", "place", "player", ending.unit),
+    ...ending.standings.map(({ place, seat, name, score, sum }) => {
+      const player = element("span", {}, `Seat ${seat}${name && ` · ${name}`}`, element("small", {}, sum));
+      return row("td", place, player, score);
+    }),
   );
   return arrives;
 }

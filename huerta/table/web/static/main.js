@@ -26,7 +26,7 @@ function prompt() {
   if (trouble?.problem) return [`${trouble.bot} failed in seat ${trouble.seat}`, `${trouble.problem}. The server's terminal has the traceback.`];
   if (trouble) return [`${trouble.bot} is still thinking in seat ${trouble.seat}`, ""];
   if (frame.forced) return ["A forced move", frame.forced];
-  if (frame.ending) return ["The end", frame.ending.headline];
+  if (frame.ending) return ["The end", ""];
   if (!frame.waits_for) return [running && !isLatest() ? "Playing on" : "Step through the game", ""];
   return [running ? "The bots are playing" : isLatest() ? "Paused" : "Looking back", ""];
 }
@@ -43,6 +43,7 @@ function show() {
   if (showEnding(frame.ending) && running) byId("ending").scrollIntoView({ block: "nearest" });
   [byId("prompt").textContent, byId("explanation").textContent] = prompt();
   byId("words").textContent = frame.words;
+  byId("decision").hidden = Boolean(frame.ending);
   byId("rescue").hidden = !frame.trouble;
   byId("retry").hidden = !failed;
   byId("keep").hidden = !frame.waits_for;
