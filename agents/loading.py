@@ -103,7 +103,7 @@ def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
     elif named := entry.population(name):
         bot = _population(entry, *named, parameters)
         bot.label += suffix
-    elif folded(name) == language_model.NAME and not is_folder(name):
+    elif folded(name) == language_model.NAME and ("model" in parameters or not is_folder(name)):
         bot = _construct(language_model.LanguageModel, name, **parameters)
         bot.label = text
     elif name.startswith(STOCK):

@@ -154,7 +154,8 @@ def test_a_stopped_arena_keeps_its_games_and_replies_and_ends_as_an_unbroken_one
     assert not any(KEY.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
 
 
-def test_eval_shows_the_counts(server, huerta):
+def test_eval_shows_the_counts_even_beside_a_folder_named_llm(server, huerta, tmp_path):
+    (tmp_path / "llm").mkdir()
     printed = huerta.prints("eval", server.bot, *SHORT, "--games", 4)
     assert f"made {len(server.requests)} moves. It was asked again for 0" in printed
 

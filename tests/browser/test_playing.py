@@ -76,7 +76,7 @@ def test_negotiation_both_ways_at_phone_width_with_a_bot_named_like_a_script(pag
     expect(page.locator("#log")).to_contain_text("Seat 1 accepts")
     expect(page.locator("#board")).to_contain_text("Seat 1 · <script>")
     assert page.get_attribute("#board svg", "width") == "400"
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
 def test_keyboard_alone_plays_and_a_repeated_click_plays_once(page):

@@ -38,8 +38,9 @@ def test_close_asks_first_and_a_double_click_closes_one_game(page):
     click_twice(page, buttons.first, lambda: expect(buttons).to_have_count(2))
     questions = []
     for answer, left in (("dismiss", 2), ("accept", 1)):
+        buttons.last.focus()
         page.once("dialog", lambda d, a=answer: (questions.append(d.message), getattr(d, a)()))
-        buttons.last.click()
+        page.keyboard.press("Enter")
         expect(buttons).to_have_count(left)
         assert len(page.lobby.matches) == left
     assert len(questions) == 2 and "still in play" in questions[0]

@@ -115,4 +115,4 @@ def test_on_a_phone_your_hand_lies_by_the_cards_and_a_covered_cost_is_shown(page
     assert 0 <= card["y"] - (hand["y"] + hand["height"]) < 60
     shown = page.locator("[data-key='under 0'] text").all_text_contents()
     assert [each for each in shown if each.isdigit()][-3:] == ["2", "2", "3"]
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -1,28 +1,24 @@
 // The second click of a double click lands on whatever the first has put there, so it is dropped.
 
 const REPEATABLE = ".stepper, input, select, summary";
-const DOUBLE_TAP = { milliseconds: 350, pixels: 20 };
-let touched = false;
-let before = null;
+const DOUBLE = { milliseconds: 400, pixels: 12 };
+let before = null; // the latest click that counted
 
-addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch"), true);
-
-// Not every phone counts taps in `detail`.
-const isSecondTap = ({ timeStamp, x, y }) =>
-  touched &&
-  before &&
-  timeStamp - before.timeStamp < DOUBLE_TAP.milliseconds &&
-  Math.hypot(x - before.x, y - before.y) < DOUBLE_TAP.pixels;
+// Not every browser counts taps and clicks in `detail`.
+const isSecond = ({ detail, timeStamp, x, y }) =>
+  detail > 1 ||
+  (before && timeStamp - before.timeStamp < DOUBLE.milliseconds && Math.hypot(x - before.x, y - before.y) < DOUBLE.pixels);
 
 addEventListener(
   "click",
   (event) => {
     if (!event.detail || event.target.closest(REPEATABLE)) return; // a key's click counts 0
-    if (event.detail > 1 || isSecondTap(event)) {
+    if (isSecond(event)) {
       event.preventDefault();
       event.stopPropagation();
+    } else {
+      before = event;
     }
-    before = event;
   },
   true,
 );
