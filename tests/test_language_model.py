@@ -137,7 +137,7 @@ def test_a_stopped_arena_keeps_its_games_and_replies_and_ends_as_an_unbroken_one
         503 if len(server.requests) > 0.8 * needed else answer(messages)
     )
     status, _, err = huerta.run(*flags, "broken")
-    assert status == 2 and "16 games and every reply are kept" in err
+    assert status == 2 and "16 games and the stored replies are kept" in err
     server.answer = answer
     server.requests.clear()
     printed = huerta.prints(*flags, "broken")
@@ -152,6 +152,21 @@ def test_a_stopped_arena_keeps_its_games_and_replies_and_ends_as_an_unbroken_one
     talks = [json.loads(line) for file in files for line in file.read_text().splitlines()]
     assert len(talks) == usage["moves"] and max(talk["game"] for talk in talks) == 31
     assert not any(KEY.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+
+
+def test_conversations_that_cannot_be_written_stop_the_run_and_a_cut_line_is_asked_again(
+    server, tmp_path
+):
+    view, bot = compost_env.Game(0).view(), agents.load(server.bot, "compost")
+    bot.begin(tmp_path / "no/such/folder.jsonl")
+    with pytest.raises(Unavailable, match="cannot write"):
+        bot.act(view)
+    (file := tmp_path / "talks.jsonl").write_text('{"game": 0, "se')
+    for _ in range(2):
+        bot.begin(file)
+        bot.act(view)
+        bot.reset(view.slot)
+    assert len(server.requests) == 2
 
 
 def test_eval_shows_the_counts_even_beside_a_folder_named_llm(server, huerta, tmp_path):

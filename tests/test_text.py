@@ -179,7 +179,7 @@ def test_prompt_tells_the_rules_in_force_and_no_others():
 
 
 @every_table
-def test_prompt_is_no_longer_than_the_manual_says(name, options):
+def test_prompt_fits_a_small_context(name, options):
     game = GAMES[name].Game(2, **options)
     longest = max(len(game.view().prompt()) for _ in play_randomly(game))
     assert 1000 < longest < {"compost": 8000, "farming": 5000}[name]

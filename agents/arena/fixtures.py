@@ -167,6 +167,6 @@ def play_all(
                 if settled():
                     return
         except Unavailable as error:
-            kept = f"{games:,} games and every reply are kept, and the same command resumes"
+            kept = f"{games:,} games and the stored replies are kept, and the same command resumes"
             advice = kept if fixtures[0].folder else "with --out, a run keeps its games"
             raise Unavailable(f"{error}; {advice}") from None

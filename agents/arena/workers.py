@@ -75,6 +75,7 @@ class Job:
             chunk.usage = np.zeros((len(bots), len(COUNTS)), np.int64)
             for number, model in models.items():
                 chunk.usage[number] = [model.usage[key] for key in COUNTS]
+                model.begin()  # an instance of the caller's lets go of our file
         return chunk
 
     def warm_up(self) -> None:

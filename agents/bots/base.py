@@ -19,7 +19,7 @@ Prepared = TypeVar("Prepared")
 
 
 class Unavailable(InputError):
-    """A bot's server gives no answer. That stops a run, and is no forfeit."""
+    """A bot lacks its server or its disk. That stops a run, and is no forfeit."""
 
 
 class Opinion(NamedTuple):

@@ -43,11 +43,9 @@ class Chat:
 
     def reply(self, messages: Messages) -> Reply:
         """The client itself waits and asks again after a time-out, a rate limit or a 5xx status."""
-        import openai
-
         try:
             answer = self._client.chat.completions.create(messages=messages, **self.request)
-        except (openai.OpenAIError, ValueError) as error:
+        except Exception as error:
             raise self._failure(described(error)) from None
         try:
             text = answer.choices[0].message.content or ""

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from agents.bots.base import Unavailable
 from agents.bots.chat import Messages
-from tabletop.files import naming
 from tabletop.formats import heading, without_heading
 from tabletop.ruleset import Data
 
@@ -43,8 +43,10 @@ class Conversations:
 
     def add(self, conversation: Conversation) -> None:
         line: Data = heading("conversation") | conversation._asdict()
-        with naming(self._file):
+        try:
             self._file.parent.mkdir(exist_ok=True)
             with self._file.open("a", encoding="utf-8") as file:
                 file.write(("\n" if self._cut_off else "") + json.dumps(line) + "\n")
+        except OSError as error:  # a full disk must not count as the bot's forfeit
+            raise Unavailable(f"cannot write {self._file}: {error.strerror}") from None
         self._cut_off = False

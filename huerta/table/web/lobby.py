@@ -124,8 +124,7 @@ class Lobby:
         with self.lock:
             if self._turns.get(key) is not turn:  # another request came first
                 return False
-            match.extend(turn.outcome())
-            del self._turns[key]
+            match.extend(self._turns.pop(key).outcome())
             self.save(key)
         return True
 
