@@ -1,6 +1,8 @@
 """Bots that exit, hang, print, change folder or change between two runs, in every command."""
 
+import contextlib
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -137,6 +139,19 @@ def test_bot_keeps_the_folder_that_it_changes_to_and_so_do_we(huerta, bots, tmp_
     assert summary["forfeited"] == 0 and Path.cwd() == tmp_path
     assert Path("a/games.csv").exists() and Path("run/results.json").exists()
     assert not any(Path("elsewhere").iterdir())
+
+
+def test_curves_are_written_while_a_bot_is_in_its_own_folder(bots):
+    from train.progress import Progress
+    from train.run_folder import RunFolder
+
+    Path("run").mkdir()
+    progress = Progress(RunFolder(Path("run")), 0, 10)
+    with contextlib.chdir("."), progress.showing():
+        os.chdir("elsewhere")
+        progress.log_validation({"steps": 1, "against": {"greedy": [0.5]}, "score": 0.5})
+    [events] = Path("run/tensorboard").iterdir()
+    assert b"validation/greedy" in events.read_bytes()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a move is interrupted by a Unix signal")

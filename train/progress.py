@@ -33,10 +33,9 @@ class Progress:
         """What a killed run logged after its last checkpoint is dropped."""
         steps = self._first_steps
         self._folder.drop_metrics_after(steps)
-        with (
-            SummaryWriter(self._folder.tensorboard, purge_step=steps + 1) as self._curves,
-            self._bar,
-        ):
+        # TensorBoard writes from a thread, even while a user's code is in another working folder.
+        curves = self._folder.tensorboard.absolute()
+        with SummaryWriter(curves, purge_step=steps + 1) as self._curves, self._bar:
             yield
 
     def log_update(self, steps: int, seconds: float, metrics: dict[str, float]) -> None:
