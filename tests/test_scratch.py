@@ -23,6 +23,7 @@ from tests.helpers import (
     play_randomly,
     read,
 )
+from train.checkpoint import Checkpoint, restore
 from train.config import TrainConfig
 from train.recipes import build
 from train.scratch.critic import POINTS_DISCOUNT
@@ -93,8 +94,20 @@ def test_points_target_is_the_discounted_sum_of_the_points_that_a_seat_goes_on_t
     )
 
 
+def test_advantages_are_zero_until_the_first_reward_and_a_checkpoint_remembers_it(tmp_path):
+    config = TrainConfig.parse(SMALL | {"env": "compost", "offers_from": 1, "n_steps": 4})
+    ppo, resumed = build(config), build(config)
+    while not (rollout := ppo.collect_rollout()).rewards.any():
+        assert not rollout.advantages.any()
+    assert ppo.steps > 100 and rollout.advantages.any()
+    Checkpoint.of(ppo, {}).write(tmp_path / "checkpoint")
+    restore(tmp_path / "checkpoint", resumed)
+    assert resumed.hooks[-1].informed
+
+
 def test_offer_and_its_answer_are_judged_by_the_same_two_values():
     ppo = build(TrainConfig.parse(SMALL | {"env": "compost", "mix": [{"players": 2}, {}]}))
+    ppo.hooks[-1].informed.fill_(True)
     rollout = ppo.collect_rollout()
     values, seats = np.array(rollout.predictions)[..., VALUE], rollout.seats
     offers = np.argwhere(rollout.actions[:-2] >= 49)

@@ -5,6 +5,7 @@ and many dice have fallen. Here the very next decision of anybody's serves, whic
 """
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from agents.envs.batch import Step
@@ -25,9 +26,15 @@ POINTS_WEIGHT = 3.0
 class CentralCritic(AuxiliaryLoss):
     """It gives PPO its advantages and returns, and trains the predictions that PPO does not."""
 
+    name = "central_critic"
+    informed: Tensor
+    """Until a new critic has seen a reward its values are noise, so its advantages are left at 0.
+    PPO would scale that noise up, and could learn never to score, after which no reward comes."""
+
     def __init__(self, games: Mix, network: AllSeatsNetwork, config: TrainConfig) -> None:
         super().__init__()
         self._games, self._config, self._points_in = games, config, network.points
+        self.register_buffer("informed", torch.tensor(config.init is not None))
         sizes = [span.stop - span.start for span in games.spans]
         self._players = np.repeat([part.num_players for part in games.parts], sizes)[:, None]
         self._rows, self._places = np.arange(games.size)[:, None], np.arange(games.num_players)
@@ -65,7 +72,9 @@ class CentralCritic(AuxiliaryLoss):
         predictions = np.array([self._by_seat(each.cpu().numpy(), seats) for each, seats in pairs])
         gae_lambda = self._config.gae_lambda * (1 - LAMBDA_FALL * progress)
         targets = self._targets(rollout, predictions, np.float32(gae_lambda))
+        self.informed |= any(step["rewards"].any() for step in self._steps)
         rollout.advantages = self._advantages(rollout, predictions[..., VALUE])
+        rollout.advantages *= self.informed.item()
         if self._games.ruleset.cooperative and "points" in self._steps[0]:
             rollout.advantages += (1 - progress) * self._team_points(rollout, predictions)
         rollout.returns = targets[:, :, 0, VALUE].copy()
