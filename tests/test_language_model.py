@@ -86,7 +86,7 @@ def test_a_whole_offer_is_one_reply(server):
 def test_it_asks_again_once_with_the_reason_and_then_falls_back(
     server, answers, retries, fallbacks
 ):
-    view, bot = compost_env.Game(0).view(), agents.load(server.bot, "compost", 0)
+    view, bot = compost_env.Game(0, TRADING).view(), agents.load(server.bot, "compost", 0)
     server.answer = in_turn(*answers)
     assert bot.act(view) in view.legal_actions
     assert (bot.usage["retries"], bot.usage["fallbacks"]) == (retries, fallbacks)
@@ -95,12 +95,22 @@ def test_it_asks_again_once_with_the_reason_and_then_falls_back(
     assert ("is empty" in last, "99 is no choice" in last) == (bool(fallbacks), "99" in answers)
 
 
+def test_a_forced_move_is_neither_asked_for_nor_counted(server):
+    view, bot = compost_env.Game(0).view(), agents.load(server.bot, "compost")
+    assert [bot.act(view)] == view.legal_actions
+    assert server.requests == [] and not bot.usage["moves"]
+
+
 def test_many_games_are_asked_for_at_once(server):
-    together = threading.Barrier(6, timeout=30)
+    games = compost_env.batch(24, seed=0)
+    now = games.reset()
+    for _ in range(4):
+        now = games.step(now.action_mask.argmax(axis=1))
+    views = games.views()
+    together = threading.Barrier(sum(len(view.legal_actions) > 1 for view in views), timeout=30)
     server.answer = lambda messages: (together.wait(), "1")[1]
-    views = compost_env.batch(12, seed=0).views()
-    moves = agents.load(f"{server.bot},concurrency=6", "compost").act_batch(views)
-    assert moves == [view.legal_actions[:1] for view in views]
+    moves = agents.load(f"{server.bot},concurrency=24", "compost").act_batch(views)
+    assert moves == [view.legal_actions[:1] for view in views] and together.parties > 5
 
 
 @pytest.mark.parametrize("answer", [401, 429, 500, b"<html>", b"{}", b'{"choices": []}', "late"])
@@ -108,7 +118,7 @@ def test_a_server_that_gives_no_reply_is_never_a_fallback(server, answer):
     server.answer = lambda messages: time.sleep(1) if answer == "late" else answer
     bot = agents.load(f"{server.bot},timeout={0.1 if answer == 'late' else 30}", "compost")
     with pytest.raises(Unavailable, match="gave no reply") as failure:
-        bot.act(compost_env.Game(0).view())
+        bot.act(compost_env.Game(0, TRADING).view())
     assert KEY not in str(failure.value) and not bot.usage["moves"]
 
 
@@ -157,7 +167,7 @@ def test_a_stopped_arena_keeps_its_games_and_replies_and_ends_as_an_unbroken_one
 def test_conversations_that_cannot_be_written_stop_the_run_and_a_cut_line_is_asked_again(
     server, tmp_path
 ):
-    view, bot = compost_env.Game(0).view(), agents.load(server.bot, "compost")
+    view, bot = compost_env.Game(0, TRADING).view(), agents.load(server.bot, "compost")
     bot.begin(tmp_path / "no/such/folder.jsonl")
     with pytest.raises(Unavailable, match="cannot write"):
         bot.act(view)

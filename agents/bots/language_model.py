@@ -67,14 +67,18 @@ class LanguageModel(Bot):
         each = list(views)
         if idle := [view.seat for view in each if not view.legal_actions]:
             raise InputError(f"seat {idle[0]} has no decision to make")
-        found = [self._kept.find(*self._place(v), v.prompt()) if self._kept else None for v in each]
-        todo = [number for number, stored in enumerate(found) if stored is None]
+        found = {
+            number: self._kept.find(*self._place(view), view.prompt()) if self._kept else None
+            for number, view in enumerate(each)
+            if len(view.legal_actions) > 1
+        }
+        todo = [number for number, stored in found.items() if stored is None]
         with ThreadPool(min(self.concurrency, max(len(todo), 1))) as threads:
             for number, talk in threads.imap_unordered(functools.partial(self._ask, each), todo):
                 found[number] = talk
                 if self._kept:
                     self._kept.add(talk)
-        return [self._move(view, talk) for view, talk in zip(each, found, strict=True) if talk]
+        return [self._move(view, found.get(number)) for number, view in enumerate(each)]
 
     def _place(self, view: View) -> tuple[int, int, int]:
         game = self._first_game + view.slot // view.ruleset.num_players
@@ -96,8 +100,11 @@ class LanguageModel(Bot):
                 question = f"That could not be played: {error}. {HOW_TO_REPLY}."
         return number, Conversation(*self._place(view), messages, actions, read, written)
 
-    def _move(self, view: View, talk: Conversation) -> Move:
+    def _move(self, view: View, talk: Conversation | None) -> Move:
+        """A forced move has no conversation, and is not counted."""
         self._decisions[view.slot] += 1
+        if talk is None:
+            return view.legal_actions
         counts = 1, len(talk.messages) // 2 - 1, int(talk.actions is None), *talk[-2:]
         self.usage.update(dict(zip(COUNTS, counts, strict=True)))
         return talk.actions or int(self.rng.choice(choices(view)))
