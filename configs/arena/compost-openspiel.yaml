@@ -1,4 +1,4 @@
-# OpenSpiel's search beside ours at Compostate Bien. Run it from the checkout; it takes over an hour.
+# OpenSpiel's search beside ours at Compostate Bien. Run it from the checkout: about two CPU hours.
 format_version: 1
 env: compost
 bots:
