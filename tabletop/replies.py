@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 
 from tabletop.errors import InputError, printable, shown
 from tabletop.guide import listed
-from tabletop.phrases import Phrases, plain, words_of
+from tabletop.phrases import Move, Phrases, plain, words_of
 
 if TYPE_CHECKING:
     from tabletop.view import View
-
-Move = tuple[int, ...]
 
 MOST_CHARACTERS = 200_000
 _NOUN = r"(?:answer|move|choice|action|decision|reply|response)"
@@ -47,16 +45,13 @@ def parse(reply: str, view: "View") -> list[int]:
     if not lines:
         raise InputError("the reply is empty")
     if answers := _labelled(lines):
-        moves = set[Move]().union(*(_in_answer(answer, phrases) for answer in answers))
+        moves = set[Move]().union(*(_stated([answer], phrases) for answer in answers))
     else:
-        moves = _in_prose(lines, phrases)
+        moves = _stated(lines, phrases)
     if len(moves) > 1:
         meanings = [printable(phrases.name(move)) for move in sorted(moves)]
         some = meanings if len(meanings) < 5 else [*meanings[:3], f"{len(meanings) - 3} others"]
         raise InputError(f"the reply could mean {listed([*map(repr, some)], 'or')}; name one move")
-    if not moves:
-        last = phrases.unmarked(answers[-1] if answers else lines[-1]).strip()
-        raise InputError(f"{shown(last)} is no choice; {phrases.usage()}")
     return list(moves.pop())
 
 
@@ -80,12 +75,11 @@ def _labelled(lines: list[str]) -> list[str]:
     return found[True] or found[False]
 
 
-def _in_answer(answer: str, phrases: Phrases) -> set[Move]:
-    moves = _in_prose([answer], phrases)
-    if not moves:
-        raise InputError(
-            f"{shown(phrases.unmarked(answer).strip())} is no choice; {phrases.usage()}"
-        )
+def _stated(lines: list[str], phrases: Phrases) -> set[Move]:
+    """Return the moves that the lines state. If they state none, refuse the last line."""
+    if not (moves := _in_prose(lines, phrases)):
+        last = phrases.unmarked(lines[-1]).strip()
+        raise InputError(f"{shown(last)} is no choice; {phrases.usage()}")
     return moves
 
 
