@@ -1,9 +1,12 @@
 """Huerta's bots, games with bots seated, and the arena. Torch is imported only if needed."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from agents import aliases, arena, bench, compost, farming  # noqa: F401 (each game registers itself)
+from agents.arena.analysis.values import values
 from agents.bots.base import Bot
+from agents.bots.scoring import ScoringBot
 from agents.envs.batch import SeatedBatch
 from agents.envs.core import Opponents
 from agents.envs.gym_env import SeatEnv
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Bot",
+    "ScoringBot",
     "Spec",
     "View",
     "Views",
@@ -26,6 +30,7 @@ __all__ = [
     "load",
     "register_game",
     "seat_env",
+    "values",
     "vec_env",
 ]
 
@@ -40,6 +45,7 @@ def batch(
     *,
     events: bool = False,
     whole_offers: bool = False,
+    fields: Sequence[str] | None = None,
     **options: Any,
 ) -> SeatedBatch:
     """Make `size` games that step in one call, and in which bots play their own seats.
@@ -48,7 +54,9 @@ def batch(
     `opponents`. With `events=True` the caller's own views have `events`.
     With `whole_offers=True` each small offer is one action, here and in the two environments.
     """
-    return SeatedBatch(ruleset_for(game, options), size, opponents, seed, events, whole_offers)
+    return SeatedBatch(
+        ruleset_for(game, options), size, opponents, seed, events, whole_offers, fields
+    )
 
 
 def seat_env(

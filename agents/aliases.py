@@ -33,9 +33,20 @@ MOVED = {
     "agents.seating": {"Seating": "agents.envs.seating:Seating"},
     "agents.shipped": {"Ppo": "agents.aliases:Ppo"},
     "agents.single_seat": {"SingleSeat": "agents.envs.single_seat:SingleSeat"},
-    "train.stock": {"Extractor": "train.export:Extractor"},
 }
-"""For each released module, this says where each of its classes is today."""
+"""For each released module that was split up, this says where each of its classes is today."""
+
+RENAMED = {
+    "agents.compost.whole_offers": ["compost_env.whole_offers"],
+    "agents.nn.macros": ["tabletop.macros"],
+    "train.config": ["train.recipes.config", "train.runs.settings", "train.opponents.settings"],
+    "train.hooks": ["train.recipes.hooks"],
+    "train.rewards": ["train.recipes.rewards"],
+    "train.soap": ["agents.nn.soap"],
+    "train.export": ["train.runs.export"],
+    "train.stock": ["train.runs.export"],
+}
+"""For each released module that moved, these modules hold its names today."""
 
 
 class Ppo:
@@ -55,14 +66,17 @@ class SharedBody:
 
 
 def _find(module: str, name: str) -> Callable[..., Any]:
-    if name not in MOVED[module]:
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    return pkgutil.resolve_name(MOVED[module][name])
+    if name in MOVED.get(module, {}):
+        return pkgutil.resolve_name(MOVED[module][name])
+    for today in map(importlib.import_module, RENAMED.get(module, [])):
+        if name in vars(today):
+            return vars(today)[name]
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(self, name: str, *_: Any, **__: Any) -> importlib.machinery.ModuleSpec | None:
-        return importlib.machinery.ModuleSpec(name, self) if name in MOVED else None
+        return importlib.machinery.ModuleSpec(name, self) if name in MOVED | RENAMED else None
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = functools.partial(_find, module.__name__)

@@ -4,14 +4,17 @@ import contextlib
 import functools
 import hashlib
 import importlib.util
+import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.bots.base import Bot, code_of
-from agents.loading import BotSource, is_file, load, parsed
+from agents.bots.base import Bot, BuiltIn, code_of
+from agents.loading import BotSource, is_file, is_weights, load, parsed, weights_path
+from agents.nn.header import weights_digest
+from agents.user_code import snapshot
 from agents.user_code.locating import is_users_file, module_of, users_modules
 
 Files = dict[str, str | None]
@@ -62,12 +65,10 @@ def load_watched(sources: Sequence[BotSource], game: str) -> tuple[list[Bot], Fi
         for value in given.values():
             if isinstance(value, str | Path):
                 _add(files, os.path.expanduser(value))  # noqa: PTH111
-        script = getattr(sys.modules["__main__"], "__file__", None)
         for part in code_of(bot):
             for _, file in users_modules(part):
-                # The script that runs the arena is not part of a bot that is defined elsewhere.
-                if not script or file != Path(script).resolve():
-                    _add(files, str(file))
+                snapshot.read(file)
+                _add(files, str(file))
     return bots, files
 
 
@@ -80,21 +81,51 @@ def is_users(bot: Bot) -> bool:
 def changed(*recorded: Files) -> str | None:
     """Name a file that is no longer as it was recorded, if there is one."""
     written = {path for files in recorded for path, digest in files.items() if digest is None}
+    written |= {path for files in recorded for path in files if _is_launcher(Path(path))}
     pairs = {pair for files in recorded for pair in files.items() if pair[0] not in written}
-    return next((path for path, digest in sorted(pairs) if _digest(path) != digest), None)
+    return next((path for path, digest in sorted(pairs) if digest_of(path) != digest), None)
 
 
 def _add(files: Files, path: str, written: bool = False) -> None:
     """A path under the current folder is kept relative, so that the project may move."""
-    if is_file(path) and is_users_file(file := Path(path).absolute()):
+    if is_file(path) and is_users_file(file := Path(path).absolute()) and not _is_launcher(file):
         name = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
         if name not in files:
-            files[name] = None if written else _digest(name)
+            files[name] = None if written else digest_of(name)
 
 
-def _digest(path: str) -> str:
+def _is_launcher(file: Path) -> bool:
+    """The script that runs a command is no part of a bot. A bot's fingerprint has its own file."""
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    return file.parts[-2:] == ("bin", "huerta") or file.resolve() == (
+        script and Path(script).resolve()
+    )
+
+
+def content_of(source: BotSource, bot: Bot) -> Any:
+    """Return what tells a bot from another, however it was named and wherever its files are."""
+    if isinstance(source, Bot):
+        return (bot.fingerprint(), vars(bot)["samples"]) if is_trained(bot) else id(bot)
+    name, parameters = parsed(os.fspath(source))
+    given = {
+        k: digest_of(v) if is_file(str(v)) else v
+        for k, v in sorted(parameters.items())
+        if v is not False
+    }
+    if not isinstance(bot, BuiltIn) or is_trained(bot):
+        trained = is_weights(name) and weights_digest(snapshot.read(weights_path(name)))
+        return type(bot).__name__, bot.fingerprint(), trained, given
+    return parsed(bot.label)[0], given
+
+
+def is_trained(bot: Bot) -> bool:
+    return isinstance(bot, BuiltIn) and hasattr(bot, "network")
+
+
+def digest_of(path: str | Path) -> str:
+    kept = snapshot.current().get(Path(path).absolute())
     try:
-        with Path(path).open("rb") as file:
+        with Path(path).open("rb") if kept is None else io.BytesIO(kept) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError:
         return "missing"

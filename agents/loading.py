@@ -9,6 +9,8 @@ from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
+import safetensors
+
 from agents.bots import language_model
 from agents.bots.base import Bot, BuiltIn, label_of
 from agents.bots.population import Population
@@ -16,7 +18,7 @@ from agents.registry import Entry, entry_for
 from agents.user_code.importing import DELIVERED, Plugin, delivered, import_source
 from agents.user_code.locating import module_of
 from agents.user_code.running import FOLDER, described, in_own_folder
-from tabletop.errors import InputError, shown, unknown
+from tabletop.errors import InputError, shown, unknown, warn
 from tabletop.rng import checked_seed
 from tabletop.schema import find, folded
 
@@ -32,24 +34,38 @@ OTHER_KINDS = (
 WEIGHTS_FILE = "agent.safetensors"
 """A run folder holds its agent under this name."""
 CRITIC_FILE = "critic.safetensors"
+CHECKPOINT_FILE = "checkpoint.safetensors"
 RUNS = Path("runs")
 """Run folders go here, unless they are told otherwise."""
 
 _PARAMETERS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
 
 
-def load(bot: BotSource, game: str, seed: int | None = None, *, network: Any | None = None) -> Bot:
+def load(
+    bot: BotSource,
+    game: str,
+    seed: int | None = None,
+    *,
+    network: Any | None = None,
+    algorithm: Any | None = None,
+) -> Bot:
     """Make a bot. Parameters follow its name: `"mcts:simulations=400"`, `"my.py:Bot:a=1,b=x"`.
 
-    `network` is the class that a run was trained with, in place of `"RUN:network=my.py:Net"`.
+    `network` and `algorithm` are the classes that a run was trained with, in place of
+    `"RUN:network=my.py:Net"` and `"RUN:algorithm=my.py:Learner"`.
     """
     entry, checked = entry_for(game), checked_seed(seed)
-    if isinstance(bot, Bot) and network is None:
+    code = {k: v for k, v in (("network", network), ("algorithm", algorithm)) if v is not None}
+    if isinstance(bot, Bot) and not code:
         loaded = bot
     elif isinstance(bot, str | os.PathLike):
-        loaded = _by_name(os.fspath(bot), entry, {} if network is None else {"network": network})
+        loaded = _by_name(os.fspath(bot), entry, code)
+        for caveat in caveats(bot, game):
+            warn(caveat)
     elif isinstance(bot, Bot):
-        raise InputError("network= goes with a run folder, not with a bot that is loaded already")
+        raise InputError(
+            f"{min(code)}= goes with a run folder, not with a bot that is loaded already"
+        )
     else:
         raise InputError(f"a bot is a name or an instance of agents.Bot, not {shown(bot)}")
     if seed is not None:
@@ -82,6 +98,31 @@ def pinned(source: str, game: str) -> str:
     return (
         label_of(load(source, game)) if entry.built_in(name) or entry.population(name) else source
     )
+
+
+def caveats(source: BotSource, game: str) -> list[str]:
+    """Say in what way a bot may not be the one that its name suggests."""
+    if isinstance(source, Bot):
+        return []
+    name = parsed(os.fspath(source))[0]
+    if built_in := entry_for(game).built_in(name):
+        hidden = is_file(f"{name}/config.yaml") or is_file(f"{name}/{WEIGHTS_FILE}")
+        return [f"{name} means the built-in {built_in}; the run of that name is ./{name}"] * hidden
+    share = share_trained(name)
+    return [f"{name} is unfinished: it has trained for {share:.0%} of its steps"] * (share < 1)
+
+
+def share_trained(name: str) -> float:
+    """Return how far a run has come, by its checkpoint. Any other bot counts as finished."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    file = (path.parent if path.name == WEIGHTS_FILE else path) / CHECKPOINT_FILE
+    try:
+        with safetensors.safe_open(file, "np") as opened:
+            about = json.loads(opened.metadata()["huerta"])
+        settings = about.get("settings") or about["notes"]["settings"]  # as format 1 had them
+        return min(about["steps"] / settings["total_timesteps"], 1.0)
+    except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError):
+        return 1.0
 
 
 def weights_path(name: str) -> Path:
@@ -142,12 +183,35 @@ def _population(entry: Entry, name: str, member: str | None, parameters: dict[st
     return bot
 
 
-def _trained_agent(entry: Entry, path: str, sample: bool = False, network: Any = None) -> Bot:
-    from agents.nn.policy import policy_for  # torch takes seconds to import
-    from agents.nn.weights import load_network
+def _trained_agent(
+    entry: Entry,
+    path: str,
+    sample: bool = False,
+    network: Any = None,
+    algorithm: Any = None,
+    offers: bool = True,
+) -> Bot:
+    from agents.nn import weights  # torch takes seconds to import
+    from agents.nn.policy import policy_for
+    from agents.nn.td import files, player
 
-    plugin = None if network is None else Plugin.of(network, "network")
-    network, spec = load_network(weights_path(path), entry.spec, plugin)
+    file, plugin = weights_path(path), None if network is None else Plugin.of(network, "network")
+    kind = weights.read_weights(file, entry.spec)[1].get("kind")
+    if sample and kind in (weights.LEARNERS, files.KIND):
+        raise InputError("only an agent of PPO has probabilities to sample")
+    if kind == files.KIND:
+        agent = files.load_agent(file, entry.game.ruleset_type, entry.spec, plugin)
+        return player.Player(entry.name, agent, offers)
+    if offers is not True:
+        raise InputError("only an agent of td can be barred from offering")
+    if kind == weights.LEARNERS:
+        tensors, about = weights.read_tensors(file)
+        plugin, described = algorithm and Plugin.of(algorithm, "algorithm"), about["algorithm"]
+        learner: Any = weights.matching(
+            plugin, "algorithm", described["name"], described, file
+        ).load()
+        return learner.load_agent(tensors, about, file)
+    network, spec = weights.load_network(file, entry.spec, plugin)
     return policy_for(spec, network, sample)
 
 

@@ -10,12 +10,12 @@ from agents.bots.population import Roster
 from agents.bots.scripted import Random
 from agents.nn.afterstates import Afterstates
 from agents.nn.features import Features
-from agents.nn.macros import Macros
 from agents.nn.spec import Spec
 from agents.nn.values import Appraisal
 from tabletop.errors import InputError, shown
 from tabletop.files import opened
 from tabletop.game import Game
+from tabletop.macros import Macros
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole, find, folded, with_field_keys
 from tabletop.view import View
@@ -38,6 +38,7 @@ class Entry:
     spec: Spec
     total_timesteps: int
     scratch_timesteps: int
+    td_timesteps: int
     behaviour_statistics: BehaviourStatistics | None
     afterstates: Afterstates | None
     best_response: BestResponse | None
@@ -100,6 +101,8 @@ def register_game(
     scratch_timesteps: int | None = None,
     populations: Mapping[str, Roster] | None = None,
     appraisal: Appraisal | None = None,
+    value_network: Callable[[int], Any] | None = None,
+    td_timesteps: int | None = None,
 ) -> None:
     """Make a game known by its ruleset's name. `random`, the arena and training then work.
 
@@ -116,10 +119,18 @@ def register_game(
         scratch_timesteps: the length of a default scratch run, if it is not `total_timesteps`.
         populations: the members of each, under names like `population_v0:train`, oldest first.
         appraisal: the inputs of its value network, for `--luck-adjusted` and `huerta analyse`.
+        value_network: makes the `ValueNetwork` of `train/td.py` from a width, in place of an MLP.
+        td_timesteps: the length of a default run of td, if it is not `total_timesteps`.
     """
     if not (isinstance(game, type) and issubclass(game, Game) and hasattr(game, "ruleset_type")):
         raise InputError(f"a game is a subclass of Game with a ruleset_type, not {shown(game)}")
-    spec = Spec.of(game.ruleset_type, features, macros=macros, structured=structured)
+    spec = Spec.of(
+        game.ruleset_type,
+        features,
+        macros=macros,
+        structured=structured,
+        value_network=value_network,
+    )
     if not re.fullmatch(r"[a-z][a-z0-9_]*", spec.game):
         raise InputError(f"a game's name has small letters, digits and _, not {shown(spec.game)}")
     if not re.fullmatch(rf"{spec.game}_v[0-9]+", spec.version):
@@ -140,6 +151,7 @@ def register_game(
         spec,
         steps,
         scratch,
+        checked_whole(td_timesteps or steps, 1, MAX_TIMESTEPS, "td_timesteps"),
         behaviour_statistics,
         afterstates,
         best_response,

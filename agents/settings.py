@@ -8,10 +8,11 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from agents.bots.base import Bot
 from agents.registry import GAMES, entry_for, ruleset_for
 from agents.user_code.importing import import_game
 from tabletop.errors import InputError, Place
-from tabletop.files import Document, read_document
+from tabletop.files import Document, parse_document, read_document
 from tabletop.formats import without_heading
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data, Ruleset
@@ -24,6 +25,23 @@ def game_named(name: Any) -> str:
         source, _, name = name.rpartition(":")
         import_game(source)
     return entry_for(name).name
+
+
+def as_text(value: Any) -> Any:
+    """From Python, a path or a bot's class may stand in place of its name."""
+    if isinstance(value, type) and issubclass(value, Bot):
+        return f"{value.__module__}:{value.__name__}"
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def from_yaml(value: Any) -> Any:
+    """A flag gives a list as YAML."""
+    if not isinstance(value, str):
+        return value
+    return parse_document(value.encode(errors="replace"), "the value").data
+
+
+Text = Annotated[str, BeforeValidator(as_text)]
 
 
 class Settings(Schema):
@@ -69,7 +87,7 @@ class Settings(Schema):
         An error in a file names its line. An error in `given` has only its `place`.
         """
         layers: list[tuple[Data, Document | None]] = [
-            (cls._settings_in(document), document) for document in map(read_document, files)
+            (cls.settings_in(document), document) for document in map(read_document, files)
         ]
         layers.append((_with_options(with_field_keys(given)), None))
         merged: Data = {"options": {}}
@@ -94,7 +112,7 @@ class Settings(Schema):
             raise
 
     @classmethod
-    def _settings_in(cls, document: Document) -> Data:
+    def settings_in(cls, document: Document) -> Data:
         with document.locating_errors():
             settings = _with_options(with_field_keys(without_heading(document.data, "config")))
         return cls.anchored(settings, Path(document.name).parent)

@@ -11,8 +11,8 @@ import tempfile
 import time
 
 import agents
-from agents.arena.schedule import Schedule
-from agents.arena.tables import Table
+from agents.arena.play.schedule import Schedule
+from agents.arena.reports.tables import Table
 from agents.registry import ruleset_for
 from tabletop.aec import Env
 

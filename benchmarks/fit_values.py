@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from variants import ALL_VARIANTS
 
-from agents.arena.luck import Values, appraisal_for
+from agents.arena.analysis.luck import Values, appraisal_for
 from agents.nn.critic import Critic
 from agents.nn.weights import load_critic, save_critic
 from agents.registry import entry_for, ruleset_for
 from tabletop.pool import Pool, stream_seeds
 from tabletop.ruleset import Ruleset
-from train.guidance.critic import Samples, update_critic
+from train.recipes.guided.critic import Samples, update_critic
 
 LAMBDA, STEPS, GAMES_A_SHARE = 0.8, 24, 64
 COOP = {"mode": "coop", "predator": "random"}
@@ -110,5 +110,12 @@ if __name__ == "__main__":
         if number % 50 == 0:
             print(f"round {number}: loss {loss:.4f}", flush=True)
     games = sum(int(part.episodes.sum()) for part in parts)
-    save_critic(critic.state_dict(), spec, flags.out, rounds=flags.rounds, games=games)
+    save_critic(
+        critic.state_dict(),
+        spec,
+        critic.features_version,
+        flags.out,
+        rounds=flags.rounds,
+        games=games,
+    )
     print(f"Wrote {flags.out} after {games:,} games")

@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 import agents
-from agents.arena import ratings
-from agents.arena.outcomes import Outcomes
-from agents.arena.referee import play_chunk
-from agents.arena.schedule import Schedule
-from agents.arena.summary import summarise
-from agents.arena.tables import Table
+from agents.arena.analysis.summary import summarise
+from agents.arena.play.outcomes import Outcomes
+from agents.arena.play.referee import play_chunk
+from agents.arena.play.schedule import Schedule
+from agents.arena.reports.tables import Table
+from agents.arena.statistics import ratings
+from agents.arena.statistics.estimates import published
 from agents.farming.solver.best_response import policy_of
 from agents.farming.solver.exact import solver_for
 from agents.registry import ruleset_for
@@ -31,7 +32,7 @@ def play(ruleset: Ruleset, names: list[str], games: int, seed: int) -> tuple[Sch
     """An arena's games, in one chunk for speed."""
     schedule = Schedule.plan(ruleset, len(names), games)
     bots = [agents.load(name, ruleset.name) for name in names]
-    chunk = play_chunk(ruleset, bots, schedule.seatings, range(schedule.seeds), seed, None)
+    chunk = play_chunk(ruleset, bots, schedule.seatings, range(schedule.seeds), seed, {})
     return schedule, chunk.outcomes
 
 
@@ -80,7 +81,8 @@ def coverage(arenas: int) -> Table:
     for games in (180, 1200):
         hits = defaultdict(list)
         for seed in range(arenas):
-            summary = summarise(ruleset, BOTS, *play(ruleset, BOTS, games, seed), seed)
+            schedule, outcomes = play(ruleset, BOTS, games, seed)
+            summary = published(summarise(ruleset, BOTS, schedule.seatings, outcomes, seed))
             for key, (low, high) in intervals_of(summary).items():
                 hits[key[0]].append(low <= known[key] <= high)
         rows.append([f"{games:,}", *(f"{100 * np.mean(hits[kind]):.1f}" for kind in sorted(hits))])
@@ -100,8 +102,12 @@ def pairing() -> Table:
         schedule, paired = play(ruleset, names, 30_000, 0)
         order = rng.permuted(np.arange(schedule.games).reshape(schedule.seeds, -1), axis=0).ravel()
         widths = [
-            np.ptp(summarise(ruleset, names, schedule, outcomes, seed)["comparisons"][0]["gap_ci"])
-            for outcomes in (paired, Outcomes(*(array[order] for array in paired)))
+            np.ptp(
+                summarise(ruleset, names, schedule.seatings, outcomes, seed)["comparisons"][
+                    0
+                ].gap.interval
+            )
+            for outcomes in (paired, Outcomes(*(array[order] for array in paired[:5])))
             for seed in range(5)
         ]
         times = (np.mean(widths[5:]) / np.mean(widths[:5])) ** 2

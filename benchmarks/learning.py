@@ -17,7 +17,7 @@ import torch
 from matplotlib.figure import Figure
 
 import agents
-from train.run_folder import RunFolder
+from train.runs.folder import RunFolder
 
 EXAMPLE = Path(__file__).parent.parent / "examples/sb3_ppo.py"
 BOTS = "greedy", "heuristic"

@@ -12,12 +12,12 @@ from variants import ALL_VARIANTS
 
 import agents
 from agents import arena
-from agents.arena.intervals import normal_interval
-from agents.arena.luck import luck_in
-from agents.arena.referee import play_chunk
-from agents.arena.schedule import Schedule
-from agents.arena.sequential import ConfidenceSequence
-from agents.arena.tables import Table, with_span
+from agents.arena.analysis.luck import luck_in
+from agents.arena.play.referee import play_chunk
+from agents.arena.play.schedule import Schedule
+from agents.arena.reports.tables import Table, with_span
+from agents.arena.statistics.intervals import mean_of
+from agents.arena.statistics.sequential import ConfidenceSequence
 from agents.farming.solver.best_response import policy_of
 from agents.farming.solver.exact import solver_for
 from agents.registry import ruleset_for
@@ -76,7 +76,7 @@ def honesty() -> Table:
     games = []
     for seat in range(2):
         schedule = Schedule(np.array([[seat, 1 - seat]]), 30_000)
-        chunk = play_chunk(ruleset, bots, schedule.seatings, range(30_000), SEED + seat, None)
+        chunk = play_chunk(ruleset, bots, schedule.seatings, range(30_000), SEED + seat, {})
         games.append((chunk, schedule.game_seeds(SEED + seat, range(30_000))))
     rows = []
     for label, network in {"none": False, "shipped": None, "nonsense": nonsense}.items():
@@ -89,10 +89,10 @@ def honesty() -> Table:
             )
             by_seat.append((chunk.outcomes.shares - luck / 2)[:, seat])
         wins = np.column_stack(by_seat).ravel()
-        intervals = np.array([normal_interval(run, 0, 1) for run in wins.reshape(600, -1)])
+        intervals = np.array([mean_of(run, 0, 1).interval for run in wins.reshape(600, -1)])
         covered = ((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])).mean()
         missed = np.mean([_ever_misses(2 * wins - 1, rng) for _ in range(1000)])
-        mean = with_span(wins.mean(), normal_interval(wins, 0, 1), 4)
+        mean = with_span(wins.mean(), mean_of(wins, 0, 1).interval, 4)
         rows.append([label, mean, f"{truth:.4f}", f"{100 * covered:.1f}", f"{100 * missed:.1f}"])
     columns = ["values", "greedy among random", "exactly", "intervals that cover, %"]
     return Table("", [*columns, "sequential tests that ever miss, %"], rows)

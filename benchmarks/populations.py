@@ -9,12 +9,12 @@ import numpy as np
 
 import agents
 from agents.arena import evaluate
-from agents.arena.tables import Table, with_span
+from agents.arena.analysis.behaviour import behaviour_of
+from agents.arena.reports.tables import Table, with_span
 from agents.compost import balance
 from agents.registry import ruleset_for
 from tabletop.batch import Batch
 from tabletop.ruleset import Ruleset
-from train.report import behaviour_statistics
 
 SEED, GAMES, BEHAVIOUR_GAMES = 2028, 900, 100
 SHOWN = {
@@ -63,7 +63,7 @@ def members(kind: str) -> Table:
     nearest = disagreements(ruleset, bots).min(axis=1)
     key = "mean_reward" if ruleset.cooperative else "win_rate"
     for bot, distance in zip([*bots, agents.load("random", game)], [*nearest, None], strict=True):
-        counts = behaviour_statistics(ruleset, bot, BEHAVIOUR_GAMES, SEED)
+        counts = behaviour_of(ruleset, bot, BEHAVIOUR_GAMES, SEED)
         result = evaluate(bot, game, bot if kind == "coop" else "random", GAMES, SEED, **options)
         rows.append(
             [

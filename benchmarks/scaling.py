@@ -17,7 +17,7 @@ from playing import play_batch
 
 import compost_env
 import farming_env
-from agents.arena.tables import Table
+from agents.arena.reports.tables import Table
 
 GAMES = {"farming": farming_env, "compost": compost_env}
 SIZES = (4096, 16_384, 65_536)

@@ -12,14 +12,14 @@ from variants import ALL_VARIANTS
 
 import agents
 from agents.arena import evaluate, exploit, run
-from agents.arena.tables import Table, with_span
+from agents.arena.analysis.behaviour import behaviour_of
+from agents.arena.reports.tables import Table, with_span
 from agents.compost.heuristic import Heuristic
 from agents.registry import ruleset_for
 from compost_env import actions
 from compost_env.components import default_components
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
-from train.report import behaviour_statistics
 
 SEED, GAMES, TEAM_GAMES, TRADING_GAMES = 2027, 20_000, 2000, 9000
 win_rate = functools.partial(strength.win_rate, games=GAMES, seed=SEED)
@@ -126,7 +126,7 @@ def trading(bot: str) -> Table:
         [f"at one table: {b['bot']}", with_span(b["win_rate"], b["win_rate_ci"])] for b in board
     ]
     for name in (bot, "heuristic"):
-        counts = behaviour_statistics(
+        counts = behaviour_of(
             ruleset_for("compost", {}), agents.load(name, "compost", 0), 200, SEED
         )
         rows += [

@@ -10,7 +10,7 @@ import numpy as np
 from variants import ALL_VARIANTS
 
 from agents.arena import evaluate, exploit
-from agents.arena.tables import Table, with_span
+from agents.arena.reports.tables import Table, with_span
 from agents.farming.solver.exact import solver_for
 from agents.loading import BotSource
 from compost_env.components import default_components

@@ -12,7 +12,7 @@ from shipped import SEED, Silent
 from strength import win_rate
 
 import agents
-from agents.arena.tables import Table
+from agents.arena.reports.tables import Table
 from compost_env import actions
 from tabletop.jit import Array
 

@@ -19,11 +19,13 @@ from typing import Any
 import torch
 
 import agents
-from agents.arena.tables import Table
+from agents.arena.reports.tables import Table
 from agents.nn.all_seats import StandardisedMlp
-from train.config import TrainConfig, default_threads
-from train.machine import tuned_process
-from train.recipes import build
+from train.ppo import PPO
+from train.recipes.config import TrainConfig
+from train.runs.machine import tuned_process
+from train.runs.settings import default_threads
+from train.runs.training import Training
 
 GAMES, STEPS, MINIBATCH, ROLLOUTS = 1024, 32, 2048, 4
 Turn = Callable[[], float]
@@ -60,8 +62,9 @@ def example(checkout: Path, threads: int) -> float:
 
 def trainer_and_limit(**settings: Any) -> tuple[Turn, Turn]:
     recipe = {"env": "compost", "recipe": "scratch", "offers_from": 0, "batch_size": MINIBATCH}
-    ppo = build(TrainConfig.parse(recipe | settings))
-    next(updates := ppo.learn())
+    training = Training(TrainConfig.parse(recipe | settings), PPO)
+    ppo = training.learner
+    next(updates := training.rounds())
 
     def trainer() -> float:
         start, steps = time.perf_counter(), ppo.steps

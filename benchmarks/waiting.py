@@ -16,7 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from agents.arena.tables import Table
+from agents.arena.reports.tables import Table
 
 FIRST_MOVE = """
 import compost_env

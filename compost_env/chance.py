@@ -17,8 +17,22 @@ from compost_env.state import (
     Setup,
     State,
 )
+from tabletop.fields import Field
 from tabletop.jit import Array, Record, compiled, wide
 from tabletop.rng import Stream, below, branch, draw
+
+KINDS = tuple(kind.name.lower().replace("_", " ") for kind in Chance)
+FIELDS = (
+    Field("dice_to_roll", (len(DIE_NAMES),), "1 for each die of the turn's roll that is to come"),
+)
+
+
+@compiled
+def describe(state: State, setup: Setup, seat: int, out: Record) -> None:
+    if state.chance == Chance.DIE:
+        out.dice_to_roll[state.die :] = 1.0
+    elif state.chance == Chance.REROLL:
+        out.dice_to_roll[state.die] = 1.0
 
 
 @compiled

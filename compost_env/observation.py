@@ -23,7 +23,7 @@ from compost_env.state import (
     Setup,
     State,
 )
-from tabletop.fields import Field, Fields
+from tabletop.fields import Field, Fields, wants
 from tabletop.jit import Record, compiled, wide
 from tabletop.state import seat_after, steps_between
 
@@ -77,6 +77,16 @@ STATE_FIELDS = Fields(
     Field("menu_cards", (SEATS, MENU_SIZE, 5), "each menu's organics: cost, points, 1 if in deck"),
 )
 
+# These groups of fields are skipped unless `fields=` wants one of them.
+RULES = OBSERVATION_FIELDS.bits("supply", "cap", "predator", "variants", "turns_left")
+POWERS = OBSERVATION_FIELDS.bits("powers")
+STANDINGS = OBSERVATION_FIELDS.bits("score", "lead", "medals")
+CARD_ROWS = OBSERVATION_FIELDS.bits(*(name for name in OBSERVATION_FIELDS if "card_" in name))
+OWN_LACKS = OBSERVATION_FIELDS.bits("card_lacks", "card_affordable", "card_shortfall")
+OTHERS_LACKS = OBSERVATION_FIELDS.bits("card_shortfall", "card_offer_gain")
+CARD_MENUS = OBSERVATION_FIELDS.bits("card_menu", "card_evidence")
+DEPTHS = OBSERVATION_FIELDS.bits("spaces")
+
 # Looking a fraction up is quicker than converting and scaling a whole number.
 SIXTHS = np.arange(7, dtype=np.float32) / 6
 QUARTERS = np.arange(5, dtype=np.float32) / 4
@@ -127,9 +137,12 @@ def observe_rules(state: State, setup: Setup, out: Record) -> None:
     out.deck[1] = scaled(state.organics_in_deck, 1 / 32)
     out.deck[2] = recyclables * (1 / 3)
     for resource in range(RESOURCES):
-        out.supply[resource] = scaled(state.supply[resource], setup.resource_unit / 2)
         for die in range(2):
             out.mean_roll[die, resource] = setup.mean_roll[die, resource]
+    if not wants(setup, RULES):
+        return
+    for resource in range(RESOURCES):
+        out.supply[resource] = scaled(state.supply[resource], setup.resource_unit / 2)
     out.cap[0] = scaled(resources.cap(state, setup), setup.resource_unit)
     out.predator[0] = setup.web[state.predator]
     out.predator[1] = scaled(setup.steals[state.predator], 1 / 4)
@@ -154,7 +167,7 @@ def observe_seats(state: State, setup: Setup, seat: int, observer: int, out: Rec
         out.organics[place] = state.num_composted[other] * (1 / ORGANICS_TO_END)
         out.one_to_go[place] = state.num_composted[other] == ORGANICS_TO_END - 1
         out.declined[place] = scaled(state.declined[other], 1 / 3)
-        if setup.deals_bugs:
+        if setup.deals_bugs and wants(setup, POWERS):
             observe_powers(setup, wide(state.bug[other]), place, out)
         menu = known_menu(state, setup, other, observer)
         if menu != NONE:
@@ -162,7 +175,7 @@ def observe_seats(state: State, setup: Setup, seat: int, observer: int, out: Rec
                 (Place.DECK.value, Place.TABLE.value, Place.COMPOSTED + other)
             ):
                 out.menu_progress[place, index] = count_on_menu(state, setup, menu, where) * (1 / 3)
-        points = scoring.score(state, setup, other, observer)
+        points = scoring.score(state, setup, other, observer) if wants(setup, STANDINGS) else 0
         out.score[place] = points  # scaled below, once the best is known
         best, second, team = max(best, points), max(second, min(best, points)), team + points
     for place in range(setup.players):
@@ -187,6 +200,31 @@ def observe_powers(setup: Setup, bug: int, place: int, out: Record) -> None:
 
 @compiled
 def observe_bin(state: State, setup: Setup, seat: int, observer: int, out: Record) -> None:
+    shown = rows = shown_rows(state) if wants(setup, CARD_ROWS) else 0
+    while rows:
+        row, organic = first_card(state, rows)
+        rows &= rows - 1
+        observe_card(state, setup, seat, observer, organic, row, out)
+        if setup.deals_menus and wants(setup, CARD_MENUS):
+            observe_menus(state, setup, seat, observer, organic, row, out)
+    if wants(setup, OTHERS_LACKS):
+        observe_shortfalls(state, setup, seat, shown, out)
+    for space in range(SPACES if wants(setup, DEPTHS) else 0):
+        out.spaces[space] = depth_of(state, space) / 4 if space < setup.spaces else -1.0
+    if setup.web[state.predator]:
+        out.webbed[bin.webbed_space(state, setup, wide(0))] = 1.0
+
+
+@compiled
+def first_card(state: State, rows: int) -> tuple[int, int]:
+    """Return the lowest of a bit set of rows, and its organic."""
+    row = wide(LOWEST_BIT[rows])
+    space = row - SPACES if row >= SPACES else row
+    return row, state.drawn if row == DRAWN else bin.organic_at(state, space, row >= SPACES)
+
+
+@compiled
+def observe_shortfalls(state: State, setup: Setup, seat: int, rows: int, out: Record) -> None:
     """What all cards share is worked out first, since this is most of a batch's time."""
     rivals = (
         means_of(state, setup, seat, 1),
@@ -200,15 +238,10 @@ def observe_bin(state: State, setup: Setup, seat: int, observer: int, out: Recor
     )
     balance = resources.offer_balance(state)
     offering, players = balance != (0, 0, 0), setup.players
-    rows = shown_rows(state)
     while rows:
-        row = wide(LOWEST_BIT[rows])
+        row, organic = first_card(state, rows)
         rows &= rows - 1
-        organic = (
-            state.drawn if row == DRAWN else bin.organic_at(state, row % SPACES, row >= SPACES)
-        )
         price = bin.price_of(state, setup, organic)
-        observe_card(state, setup, seat, observer, organic, row, out)
         for place in range(1, SEATS):
             if place < players:
                 out.card_shortfall[row, place] = SIXTHS[min(shortfall(price, rivals[place - 1]), 6)]
@@ -217,12 +250,6 @@ def observe_bin(state: State, setup: Setup, seat: int, observer: int, out: Recor
             out.card_offer_gain[row, 0] = HALVES[max(min(gain, 2), -2) + 2]
             gain = shortfall(price, partner) - shortfall(price, minus(partner, balance))
             out.card_offer_gain[row, 1] = HALVES[max(min(gain, 2), -2) + 2]
-        if setup.deals_menus:
-            observe_menus(state, setup, seat, observer, organic, row, out)
-    for space in range(SPACES):
-        out.spaces[space] = depth_of(state, space) / 4 if space < setup.spaces else -1.0
-    if setup.web[state.predator]:
-        out.webbed[bin.webbed_space(state, setup, wide(0))] = 1.0
 
 
 @compiled
@@ -261,16 +288,18 @@ def observe_card(
     state: State, setup: Setup, seat: int, observer: int, organic: int, row: int, out: Record
 ) -> None:
     cost = bin.cost_of(state, setup, seat, organic)
-    lacks, unit = bin.lacking(cost, hand_of(state, seat)), setup.resource_unit
     value = scoring.value_of(state, setup, seat, organic, observer)
     out.card_points[row] = scaled(value, setup.points_unit)
     out.card_has_event[row] = state.event_on[organic] != NONE
     out.card_present[row] = 1.0
-    out.card_affordable[row] = total(lacks) == 0
-    out.card_shortfall[row, 0] = SIXTHS[min(total(lacks), 6)]
     for resource in range(RESOURCES):
-        out.card_cost[row, resource] = min(cost[resource] * unit, 1.0)
-        out.card_lacks[row, resource] = QUARTERS[min(lacks[resource], 4)]
+        out.card_cost[row, resource] = min(cost[resource] * setup.resource_unit, 1.0)
+    if wants(setup, OWN_LACKS):
+        lacks = bin.lacking(cost, hand_of(state, seat))
+        out.card_affordable[row] = total(lacks) == 0
+        out.card_shortfall[row, 0] = SIXTHS[min(total(lacks), 6)]
+        for resource in range(RESOURCES):
+            out.card_lacks[row, resource] = QUARTERS[min(lacks[resource], 4)]
 
 
 @compiled

@@ -24,6 +24,7 @@ from compost_env.generator import NAME, TEST_SETS, number_in
 from compost_env.guide import CompostGuide
 from compost_env.options import PLAYER_RANGES, CompostOptions
 from compost_env.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
+from compost_env.whole_offers import WHOLE_OFFERS
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.kernels import Chance, Kernels
@@ -42,6 +43,7 @@ class Compost(Ruleset):
     format_1_layout = Path(__file__).with_name("state_format_1.json")
     observation_fields = observation.OBSERVATION_FIELDS
     state_fields = observation.STATE_FIELDS
+    macros = WHOLE_OFFERS
     kernels = Kernels(
         state_dtype=STATE,
         observation_fields=observation_fields,
@@ -54,7 +56,15 @@ class Compost(Ruleset):
         deal_hidden=dealing.deal_hidden,
         observe=observation.observe,
         observe_all=observation.observe_all,
-        chance=Chance(MAX_CARDS + 1, chance.list_outcomes, chance.sample, chance.resolve),
+        chance=Chance(
+            MAX_CARDS + 1,
+            chance.list_outcomes,
+            chance.sample,
+            chance.resolve,
+            chance.KINDS,
+            chance.FIELDS,
+            chance.describe,
+        ),
     )
 
     decision_name = staticmethod(table.decision_name)
@@ -65,6 +75,7 @@ class Compost(Ruleset):
         self.cooperative = options.cooperative
         self.guide = CompostGuide(self.catalog, options)
         super().__init__(options)
+        self.has_secrets = bool(self.setup.deals_menus) and not self.cooperative
 
     def build_setups(self) -> Array:
         return self.catalog.setups
@@ -81,6 +92,11 @@ class Compost(Ruleset):
 
     def generated(self, number: int) -> Self:
         return self.create(**self.written_options() | {"components": f"generated:{number}"})
+
+    def may_be_generated(self) -> bool:
+        box, default = self.catalog.box, self.create().catalog.box
+        renamed = box.organics.keys() != default.organics.keys()
+        return not (box.origin or renamed or box.organics == default.organics)
 
     def test_components(self) -> str | None:
         origin = self.catalog.box.origin

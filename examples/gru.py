@@ -1,4 +1,4 @@
-"""A GRU with its own reward and auxiliary loss, for compost. docs/own-network.md runs it."""
+"""A GRU with its own reward and auxiliary loss, for compost. docs/guide/network.md runs it."""
 
 import torch
 from torch import Tensor, nn

@@ -3,9 +3,20 @@
 from typing import Any
 
 from farming_env import rules
-from farming_env.state import CROP_NAMES, Face, Setup, State
-from tabletop.jit import Array, compiled
+from farming_env.state import CROP_NAMES, CROPS, Face, Setup, State
+from tabletop.fields import Field
+from tabletop.jit import Array, Record, compiled
 from tabletop.rng import draw
+from tabletop.state import seat_after, steps_between
+
+FIELDS = (Field("dice_to_roll", (CROPS,), "1 for each crop whose die is still to roll"),)
+
+
+@compiled
+def describe(state: State, setup: Setup, seat: int, out: Record) -> None:
+    for place in range(setup.players):
+        crop = seat_after(setup, state.seat, place)
+        out.dice_to_roll[steps_between(setup, seat, crop)] = (state.to_roll >> place) & 1
 
 
 @compiled

@@ -21,6 +21,7 @@ class Farming(Ruleset):
     no_winner = "Bank wins"
     num_actions = actions.NUM_ACTIONS
     options_type = FarmingOptions
+    has_secrets = False
     state_dtype = STATE
     format_1_layout = Path(__file__).with_name("state_format_1.json")
     observation_fields = observation.OBSERVATION_FIELDS
@@ -37,7 +38,15 @@ class Farming(Ruleset):
         deal_hidden=rules.deal_hidden,
         observe=observation.observe,
         observe_all=observation.observe_all,
-        chance=Chance(len(Face), chance.list_outcomes, chance.sample, rules.land_die),
+        chance=Chance(
+            len(Face),
+            chance.list_outcomes,
+            chance.sample,
+            rules.land_die,
+            ("die",),
+            chance.FIELDS,
+            chance.describe,
+        ),
     )
 
     decision_name = staticmethod(position.decision_name)

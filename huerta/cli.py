@@ -10,7 +10,7 @@ from tabletop import package_version
 from tabletop.errors import USAGE_ERROR, InputError, unknown
 
 COMMANDS = {
-    "train": ("huerta.commands.train", "train an agent with masked PPO"),
+    "train": ("huerta.commands.train", "train an agent, with PPO or another algorithm"),
     "export": ("huerta.commands.export", "write an agent for stock MaskablePPO"),
     "eval": ("huerta.commands.evaluate", "measure one bot among copies of another"),
     "arena": ("huerta.commands.arena", "rate several bots against each other"),

@@ -40,7 +40,6 @@ PARAMETERS: dict[str, Data] = {
 SEAT_COUNTS = {"num_players": 0, "players": 0}
 """The first is our name and the second is OpenSpiel's. 0 means the game's default."""
 SEATS = {"farming": (2, 6), "compost": (1, 5)}
-LARGEST_INT = 2**31 - 1
 
 
 def _options(parameters: Data) -> Data:
@@ -115,9 +114,7 @@ class SpielGame(pyspiel.Game):
             min_utility=-1.0,
             max_utility=1.0,
             utility_sum=0.0 if game_type.utility == game_type.Utility.ZERO_SUM else None,
-            max_game_length=min(
-                (ruleset.options.max_turns + 1) * ruleset.longest_turn(), LARGEST_INT // 2
-            ),
+            max_game_length=ruleset.longest_game(),
         )
         super().__init__(game_type, info, params or {})
 
@@ -127,14 +124,15 @@ class SpielGame(pyspiel.Game):
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
 
-    def make_py_observer(self, kind: Any = None, params: Data | None = None) -> "Observer":
+    def make_py_observer(self, kind: Any = None, params: Data | None = None) -> "Observer | None":
+        """Our observers show what is public and one player's secrets. Other kinds get None."""
         if isinstance(kind, dict):  # OpenSpiel passes the parameters alone for its default kind
             kind, params = None, kind
         if params:
             raise InputError(f"Huerta's observers take no parameters, and got {params}")
         own = pyspiel.PrivateInfoType.SINGLE_PLAYER
         if kind is not None and (not kind.public_info or kind.private_info != own):
-            raise InputError("Huerta's observers show what is public and one player's secrets")
+            return None
         return Observer(self.ruleset, kind is not None and kind.perfect_recall)
 
 
@@ -173,6 +171,15 @@ class SpielState(pyspiel.State):
         ruleset, self.past = spiel_game.ruleset, Past(origin)
         self.game: Game = (
             origin.clone() if origin else ruleset.game_type.under(ruleset, 0, explicit=True)
+        )
+
+    def get_game(self) -> SpielGame:
+        """OpenSpiel stores a game by its parameters, and custom cards are not among those."""
+        game, ruleset = super().get_game(), self.game.ruleset
+        return (
+            game
+            if game.ruleset.written_options() == ruleset.written_options()
+            else _game_under(ruleset)
         )
 
     def current_player(self) -> int:

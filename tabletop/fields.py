@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabletop.jit import Array, record_dtype
+from tabletop.jit import Array, Record, compiled, record_dtype
 
 
 class Field(NamedTuple):
@@ -40,9 +40,19 @@ class Fields(Mapping[str, slice]):
     def __repr__(self) -> str:
         return f"Fields({self._slices})"
 
+    def bits(self, *names: str) -> int:
+        """A bit set of these fields, for `wants`. Any field after the 62nd is always computed."""
+        return sum(1 << number for number, name in enumerate(self) if name in names and number < 62)
+
     def unpack(self, vectors: Array) -> dict[str, Array]:
         """Every part of one vector, or of a stack of them, in its own shape."""
         return {
             field.name: vectors[..., self[field.name]].reshape(vectors.shape[:-1] + field.shape)
             for field in self.table
         }
+
+
+@compiled
+def wants(setup: Record, bits: int) -> bool:
+    """Tell whether any of some fields of the observation is wanted. A game may skip the others."""
+    return setup.unwanted & bits != bits

@@ -133,6 +133,18 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is damaged: {error}") from None
 
 
+@contextlib.contextmanager
+def reading_json(path: Path) -> Iterator[Any]:
+    """Yield the data of a file that `write_json` wrote. A field that is amiss names the file."""
+    data = read_json(path)
+    try:
+        yield data
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks the field {error}") from None
+    except (IndexError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
 def write_json(path: Path, data: Any) -> None:
     write_atomically(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
 

@@ -17,15 +17,15 @@ VERSIONS = dict.fromkeys(
         "balance",
         "arena",
         "exploit",
-        "critic",
         "bench",
         "analysis",
+        "bargaining",
+        "offers",
         "conversation",
-        "dataset",
         "table",
     ),
     1,
-) | {"agent": 2, "checkpoint": 2}
+) | {"critic": 2, "dataset": 2, "agent": 3, "checkpoint": 3}
 """The newest version of each format. Every older one must stay readable."""
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabletop.fields import Fields
+from tabletop.fields import Field, Fields
 from tabletop.jit import Array, Record, compiled, kernel, threaded_kernel, wide
 from tabletop.log import FORFEIT, clear, log_of, note
 from tabletop.rng import episode_seed
@@ -64,6 +64,11 @@ def was_truncated(state: Record, setup: Record) -> bool:
     return False
 
 
+@compiled
+def _no_description(state: Record, setup: Record, seat: int, out: Record) -> None:
+    """The kind of chance says all."""
+
+
 class Chance(NamedTuple):
     """A game's rules stop at a die or a draw by setting `state.chance`. These go on from there."""
 
@@ -75,6 +80,11 @@ class Chance(NamedTuple):
     """`(state, setup, seed)`: return what the state's own streams, or the deal's seed, decide."""
     resolve: Rule
     """`(state, setup, outcome, log)`: play on, up to the next decision or chance."""
+    kinds: tuple[str, ...] = ("chance",)
+    """These name the values of `state.chance`, from 1."""
+    fields: tuple[Field, ...] = ()
+    describe: Rule = _no_description
+    """`(state, setup, seat, out)`: fill the `fields`, which say what the observation does not."""
 
 
 @compiled
@@ -121,7 +131,12 @@ class Kernels:
         observe_all: Rule,
         chance: Chance = NO_CHANCE,
     ) -> None:
-        self.num_outcomes, list_outcomes, sample, resolve = chance
+        self.num_outcomes, list_outcomes, sample, resolve, kinds, more, describe = chance
+        self.waits = "decision", *kinds
+        waits_for = Field("waits_for", (len(self.waits),), f"one-hot: {', '.join(self.waits)}")
+        self.chance_fields = Fields(waits_for, *more)
+        """These are computed only if they are asked for by name."""
+        chance_dtype, observation_size = self.chance_fields.dtype, observation_fields.size
         blank = np.zeros(1, state_dtype)
         observation_dtype, overview_dtype = observation_fields.dtype, state_fields.dtype
 
@@ -185,6 +200,29 @@ class Kernels:
             vector[:] = 0.0
             observe(state, setup, seat, vector.view(observation_dtype)[0])
 
+        @compiled
+        def write_selected(
+            state: Record, setup: Record, seat: int, places: Array, scratch: Array, vector: Array
+        ) -> None:
+            """`places` picks from the observation and the chance fields, if the setup `selects`."""
+            whole = scratch[:observation_size] if setup.selects else vector
+            write_observation(state, setup, seat, whole)
+            if setup.selects:
+                scratch[observation_size:] = 0.0
+                waiting = scratch[observation_size:].view(chance_dtype)[0]
+                waiting.waits_for[state.chance] = 1.0
+                describe(state, setup, seat, waiting)
+                for index in range(len(places)):
+                    vector[index] = scratch[places[index]]
+
+        @compiled
+        def advance(state: Record, setup: Record, action: int, log: Record) -> None:
+            """Play a legal action, unless it is -1, and any forced ones, up to a die or a draw."""
+            while action >= 0:
+                apply(state, setup, action, log)
+                relist(state, setup)
+                action = wide(state.legal[0]) if state.num_legal == 1 else -1
+
         self.play_once, self.imagine, self.relist = play_once, imagine, relist
 
         # One game.
@@ -214,7 +252,7 @@ class Kernels:
         def reseed_one(states: Array, setups: Array, seed: Any) -> None:
             seed_dice(states[0], setups[0], seed)
 
-        @kernel
+        @threaded_kernel
         def imagine_rows(states: Array, setups: Array, seeds: Array) -> None:
             for row in range(len(states)):
                 imagine(states[row], setups[0], seeds[row])
@@ -229,7 +267,7 @@ class Kernels:
             for index, row in enumerate(rows):
                 start(states, row, setups[0], seeds[index], log_of(logs, row))
 
-        @kernel
+        @threaded_kernel
         def step_rows(
             states: Array, setups: Array, logs: Array, rows: Array, actions: Array
         ) -> None:
@@ -285,10 +323,7 @@ class Kernels:
                     action = wide(state.legal[0]) if begun and state.num_legal == 1 else -1
                 elif log.on:
                     log.decided_at[state.seat] = log.count
-                while action >= 0:
-                    apply(state, setups[0], action, log)
-                    relist(state, setups[0])
-                    action = wide(state.legal[0]) if state.num_legal == 1 else -1
+                advance(state, setups[0], action, log)
 
         @kernel
         def outcome_rows(states: Array, setups: Array, rows: Array, weights: Array) -> None:
@@ -305,6 +340,36 @@ class Kernels:
         self.begin_rows, self.advance_rows = begin_rows, advance_rows
         self.outcome_rows, self.sample_rows = outcome_rows, sample_rows
 
+        # The simulator.
+
+        @threaded_kernel
+        def select_rows(
+            states: Array, setups: Array, seats: Array, places: Array, scratch: Array, out: Array
+        ) -> None:
+            for row in range(len(states)):
+                write_selected(states[row], setups[0], seats[row], places, scratch, out[row])
+
+        @threaded_kernel
+        def expand_rows(
+            states: Array,
+            setups: Array,
+            logs: Array,
+            parents: Array,
+            moves: Array,
+            plays: Array,
+            out: Array,
+        ) -> None:
+            """Each move is a row of `plays`: actions, of which the last counts in full, or -1."""
+            for row in range(len(parents)):
+                out[row] = states[parents[row]]
+                actions = plays[moves[row]]
+                for step in range(len(actions) - 1):
+                    if actions[step] >= 0:
+                        apply(out[row], setups[0], actions[step], logs[0])
+                advance(out[row], setups[0], actions[-1], logs[0])
+
+        self.select_rows, self.expand_rows = select_rows, expand_rows
+
         # A span of a batch, in one pass over its memory. Its games that end are copied to the
         # start of that span of `ended`.
 
@@ -318,7 +383,10 @@ class Kernels:
             actions: Array,
             seed: Any,
             episodes: Array,
+            game_seeds: Array,
             ended: Array,
+            places: Array,
+            scratch: Array,
             out: Any,
         ) -> None:
             setup, count = setups[0], start_row
@@ -333,10 +401,11 @@ class Kernels:
                     ended[count] = state
                     count += 1
                     episodes[row] += 1
-                    start(states, row, setup, episode_seed(seed, row, episodes[row]), log)
-                out.game_seed[row] = episode_seed(seed, row, episodes[row])
+                    game_seeds[row] = episode_seed(seed, row, episodes[row])
+                    start(states, row, setup, game_seeds[row], log)
+                out.game_seed[row] = game_seeds[row]
                 out.seat[row] = state.seat
-                write_observation(state, setup, state.seat, out.observation[row])
+                write_selected(state, setup, state.seat, places, scratch, out.observation[row])
                 write_mask(state, state.seat, out.action_mask[row])
 
         self.step_batch = step_batch

@@ -10,6 +10,7 @@ from tabletop.jit import Array
 from tabletop.kernels import episode_seeds, legal_rows, mask_rows
 from tabletop.layouts import migrated
 from tabletop.log import LOG, events_since, new_logs
+from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
 from tabletop.view import Views
 
@@ -132,6 +133,20 @@ def whole_numbers(values: Any, what: str, count: int | None = None) -> Array:
     if array.ndim != 1 or count not in (None, len(array)):
         raise InputError(f"{what} must have the shape ({count or 'n'},), not {array.shape}")
     return array.astype(np.int64)
+
+
+def checked_seeds(seeds: Any, count: int) -> Array:
+    """One seed for each of `count` rows, as uint64."""
+    if not hasattr(seeds, "__len__") or len(seeds) != count:
+        raise InputError(f"seeds must list one seed for each of the {count} rows")
+    if (
+        isinstance(seeds, np.ndarray)
+        and seeds.ndim == 1
+        and seeds.dtype.kind in "iu"
+        and (seeds >= 0).all()
+    ):
+        return seeds.astype(np.uint64)
+    return np.array([checked_seed(-1 if seed is None else seed) for seed in seeds], np.uint64)
 
 
 def indices(values: Any, what: str, limit: int, count: int | None = None) -> Array:

@@ -28,7 +28,7 @@ def choice_lines(view: "View") -> list[str]:
 def prompt(view: "View") -> str:
     """Every line is made printable, so that a card's name cannot start a line of its own."""
     ruleset, table, guide = view.ruleset, view.table, view.ruleset.guide
-    events = [event["text"] for event in view.events[-MOST_EVENTS:]] if view._events else []
+    events = [event["text"] for event in view.events[-MOST_EVENTS:]]
     sections = {
         "Rules": [f"{topic}: {text}" for topic, text in guide.rules(table).items()],
         "Recent events": events,

@@ -32,6 +32,8 @@ SETUP_FIELDS = [
     ("players", np.int64),
     ("max_turns", np.int64),
     ("agent", np.int64, (MAX_SEATS,)),  # who acts for each seat
+    ("selects", np.bool_),  # only some fields are wanted, and `unwanted` is a bit set of the rest
+    ("unwanted", np.int64),
 ]
 """The fields that every game's setup starts with."""
 
@@ -94,12 +96,16 @@ class Ruleset(abc.ABC):
     observation_fields: ClassVar[Fields]
     state_fields: ClassVar[Fields]
     kernels: ClassVar[Kernels]
+    macros: ClassVar[Any] = None
+    """A game whose offers take several actions has them as `Macros`, which are single moves."""
     game_type: ClassVar[Any]
     """The game's own subclass of `Game`."""
 
     no_winner: ClassVar[str] = "No winner"
     """Results use these words for the games that end with no winner."""
     cooperative = False
+    has_secrets = True
+    """Something other than the cards and dice to come may be hidden from a seat."""
     guide = Guide()
     """This explains the game to a player."""
     medals: ClassVar[dict[str, float]] = {}
@@ -142,6 +148,10 @@ class Ruleset(abc.ABC):
     def generated(self, number: int) -> Self:
         """The same rules with a generated set of components, for a game that has a generator."""
         raise InputError(f"{self.name} has no generated cards")
+
+    def may_be_generated(self) -> bool:
+        """Tell whether the components could be a generated set that has lost its origin."""
+        return False
 
     def test_components(self) -> str | None:
         """The name of the components, if they are kept for tests."""
@@ -188,8 +198,12 @@ class Ruleset(abc.ABC):
         return None
 
     def longest_turn(self) -> int:
-        """No turn has more decisions, dice and draws than this."""
-        raise NotImplementedError
+        """No turn has more decisions, dice and draws than this. A game may know a closer bound."""
+        return 2**15
+
+    def longest_game(self) -> int:
+        """Other libraries keep this bound in 32 bits."""
+        return min((self.options.max_turns + 1) * self.longest_turn(), 2**30 - 1)
 
     def is_explicit(self, chance: Any) -> bool:
         """Check the argument `chance` of a game."""

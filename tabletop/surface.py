@@ -1,5 +1,6 @@
 """The functions that each game's package offers, made once for all of them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tabletop.aec import Env
@@ -31,11 +32,15 @@ class Surface:
         copy: bool = True,
         events: bool = False,
         threads: int = 1,
+        fields: Sequence[str] | None = None,
         **options: Any,
     ) -> Batch:
         """`size` games that step in one call.
 
         With `copy=False` every step returns the same arrays, overwritten. With `events=True` the
         games keep a log, so that their views have `events`. The results do not depend on `threads`.
+        With `fields`, an observation holds only those, in that order, and no other is computed.
         """
-        return Batch(self._ruleset_type.create(**options), size, seed, copy, events, threads)
+        return Batch(
+            self._ruleset_type.create(**options), size, seed, copy, events, threads, fields
+        )

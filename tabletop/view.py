@@ -14,9 +14,13 @@ from tabletop.layouts import migrated
 from tabletop.rendering import svg_of
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Offer, Ruleset
+from tabletop.schema import checked_whole
+from tabletop.selection import checked_names
+from tabletop.threads import MAX_THREADS
 
 if TYPE_CHECKING:
     from tabletop.game import Game
+    from tabletop.worlds import Worlds
 
 Events = list[list[int]]
 
@@ -117,6 +121,9 @@ class Views(Sequence[View]):
 
     new_game: Array
     """A batch's views have these (N,) bools: no earlier step of its game viewed the slot."""
+    fields: tuple[str, ...] | None = None
+    threads = 1
+    """A batch's views pass its `fields` and its `threads` on to the worlds that they imagine."""
 
     def __init__(
         self, ruleset: Ruleset, seen: Array, seats: Array, slots: Array, events: list[Events] | None
@@ -140,6 +147,19 @@ class Views(Sequence[View]):
         masks = np.empty((len(self), self.ruleset.num_actions), np.bool_)
         mask_rows(self.seen, np.arange(len(self)), masks)
         return masks
+
+    def imagine(self, seed: Any = None, fields: Any = None, threads: int | None = None) -> "Worlds":
+        """Return a determinization of each view: its hidden cards and its dice are dealt afresh.
+
+        `seed` is one for all, or one for each row, which then deals as in `View.imagine`.
+        """
+        from tabletop.worlds import Worlds  # it stands on `Pool`, which makes views
+
+        names = self.fields if fields is None else checked_names(self.ruleset, fields)
+        threads = (
+            self.threads if threads is None else checked_whole(threads, 1, MAX_THREADS, "threads")
+        )
+        return Worlds.imagined(self.ruleset, self.seen, seed, names, threads)
 
     def picked(self, rows: Array) -> "Views":
         """Return copies of some of the views."""

@@ -89,8 +89,8 @@ def kill_at(monkeypatch):
 def no_plots(request, monkeypatch):
     """Drawing a plot is a third of a short run or arena. A test marked `plots` draws them."""
     if "plots" not in request.keywords:
-        monkeypatch.setattr("agents.arena.report.plot", lambda summary: b"")
-        monkeypatch.setattr("train.report._plot", lambda validations, example: b"")
+        monkeypatch.setattr("agents.arena.reports.leaderboard.plot", lambda summary: b"")
+        monkeypatch.setattr("train.runs.report._plot", lambda validations, example: b"")
 
 
 SLOW_FILES = "examples", "cluster", "packaging", "compiling", "agreement", "training", "long_runs"

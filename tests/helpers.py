@@ -121,3 +121,20 @@ def read(folder, name="results.json"):
 
 def metrics(folder):
     return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def training(config):
+    from train.algorithms import learner_type
+    from train.runs.training import Training
+
+    return Training(config, learner_type(config.algorithm))
+
+
+def build(config):
+    return training(config).learner
+
+
+def restore(file, run):
+    from train.runs.checkpoint import Checkpoint
+
+    return Checkpoint.read(file, run.config).restore(run, file)

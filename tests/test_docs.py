@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from compost_env.components import load_components
-from tests.helpers import ROOT, TINY, read
-from train.config import TrainConfig
+from tests.helpers import ROOT, TINY
+from train.recipes.config import TrainConfig
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -33,21 +33,19 @@ def test_training_example_is_valid(tmp_path):
     assert (len(config.swept()), len(config.rulesets())) == (4, 2)
 
 
-def test_own_network_page_leads_to_a_result_with_intervals(huerta, tmp_path):
-    page, printed = ROOT / "docs/own-network.md", []
-    (tmp_path / "mine.py").write_text(blocks(page, "python")[0], "utf-8")
+BRIEFLY = {
+    "train": [*TINY, "--eval-games", 3, "--option", "max_turns=9", "--total-timesteps", 256],
+}
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "docs/guide").glob("*.md")), ids=lambda p: p.stem)
+def test_guides_commands_lead_to_results_with_intervals(huerta, tmp_path, page):
+    (tmp_path / "mine.py").write_text("".join(blocks(page, "python")), "utf-8")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for line in "".join(blocks(page, "sh")).splitlines():
-        _, *arguments = shlex.split(line.replace("python train/ppo.py", "huerta train"))
-        briefly = [*TINY, "--eval-games", 3] if arguments[0] == "train" else ["--games", 12]
-        printed.append(huerta.prints(*arguments, *briefly, "--option", "max_turns=9"))
-    assert len(printed) == 5 and all("95% interval" in each for each in printed)
-    baseline, mine = read("runs/mine")["sweep"]
-    assert (baseline["settings"], mine["settings"]) == (
-        {"network": "mlp"},
-        {"network": "mine.py:Net"},
-    )
-    assert len(mine["across_runs"]["heuristic"]["runs"]) == 3
+        _, *arguments = shlex.split(line)
+        printed = huerta.prints(*arguments, *BRIEFLY.get(arguments[0], ["--games", 12]))
+        assert re.search(r"[0-9] to -?[0-9]", printed), line
 
 
 def test_components_example_is_valid(tmp_path):

@@ -13,7 +13,9 @@ FRAMEWORKS = ROOT / ".venv/frameworks"
 @pytest.mark.parametrize("example", ["rllib_ppo", "tianshou_dqn", "torchrl_ppo"])
 def test_framework_trains_with_no_illegal_action_through_early_exits(example):
     needs((FRAMEWORKS / "ready").exists(), "the frameworks' examples need `make frameworks`")
-    printed = python("tests/example_driver.py", example, program=FRAMEWORKS / "bin/python").stdout
+    printed = python(
+        "-m", "tests.example_driver", example, program=FRAMEWORKS / "bin/python"
+    ).stdout
     seen = json.loads(printed.splitlines()[-1])
     assert printed.count("Among random it wins") == 3
     assert seen["decisions"] >= 1400 and seen["out early"] and seen["never acted"]

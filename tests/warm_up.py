@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import agents
-from agents.arena.luck import luck_in
+from agents.arena.analysis.luck import luck_in
 from agents.registry import entry_for
 from tabletop.state import MAX_LEGAL
 
@@ -42,3 +42,4 @@ afterstates.potential_rows(pool.states, tools[0], np.zeros(2))
 if afterstates.has_answers:
     afterstates.answers_in(pool, pool.all_rows, out.action_mask.argmax(axis=1))
 ruleset.scores(pool.states)
+games.views().imagine(0, []).afterstates().observe(fields=["waits_for"])

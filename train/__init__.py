@@ -1,22 +1,31 @@
-"""Huerta's trainer. `ppo.py` is the algorithm, and `learn` runs it from Python."""
+"""Huerta's trainer. `ppo.py` is an algorithm, `Learner` is any other, and `learn` runs one."""
 
-import pkgutil
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from train.attackers import attack
 from train.launch import learn
+from train.runs.settings import Settings
 
 if TYPE_CHECKING:
-    from train.hooks import AuxiliaryLoss, Minibatch
-    from train.rewards import Transitions
+    from train.recipes.hooks import AuxiliaryLoss, Minibatch
+    from train.recipes.rewards import Transitions
+    from train.runs.learner import Learner
 
-__all__ = ["AuxiliaryLoss", "Minibatch", "Transitions", "attack", "learn"]
+__all__ = ["AuxiliaryLoss", "Learner", "Minibatch", "Settings", "Transitions", "attack", "learn"]
 
-_NEED_TORCH = {"AuxiliaryLoss": "hooks", "Minibatch": "hooks", "Transitions": "rewards"}
+_NEED_TORCH = {
+    "AuxiliaryLoss": "recipes.hooks",
+    "Minibatch": "recipes.hooks",
+    "Transitions": "recipes.rewards",
+    "Learner": "runs.learner",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Torch takes seconds to import, so mistakes in the settings are caught before it is."""
-    if name not in _NEED_TORCH:
-        raise AttributeError(f"module 'train' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"train.{_NEED_TORCH[name]}:{name}")
+    if name in _NEED_TORCH:
+        return getattr(importlib.import_module(f"train.{_NEED_TORCH[name]}"), name)
+    if name in ("config", "hooks"):  # a released `import train` brought these modules along
+        return importlib.import_module(f"train.{name}")
+    raise AttributeError(f"module 'train' has no attribute {name!r}")

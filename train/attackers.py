@@ -9,14 +9,15 @@ from typing import Any
 from agents.arena import exploiting
 from agents.loading import load
 from agents.registry import MAX_TIMESTEPS, Entry, entry_for, ruleset_for
+from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, shown
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data
 from tabletop.schema import checked_list, checked_whole, find
-from train.defaults import can_be_guided, has_answers
 from train.launch import learn
-from train.run_folder import RunFolder
-from train.setting_types import SHIPPED
+from train.recipes.defaults import can_be_guided, has_answers
+from train.recipes.starting import SHIPPED
+from train.runs.folder import RunFolder
 
 GAMES = 20_000
 PROGRESS_GAMES = 200
@@ -32,9 +33,11 @@ def recipes_for(entry: Entry) -> dict[str, Data]:
         if entry.built_in(SHIPPED):
             start = {"init": SHIPPED, "init_critic": SHIPPED, "learning_rate": 0.0015}
             kinds["fine-tuned"] = start | answers
-    return kinds | {"scratch": {"recipe": "scratch"}}
+    start = {"init": "td", "learning_rate": 0.002} if entry.built_in("td") else {}
+    return kinds | {"scratch": {"recipe": "scratch"}, "td": {"algorithm": "td"} | start}
 
 
+@frozen()
 def attack(
     bot: str | os.PathLike[str],
     game: str,
@@ -51,7 +54,8 @@ def attack(
     """Train attackers for `train_steps` each among copies of a bot, and measure the best one.
 
     `attackers` names the kinds, and `search` a bot that is tried beside them. With `out`, their
-    runs are kept there, and one that was interrupted goes on.
+    runs are kept there, and one that was interrupted goes on. The result's `train_steps` are those
+    that the longest of them really took.
     """
     ruleset, seed = ruleset_for(game, options), checked_seed(seed)
     if not isinstance(bot, str | os.PathLike):
@@ -64,22 +68,23 @@ def attack(
     } | ({} if threads is None else {"threads": threads})
     target = exploiting.checked_target(bot, ruleset)
     trained = {} if search is None else {search: load(search, game)}
+    steps = []
     with contextlib.ExitStack() as stack:
         root = Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser()
         for kind, recipe in _chosen(recipes_for(entry_for(game)), attackers).items():
             run = RunFolder(root / kind)
             own: Data = {"out": run.path, "seed": derive_seed(seed, "attacker", kind)}
-            learn(game, resume=run.is_begun, **settings | recipe | own)
+            steps.append(learn(game, resume=run.is_begun, **settings | recipe | own)["steps"])
             trained[kind] = load(run.path, game)
     result = exploiting.best_of(ruleset, target, trained, games, seed)
     exact = exploiting.exact_response(target, ruleset)
     known: Data = {"exact_win_rate": exact["best_response_win_rate"]} if exact else {}
-    return result | {"train_steps": settings["total_timesteps"]} | known
+    return result | {"train_steps": max(steps)} | known
 
 
 def _chosen(kinds: dict[str, Data], names: Any) -> dict[str, Data]:
     """By default an attacker learns from scratch only where nothing stronger is to be had."""
     if names is None:
-        return {kind: each for kind, each in kinds.items() if kind != "scratch"} or kinds
+        names = [kind for kind in ("guided", "fine-tuned") if kind in kinds] or ["scratch"]
     listed = checked_list(names, "attacker", "attackers")
     return dict([*kinds.items()][find("attacker", name, kinds, ("attackers",))] for name in listed)

@@ -3,7 +3,7 @@
     python train/ppo.py --env compost        # the same as: huerta train --env compost
 
 This file is the whole algorithm, in order: the rollout, the advantages, the clipped loss, the
-update. All else, such as imitation, a user's reward or the league, is a `Hook` that it calls.
+update. All else, such as imitation or a user's reward, is a `Hook` that it calls.
 A copy of this file runs as it stands, with your edits. docs/training.md has the equations.
 """
 
@@ -15,25 +15,31 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.envs.batch import Step
+from agents.envs.batch import SeatedStep
+from agents.nn.all_seats import POINTS, VALUE
 from agents.nn.network import Output, memory_size, run_network, sample
-from agents.user_code.running import seeded_globals
+from agents.nn.soap import Soap
 from tabletop.jit import Array
-from tabletop.rng import derive_seed
-from train.config import TrainConfig
-from train.hooks import NO_STEP, AuxiliaryLoss, Hook, Minibatch, Rollout, annealed
 from train.opponents.mix import Mix
-from train.soap import Soap
+from train.recipes.assembly import RecipeLearner
+from train.recipes.config import TrainConfig
+from train.recipes.hooks import NO_STEP, AuxiliaryLoss, Hook, Minibatch, Rollout, annealed
+from train.recipes.scratch.critic import SeatSteps
 
 TEAM_SPREAD = 0.3
 """A team's advantages are divided by at least this much. A good team wins gold in almost every
 game, so its advantages are mostly noise, which would undo its play if scaled up to full size."""
 
+LAMBDA_FALL = 0.6
+"""A central critic's lambda falls by this share over a run: a better one needs less of the dice."""
+POINTS_DISCOUNT = 0.8
+"""The points that a seat gains count this much less for each turn that they lie ahead."""
+
 Tensors = dict[str, Tensor]
 Parts = Iterator[tuple[Tensors, Output]]
 
 
-class PPO:
+class PPO(RecipeLearner):
     """One network learns from every seat that `games` gives it."""
 
     def __init__(
@@ -44,34 +50,24 @@ class PPO:
         hooks: Sequence[Hook] = (),
         device: torch.device | str = "cpu",
     ) -> None:
-        self.config, self.games, self.hooks, self.device = config, games, hooks, device
-        self.network = network.to(device)
+        super().__init__(config, games, network)
+        self.hooks, self.device = hooks, torch.device(device)
         self.losses = [hook.to(device) for hook in hooks if isinstance(hook, AuxiliaryLoss)]
-        learners = nn.ModuleList([network, *(each for each in self.losses if not each.optimizer)])
+        learners = nn.ModuleList(
+            [network.to(device), *(each for each in self.losses if not each.optimizer)]
+        )
         self.parameters = list(learners.parameters())
-        self.optimizer: torch.optim.Optimizer = Soap(self.parameters)
+        self.optimizer = Soap(self.parameters)
         if config.optimizer == "adam":
             self.optimizer = torch.optim.Adam(self.parameters, eps=1e-5, fused=True)
-        self.rng = np.random.default_rng(derive_seed(config.seed, "learner"))
-        self.steps = 0
         # Each seat of each game has its own memory. A feed-forward network's has no width.
         shape = games.size, games.num_players, memory_size(network)
         self.memories = torch.zeros(shape, device=device)
 
-    @property
-    def progress(self) -> float:
-        """This is the share of the run that is done, from 0 to 1."""
-        return min(self.steps / self.config.total_timesteps, 1.0)
-
-    def learn(self) -> Iterator[dict[str, float]]:
-        """Alternate rollouts and updates. After each pair, yield its metrics."""
-        while self.progress < 1:
-            # Dropout and other global randomness then repeat exactly in a resumed run.
-            with seeded_globals(derive_seed(self.config.seed, "globals", self.steps)):
-                rollout = self.collect_rollout()
-                advantages = self.estimate_advantages(rollout)
-                metrics = self.update(rollout, advantages)
-            yield rollout.metrics | {f"train/{name}": value for name, value in metrics.items()}
+    def learn_round(self) -> dict[str, float]:
+        rollout = self.collect_rollout()
+        advantages = self.estimate_advantages(rollout)
+        return rollout.metrics | self.update(rollout, advantages)
 
     def forward(
         self, observations: Tensor, masks: Tensor, seats: Tensor, memories: Tensor
@@ -124,12 +120,14 @@ class PPO:
         rollout.values[length] = output.values.cpu().numpy()
         rollout.predictions.append(output.predictions)
         self.link_decisions(rollout, length, now.seat)
+        if self.central_critic:
+            self.set_central_advantages(rollout)
         for hook in self.hooks:
             hook.after_rollout(rollout, self.progress)
         return rollout
 
     @torch.no_grad()
-    def decide(self, now: Step) -> tuple[Output, Tensor]:
+    def decide(self, now: SeatedStep) -> tuple[Output, Tensor]:
         observations, masks, seats = self.tensors(now.observation, now.action_mask, now.seat)
         return self.forward(observations, masks, seats, self.memories)
 
@@ -141,7 +139,7 @@ class PPO:
         rollout.next_steps[previous[known], rollout.games[known]] = step
 
     @staticmethod
-    def pay_decisions(rollout: Rollout, now: Step) -> None:
+    def pay_decisions(rollout: Rollout, now: SeatedStep) -> None:
         """A seat may be paid on anybody's turn. The reward goes to its own latest decision."""
         games, seats = np.nonzero(now.seat_done)
         trajectories = games, rollout.trajectory_of[seats]
@@ -157,7 +155,7 @@ class PPO:
         """Zero every seat's memory in the games that were just dealt."""
         return torch.where(restarted[:, None, None], 0.0, memories)
 
-    # 2. The advantages.
+    # 2a. The advantages of a run with no central critic, such as the guided recipe's: GAE.
 
     def estimate_advantages(self, rollout: Rollout) -> Array:
         """Apply generalised advantage estimation (Schulman et al., 2016) along each trajectory.
@@ -166,7 +164,7 @@ class PPO:
         self-play, a rollout can end before a seat's last decision has a successor or a reward. That
         decision's advantage is 0, and its value bootstraps the ones before it.
         """
-        if rollout.advantages is not None:  # the central critic of the scratch recipe has set them
+        if rollout.advantages is not None:  # the central critic has set them (2b), or a hook has
             return rollout.advantages
         gamma, gae_lambda = self.config.gamma, self.config.gae_lambda
         values, advantages = rollout.values, np.zeros_like(rollout.values)
@@ -177,6 +175,55 @@ class PPO:
             advantage = delta + gamma * gae_lambda * going_on * advantages[following]
             advantages[step] = np.where(rollout.dones[step] | (going_on > 0), advantage, 0.0)
         return advantages[:-1]
+
+    # 2b. The advantages of the scratch recipe, in place of GAE. Its centralised critic values every
+    # seat at every decision. GAE waits for a seat's own next decision, after many dice have fallen.
+    # Here the very next decision of anybody's serves, which is far less noisy.
+
+    def set_central_advantages(self, rollout: Rollout) -> None:
+        critic = self.central_critic
+        assert critic is not None
+        steps = critic.steps_of(rollout)
+        rollout.advantages = self.value_changes(rollout, steps) * critic.informed.item()
+        if self.games.ruleset.cooperative and critic.knows_points:
+            # A new team loses every game, so its rewards alone would never show it the way.
+            changes = (self.point_changes(rollout, steps) * critic.seated).sum(2)
+            rollout.advantages += (1 - self.progress) * changes
+        critic.set_targets(rollout, self.td_targets(steps))
+
+    def value_changes(self, rollout: Rollout, steps: SeatSteps) -> Array:
+        """An action's advantage is the change that it makes to its own seat's value.
+
+        A whole offer is judged once it is answered, and the answer from before the offer. Both
+        values are then seen from the maker's side, and the critic's errors mostly cancel.
+        """
+        values, seats = steps.predictions[..., VALUE], rollout.seats
+        discounts = np.where(steps.turned, np.float32(self.config.gamma), np.float32(1))
+        before = values[:-1].copy()
+        after = np.where(steps.paid, steps.gains[..., VALUE], discounts[..., None] * values[1:])
+        offered = rollout.actions[:-1] >= self.games.ruleset.num_actions
+        at, games = np.nonzero(offered & ~steps.turned[:-1] & (seats[1:] != seats[:-1]))
+        after[at, games], before[at + 1, games] = after[at + 1, games], before[at, games]
+        return np.take_along_axis(after - before, seats[..., None], 2)[..., 0]
+
+    def point_changes(self, rollout: Rollout, steps: SeatSteps) -> Array:
+        """Return the change that each action makes to the points that each seat can expect."""
+        points = steps.predictions[..., POINTS]
+        discounts = np.where(steps.turned, np.float32(POINTS_DISCOUNT), 1) * ~rollout.restarts
+        return steps.gains[..., POINTS] + discounts[..., None] * points[1:] - points[:-1]
+
+    def td_targets(self, steps: SeatSteps) -> Array:
+        """Return every seat's TD(lambda) targets. Lambda and the discounts apply once a turn."""
+        td_lambda = np.float32(self.config.gae_lambda * (1 - LAMBDA_FALL * self.progress))
+        discounts = np.array([self.config.gamma, POINTS_DISCOUNT], np.float32)
+        targets, target = np.empty_like(steps.gains), steps.predictions[-1]
+        for step in reversed(range(len(targets))):
+            following = steps.predictions[step + 1]
+            blended = discounts * (following + td_lambda * (target - following))
+            target = np.where(steps.turned[step, :, None, None], blended, target)
+            target[steps.paid[step]] = 0
+            targets[step] = target = target + steps.gains[step]
+        return targets
 
     # 3. The loss.
 

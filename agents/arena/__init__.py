@@ -1,9 +1,10 @@
 """Measures bots against each other."""
 
-from agents.arena.analysis import analyse
+from agents.arena.analysing import analyse
 from agents.arena.evaluation import evaluate
 from agents.arena.exploiting import exploit
+from agents.arena.play.storage import record
 from agents.arena.running import adjust, run
-from agents.arena.storage import record
+from agents.arena.trading import bargaining, offers
 
-__all__ = ["adjust", "analyse", "evaluate", "exploit", "record", "run"]
+__all__ = ["adjust", "analyse", "bargaining", "evaluate", "exploit", "offers", "record", "run"]

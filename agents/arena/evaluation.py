@@ -1,30 +1,28 @@
 """One bot among copies of another, in every seat equally often."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from agents.arena.intervals import games_worth, mean_interval, normal_interval, rate_interval
-from agents.arena.luck import appraisal_for, in_wins, luck_in
-from agents.arena.outcomes import Outcomes, by_game, provenance
-from agents.bots.base import Bot, label_of
+from agents.arena.analysis.luck import meter_for
+from agents.arena.play.outcomes import Outcomes, in_wins, provenance
+from agents.arena.play.referee import play_once_each
+from agents.arena.play.schedule import MAX_GAMES, in_each_seat
+from agents.arena.statistics.estimates import published
+from agents.arena.statistics.intervals import FEW_SEEDS, games_worth, mean_of, rate_of, reward_of
+from agents.bots.base import label_of
 from agents.bots.guard import check_can_play
 from agents.bots.language_model import models_among
 from agents.envs.core import Opponents, as_list
-from agents.envs.seating import Seating
-from agents.loading import BotSource, load
-from agents.nn.values import VERSION
+from agents.loading import BotSource, caveats, load
 from agents.registry import entry_for, ruleset_for
+from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, warn
 from tabletop.jit import Array
 from tabletop.memory import require_memory
-from tabletop.rng import checked_seed, derive_seed, held_out_seeds
+from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_flag, checked_whole
-
-MAX_GAMES = 100_000_000
-CHUNK = 1024
 
 
 def evaluate(
@@ -43,16 +41,11 @@ def evaluate(
     has no `heuristic` falls back on `greedy`, and then on `random`. A list gives one
     result for each of its bots, as `evaluations`, and their means.
     """
-    return evaluate_under(
-        ruleset_for(game, options),
-        bot,
-        against,
-        games,
-        seed,
-        checked_flag(luck_adjusted, "luck_adjusted"),
-    )
+    ruleset, adjusted = ruleset_for(game, options), checked_flag(luck_adjusted, "luck_adjusted")
+    return evaluate_under(ruleset, bot, against, games, seed, adjusted)
 
 
+@frozen()
 def evaluate_under(
     ruleset: Ruleset,
     bot: BotSource,
@@ -92,87 +85,43 @@ def _evaluate(
         warn("a solo player has no partner, so the bot that was named beside it does not play")
         against = bot
     bots = [load(source, ruleset.name) for source in (bot, against)]
-    seats, agents = np.arange(games) % players, np.array(ruleset.agent_of_seat)
-    bot_at = (agents[seats, None] != agents).astype(np.int8)
-    if luck_adjusted:
-        appraisal_for(ruleset)  # a game that has none is refused before any play
-    lucks: list[Array] | None = [] if luck_adjusted else None
-    models = models_among(bots).values()
+    meter, models = meter_for(ruleset) if luck_adjusted else None, models_among(bots).values()
     for model in models:
         model.begin()
-    chunks = play_games(ruleset, bots, bot_at, seed, lucks)
-    outcomes = Outcomes.joined([Outcomes.of(ruleset, states) for states in chunks])
-    shares, rewards = (
-        each[np.arange(games), seats] for each in (outcomes.shares, outcomes.rewards)
-    )
-    result: Data = provenance("evaluation", ruleset, seed) | {
-        "bot": label_of(bots[0]),
-        "against": label_of(bots[1]),
-        "games": games,
-        "win_rate": float(shares.mean()),
-        "win_rate_ci": rate_interval(shares),
-        "mean_reward": float(rewards.mean()),
-        "mean_reward_ci": mean_interval(rewards),
-        **outcomes.oddities(),
-    }
+    parts = []
+    for seeds, referee in play_once_each(ruleset, bots, in_each_seat(ruleset, games), seed):
+        luck = meter.measure(ruleset, seeds, *referee.actions()) if meter else None
+        parts.append(referee.outcomes()._replace(luck=luck))
+    outcomes, own = Outcomes.joined(parts), (np.arange(games), np.arange(games) % players)
+    shares, rewards = outcomes.shares[own], outcomes.rewards[own]
+    result = provenance("evaluation", ruleset, seed)
+    result |= {"bot": label_of(bots[0]), "against": label_of(bots[1]), "games": games}
+    result["caveats"] = [
+        each for source in (bot, against) for each in caveats(source, ruleset.name)
+    ]
+    if games < FEW_SEEDS:
+        result["caveats"].append(f"{games} games are so few that a mean reward's interval is rough")
+    result |= {"win_rate": rate_of(shares), "mean_reward": reward_of(rewards)} | outcomes.oddities()
     for model in dict.fromkeys(models):  # in co-op, a bot and its partners have one label
         usage = result.setdefault("language_models", {}).setdefault(label_of(model), {})
         usage |= {key: usage.get(key, 0) + count for key, count in model.usage.items()}
-    if lucks:
-        luck = np.concatenate(lucks)[np.arange(games), seats]
-        result["luck_adjusted"] = _adjusted(ruleset, shares, rewards, luck)
-    if ruleset.cooperative:
-        return result | team_rates(ruleset, rewards, shares > 0)
-    by_seat = [float(shares[seat::players].mean()) for seat in range(players)]
-    return result | {"fair_share": 1 / players, "win_rate_by_seat": by_seat}
+    if meter and outcomes.luck is not None:
+        adjusted = _adjusted(ruleset, shares, rewards, outcomes.luck[own])
+        result["luck_adjusted"] = {"values": meter.version} | adjusted
+    if not ruleset.cooperative:
+        by_seat = [float(shares[seat::players].mean()) for seat in range(players)]
+        return published(result | {"fair_share": 1 / players, "win_rate_by_seat": by_seat})
+    medals = {name: rate_of(earned) for name, earned in outcomes.medals(ruleset).items()}
+    result |= {"loss_rate": rate_of(rewards < 0), "medals": {k: v.value for k, v in medals.items()}}
+    return published(result | {"medals_ci": {name: each.interval for name, each in medals.items()}})
 
 
 def _adjusted(ruleset: Ruleset, shares: Array, rewards: Array, luck: Array) -> Data:
     """A team's luck is known only as a reward, so its win rate stays the plain one."""
-    wins = shares if ruleset.cooperative else shares - in_wins(ruleset, luck)
-    compared = (rewards, rewards - luck) if ruleset.cooperative else (shares, wins)
+    plain = rewards if ruleset.cooperative else shares
+    adjusted = plain - in_wins(ruleset, luck)
     return {
-        "values": VERSION,
-        "win_rate": float(np.clip(wins.mean(), 0, 1)),
-        "win_rate_ci": rate_interval(wins) if ruleset.cooperative else normal_interval(wins, 0, 1),
-        "mean_reward": float(np.clip((rewards - luck).mean(), -1, 1)),
-        "mean_reward_ci": normal_interval(rewards - luck, -1, 1),
-        "games_worth": games_worth(*compared),
-    }
-
-
-def play_games(
-    ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int, lucks: list[Array] | None = None
-) -> Iterator[Array]:
-    """Play a game for each row of `bot_at`, each on its own held-out seed.
-
-    The final states come a chunk at a time, and the next chunk overwrites them. If `lucks` is
-    given, each chunk's luck is added to it.
-    """
-    seating = Seating(ruleset, min(len(bot_at), CHUNK))
-    history: list[tuple[Array, Array]] = []
-    if lucks is not None:
-        seating.watcher = lambda rows, actions: history.append((rows, actions))
-    for number, bot in enumerate(bots):
-        bot.reseed(derive_seed(seed, "bot", number))
-        seating.add(bot)
-    for start in range(0, len(bot_at), CHUNK):
-        chunk = bot_at[start : start + CHUNK]
-        rows = np.arange(len(chunk))
-        seating.deal(rows, seeds := held_out_seeds(seed, start, start + len(rows)), chunk)
-        seating.advance(rows)
-        if lucks is not None:
-            lucks.append(luck_in(ruleset, seeds, *by_game(history, len(rows))))
-            history.clear()
-        yield seating.pool.states[: len(rows)]
-
-
-def team_rates(ruleset: Ruleset, rewards: Array, won: Array) -> Data:
-    lost = rewards < 0
-    medals = {name: won & np.isclose(rewards, reward) for name, reward in ruleset.medals.items()}
-    return {
-        "loss_rate": float(lost.mean()),
-        "loss_rate_ci": rate_interval(lost),
-        "medals": {name: float(earned.mean()) for name, earned in medals.items()},
-        "medals_ci": {name: rate_interval(earned) for name, earned in medals.items()},
+        "win_rate": rate_of(shares) if ruleset.cooperative else mean_of(adjusted, 0, 1),
+        "mean_reward": mean_of(rewards - luck, -1, 1),
+        "games_worth": games_worth(plain, adjusted),
     }

@@ -4,37 +4,37 @@ import contextlib
 import dataclasses
 import os
 import time
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from agents import identity
-from agents.arena.evaluation import MAX_GAMES
-from agents.arena.fixtures import Fixture, Progress, play_all
-from agents.arena.methods import Method, Methods, methods_in
-from agents.arena.report import FEW_SEEDS
-from agents.arena.schedule import Schedule
-from agents.arena.sequential import MARGIN, MOST_GAMES, SequentialTest
-from agents.arena.storage import ArenaFolder
-from agents.arena.summary import summarise
-from agents.arena.workers import Job
-from agents.bots.base import Bot, label_of
+from agents.arena.analysis.luck import meter_for
+from agents.arena.analysis.settling import MARGIN, MOST_GAMES, SequentialTest
+from agents.arena.analysis.summary import summarise
+from agents.arena.play.entrants import Methods, caveats_of, methods_in, names_of
+from agents.arena.play.fixtures import BYTES_A_SEAT, Fixture, Progress, checked_limits, play_all
+from agents.arena.play.schedule import MAX_GAMES, Schedule
+from agents.arena.play.storage import ArenaFolder
+from agents.arena.play.workers import Job
+from agents.arena.reports import leaderboard
+from agents.arena.reports.games_csv import write_games
+from agents.arena.statistics.estimates import published
+from agents.arena.statistics.intervals import FEW_SEEDS
+from agents.bots.base import Bot
 from agents.bots.guard import check_can_play
-from agents.loading import BotSource, as_versioned_in, load
+from agents.loading import BotSource, as_versioned_in
 from agents.registry import entry_for, ruleset_for
+from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, warn
 from tabletop.memory import require_memory
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
-from tabletop.schema import checked_flag, checked_real, checked_whole
+from tabletop.schema import checked_flag, checked_whole
 
 MAX_BOTS = 32
-MAX_WORKERS = 1024
-MOVE_TIMES = 1e-6, 1e6
-BYTES_A_SEAT = 45
-"""The statistics take about this much memory for each seat of each game."""
 
 
+@frozen()
 def run(
     bots: Methods,
     game: str,
@@ -69,30 +69,26 @@ def run(
     if folder:
         stored = folder.bots()
         sources = [as_versioned_in(stored, each, ruleset.name) for each in sources]
-    loaded, files = _load_all(sources, ruleset, watch=out is not None)
-    names, members = _names(methods, loaded)
+    loaded, files = _load_all(sources, ruleset)
+    names, members = names_of(methods, loaded)
     sequential = checked_flag(until_settled, "until_settled")
     games = (MOST_GAMES if sequential else 4000) if games is None else games
     schedule = Schedule.plan(ruleset, len(names), checked_whole(games, 1, MAX_GAMES, "games"))
     schedule = dataclasses.replace(schedule, growing=sequential)
+    schedule = folder.continued(schedule) if folder else schedule
     workers, move_time = checked_limits(workers, move_time)
     per_game = BYTES_A_SEAT * ruleset.num_players
     require_memory(schedule.games * per_game, f"{schedule.games:,} games", "lower --games")
-    watches = any(map(identity.is_users, loaded)) and out is not None and ray is None
-    job = Job(
-        entry_for(game),
-        ruleset,
-        sources,
-        schedule,
-        seed,
-        move_time,
-        watches,
-        checked_flag(luck_adjusted, "luck_adjusted"),
-    )
+    watches = any(map(identity.is_users, loaded)) and ray is None
+    luck = meter_for(ruleset) if checked_flag(luck_adjusted, "luck_adjusted") else None
+    job = Job(entry_for(game), ruleset, sources, schedule, seed, move_time, watches, luck)
     fixture = Fixture(job, dict(zip(names, loaded, strict=True)), files, folder)
+    fixture.about["caveats"] = caveats_of(methods, ruleset.name)
     test = SequentialTest(fixture, margin) if sequential else None
     with folder.claimed(fixture.manifest) if folder else contextlib.nullcontext():
         fixture.resume(checked_flag(reuse_anyway, "reuse_anyway"))
+        if folder:
+            folder.lengthen(fixture.manifest)
         _warn_of_few_deals(schedule)
         return _complete(fixture, members, test, started, workers, ray, progress)
 
@@ -109,9 +105,11 @@ def adjust(
     (manifest, ruleset, schedule), before = folder.plan(), folder.summary()
     schedule = dataclasses.replace(schedule, seeds=before["seeds"])
     entry, names = entry_for(ruleset.name), manifest["bots"]
-    job = Job(entry, ruleset, [], schedule, manifest["seed"], None, luck_adjusted=True)
+    job = Job(entry, ruleset, [], schedule, manifest["seed"], None, luck=meter_for(ruleset))
     fixture = Fixture(job, {}, {}, folder)
-    fixture.about = {key: before[key] for key in [*fixture.about, "settled"] if key in before}
+    fixture.about = {
+        key: before[key] for key in [*fixture.about, "settled", "caveats"] if key in before
+    }
     members = {m["name"]: [*map(names.index, m["bots"])] for m in before.get("methods", [])}
     with folder.claimed(manifest):
         fixture.resume(reuse_anyway=True)
@@ -135,24 +133,21 @@ def _complete(
     job, reused = fixture.job, fixture.games_played
     play_all([fixture], workers, ray, progress, test.is_settled if test else lambda: False)
     settled = {"settled": test.stop()} if test else {}
-    schedule, (outcomes, luck, forfeits, seconds, models) = fixture.schedule, fixture.finish()
+    schedule, (outcomes, forfeits, seconds, models) = fixture.schedule, fixture.finish()
     summary: Data = fixture.about | {"games": schedule.games, "seeds": schedule.seeds} | settled
     summary |= outcomes.oddities()
-    summary |= summarise(job.ruleset, summary["bots"], schedule, outcomes, job.seed, members, luck)
+    summary |= summarise(
+        job.ruleset, summary["bots"], schedule.seatings, outcomes, job.seed, members
+    )
+    if job.luck:
+        summary["luck_adjusted"]["values"] = job.luck.version
     timing = {"seconds": time.perf_counter() - started, "games_reused": min(reused, schedule.games)}
     summary |= {"forfeits": forfeits, "timing": {"seconds_per_move": seconds} | timing}
-    if models:
-        summary["language_models"] = models
-    if fixture.folder:
-        fixture.folder.finish(summary, job.ruleset, schedule)
+    summary = published(summary | ({"language_models": models} if models else {}))
+    if folder := fixture.folder:
+        write_games(folder.path / "games.csv", summary["bots"], job.seed, schedule, outcomes)
+        leaderboard.write(folder.path, summary)
     return summary
-
-
-def checked_limits(workers: Any, move_time: Any) -> tuple[int | None, float | None]:
-    return (
-        None if workers is None else checked_whole(workers, 1, MAX_WORKERS, "workers"),
-        None if move_time is None else checked_real(move_time, *MOVE_TIMES, "move_time"),
-    )
 
 
 def _warn_of_few_deals(schedule: Schedule) -> None:
@@ -165,46 +160,11 @@ def _warn_of_few_deals(schedule: Schedule) -> None:
         )
 
 
-def _load_all(
-    sources: Sequence[BotSource], ruleset: Ruleset, watch: bool
-) -> tuple[list[Bot], identity.Files]:
+def _load_all(sources: Sequence[BotSource], ruleset: Ruleset) -> tuple[list[Bot], identity.Files]:
     fewest = 1 if ruleset.cooperative else 2
     if not fewest <= len(sources) <= MAX_BOTS:
         raise InputError(f"an arena takes a list of {fewest} to {MAX_BOTS} bots")
-    if watch:
-        bots, files = identity.load_watched(sources, ruleset.name)
-    else:
-        bots, files = [load(source, ruleset.name) for source in sources], {}
+    bots, files = identity.load_watched(sources, ruleset.name)
     for bot in bots:
         check_can_play(bot, ruleset)
     return bots, files
-
-
-def _names(methods: list[Method], bots: list[Bot]) -> tuple[list[str], dict[str, list[int]]]:
-    """Return each bot's name, and the numbers of each method's bots."""
-    labels: list[str] = []
-    groups = []
-    for name, runs in methods:
-        groups.append(list(range(len(labels), len(labels) + len(runs))))
-        if len(runs) > 1:
-            labels += [f"{name} #{number}" for number in range(1, len(runs) + 1)]
-        else:
-            labels.append(name or label_of(bots[len(labels)]))
-    names = distinct(labels)
-    titles = [
-        str(method.name) if len(group) > 1 else names[group[0]]
-        for method, group in zip(methods, groups, strict=True)
-    ]
-    return names, dict(zip(distinct(titles), groups, strict=True))
-
-
-def distinct(labels: list[str]) -> list[str]:
-    names: list[str] = []
-    copies = Counter[str]()
-    for label in labels:
-        name = label
-        while name in names:
-            copies[label] += 1
-            name = f"{label} ({copies[label] + 1})"
-        names.append(name)
-    return names

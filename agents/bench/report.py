@@ -1,11 +1,19 @@
 """A benchmark's summary for people: in a terminal, as Markdown, as LaTeX, and as a figure."""
 
 import re
+from pathlib import Path
 
-from agents.arena.methods import FEW_RUNS
-from agents.arena.report import as_png, short_label
-from agents.arena.tables import Page, Table, comparisons_table, usage_lines, with_span
+from agents.arena.reports import plots
+from agents.arena.reports.tables import (
+    Page,
+    Table,
+    caveat_lines,
+    comparisons_table,
+    usage_lines,
+    with_span,
+)
 from tabletop.errors import printable
+from tabletop.files import write_atomically, write_json
 from tabletop.ruleset import Data
 
 MARK = "†"
@@ -63,11 +71,12 @@ def remarks(summary: Data) -> list[str]:
     methods, lines = ranked(summary), []
     for method in methods:
         if met := method["test_material"]:
-            lines.append(f"{MARK} {method['name']} has met test material: {', '.join(met)}.")
+            lines.append(
+                f"{MARK} {method['name']} has met held-out opponents or cards: {', '.join(met)}."
+            )
     if unknown := [method["name"] for method in methods if method["test_material"] is None]:
         lines.append(f"Huerta cannot tell what these were trained on: {', '.join(unknown)}.")
-    if any(1 < len(method["runs"]) < FEW_RUNS for method in methods):
-        lines.append(f"With fewer than {FEW_RUNS} runs, a method's interval is too narrow.")
+    lines += caveat_lines(summary)
     if not summary["anchors_apart"]:
         lines.append("These games are too few to tell the anchors apart, so the scores are rough.")
     lines += [line for method in methods for run in method["runs"] for line in usage_lines(run)]
@@ -129,22 +138,14 @@ def latex(summary: Data) -> str:
 
 def plot(summary: Data) -> bytes:
     """Return one panel for the score and one for each track, as a PNG."""
-    from matplotlib.figure import Figure
-
     methods, titles = ranked(summary), ["score", *summary["tracks"]]
-    size = 2.5 + 1.6 * len(titles), 1.4 + 0.32 * len(methods)
-    figure = Figure(figsize=size, dpi=130, layout="constrained")
-    panels = figure.subplots(1, len(titles), sharey=True)
-    for number, (axes, title) in enumerate(zip(panels, titles, strict=True)):
-        axes.axvline(100, color="grey", linestyle=":")
-        for place, method in enumerate(methods):
-            entry = _scores(method)[number]
-            axes.plot(entry["score_ci"], [place] * 2, "|-", color="#2e7d32", markersize=8)
-            axes.plot(entry["score"], place, "o", color="#1b5e20", markersize=3.5)
-        axes.set_title(title, fontsize=10, fontweight="normal" if number else "bold")
-        axes.grid(alpha=0.3)
-    labels = [short_label(_name(method)) for method in methods]
-    panels[0].set_yticks(range(len(methods)), labels, parse_math=False)
-    panels[0].set_ylim(len(methods) - 0.5, -0.5)
-    figure.suptitle(heading(summary), fontsize=9, wrap=True)
-    return as_png(figure)
+    scores = [[(each["score"], each["score_ci"]) for each in _scores(m)] for m in methods]
+    panels = {title: [row[number] for row in scores] for number, title in enumerate(titles)}
+    return plots.intervals(heading(summary), [*map(_name, methods)], panels, line=100)
+
+
+def write(folder: Path, summary: Data) -> None:
+    write_atomically(folder / "summary.md", page(summary).markdown())
+    write_atomically(folder / "table.tex", latex(summary))
+    write_atomically(folder / "scores.png", plot(summary))
+    write_json(folder / "summary.json", summary)

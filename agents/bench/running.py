@@ -8,14 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from agents import identity
-from agents.arena.evaluation import MAX_GAMES
-from agents.arena.fixtures import Fixture, Progress, play_all
-from agents.arena.methods import Method, Methods, methods_in
-from agents.arena.running import BYTES_A_SEAT, checked_limits, distinct
-from agents.arena.schedule import Schedule
-from agents.arena.workers import Job
-from agents.bench import scores
-from agents.bench.material import material_in
+from agents.arena.analysis.luck import meter_for
+from agents.arena.play.entrants import (
+    Method,
+    Methods,
+    caveats_of,
+    check_runs_differ,
+    distinct,
+    methods_in,
+)
+from agents.arena.play.fixtures import BYTES_A_SEAT, Fixture, Progress, checked_limits, play_all
+from agents.arena.play.schedule import MAX_GAMES, Schedule
+from agents.arena.play.workers import Job
+from agents.arena.statistics.estimates import published
+from agents.arena.statistics.intervals import FEW_SEEDS
+from agents.bench import held_out, report, scores
 from agents.bench.storage import BenchFolder
 from agents.bench.suite import ANCHORS, QUICK, Suite, suite_for
 from agents.bots.base import Bot, label_of
@@ -23,6 +30,7 @@ from agents.bots.guard import check_can_play
 from agents.loading import BotSource, load
 from agents.nn.values import VERSION
 from agents.registry import entry_for, ruleset_for
+from agents.user_code.snapshot import frozen
 from tabletop import package_version
 from tabletop.errors import InputError
 from tabletop.formats import heading
@@ -41,8 +49,8 @@ class Entrant(NamedTuple):
     files: identity.Files
 
 
-class Table(NamedTuple):
-    """A table is a scenario, made ready to play."""
+class Planned(NamedTuple):
+    """This is a scenario, made ready to play."""
 
     track: str
     number: int
@@ -51,6 +59,7 @@ class Table(NamedTuple):
     schedule: Schedule
 
 
+@frozen()
 def run(
     methods: Methods,
     game: str,
@@ -89,14 +98,19 @@ def run(
         "games_a_track": chosen.games,
         "move_time": move_time,
     }
+    caveats = caveats_of(listed, entry.name)
+    if (deals := min(table.schedule.seeds for table in tables)) < FEW_SEEDS:
+        caveats.append(f"a scenario has only {deals} deals, so the intervals are rough")
+    marks = {name: held_out.met_by(each.source, entry.name) for name, each in entrants.items()}
     folder = None if out is None else BenchFolder(out)
     others = {among: load(among, entry.name) for among in {table.among for table in tables}}
 
-    def fixture(name: str, table: Table) -> Fixture:
+    def fixture(name: str, table: Planned) -> Fixture:
         source, bot, files = entrants[name]
-        watches = identity.is_users(bot) and out is not None and ray is None
+        watches = identity.is_users(bot) and ray is None
         table_seed = derive_seed(seed, chosen.name, table.track, table.number)
-        sources = [source, table.among]
+        sources, untimed = [source, table.among], (0, 1) if name in ANCHORS else (1,)
+        luck = meter_for(table.ruleset) if luck_adjusted else None
         job = Job(
             entry,
             table.ruleset,
@@ -105,7 +119,8 @@ def run(
             table_seed,
             move_time,
             watches,
-            luck_adjusted,
+            luck,
+            untimed,
         )
         bots = dict(zip(distinct([name, table.among]), (bot, others[table.among]), strict=True))
         kept = folder.arena(name, table.track, table.number) if folder else None
@@ -119,12 +134,10 @@ def run(
                 each.resume(checked_flag(reuse_anyway, "reuse_anyway"), replay=number == 0)
         reused = sum(each.games_played for each in everything)
         play_all(everything, workers, ray, progress)
-        results = {
-            name: scores.Result.of(group, material_in(entrants[name].source, entry.name))
-            for name, group in fixtures.items()
-        }
+        results = {name: scores.Result.of(group, marks[name]) for name, group in fixtures.items()}
         rng = np.random.default_rng(derive_seed(seed, "resampling"))
         summary: Data = about | {"games": total, "standard": chosen == whole and seed == 0}
+        summary["caveats"] = caveats
         by_table = [table.track for table in tables]
         summary |= scores.summarise(by_table, results, members, rng)
         if luck_adjusted:
@@ -132,8 +145,9 @@ def run(
             summary["luck_adjusted"] = scores.summarise(by_table, adjusted, members, rng)
             summary["luck_adjusted"]["values"] = VERSION
         summary["timing"] = {"seconds": time.perf_counter() - started, "games_reused": reused}
+        summary = published(summary)
         if folder:
-            folder.finish(summary)
+            report.write(folder.path, summary)
     return summary
 
 
@@ -144,18 +158,18 @@ def _games(suite: Suite, games: int | None, quick: bool) -> int:
     return checked_whole(default if games is None else games, 1, MAX_GAMES, "games")
 
 
-def _tables(suite: Suite) -> list[Table]:
+def _tables(suite: Suite) -> list[Planned]:
     tables = []
     for track, scenarios in suite.tracks.items():
         for number, (among, options) in enumerate(scenarios):
             ruleset = ruleset_for(suite.game, options)
             schedule = Schedule.one_among_others(ruleset, -(-suite.games // len(scenarios)))
-            tables.append(Table(track, number, among, ruleset, schedule))
+            tables.append(Planned(track, number, among, ruleset, schedule))
     return tables
 
 
 def _enter(
-    methods: list[Method], tables: list[Table], game: str
+    methods: list[Method], tables: list[Planned], game: str
 ) -> tuple[dict[str, Entrant], dict[str, list[str]]]:
     """Load and check every run. Return them by name, anchors first, and each method's names."""
     if not 1 <= sum(len(method.runs) for method in methods) <= MAX_RUNS:
@@ -168,11 +182,12 @@ def _enter(
         except InputError as error:
             within = f"method {method.name}: " if method.name else ""
             raise InputError(f"{within}{error}") from error.__cause__
+        check_runs_differ(method, [entrants[name].bot for name in groups[-1]])
     names = [method.name or group[0] for method, group in zip(methods, groups, strict=True)]
     return entrants, dict(zip(distinct(names), groups, strict=True))
 
 
-def _add(entrants: dict[str, Entrant], source: BotSource, tables: list[Table], game: str) -> str:
+def _add(entrants: dict[str, Entrant], source: BotSource, tables: list[Planned], game: str) -> str:
     """A bot that is entered already plays only once."""
     [bot], files = identity.load_watched([source], game)
     label = label_of(bot)

@@ -1,7 +1,7 @@
 """Scores from games, with intervals from a bootstrap that is stratified by scenario.
 
-Each sample draws the deals of each scenario anew, the same ones for all runs and for the anchors,
-and then draws each method's runs. The first sample of every statistic is the real one.
+Each sample draws the deals of each scenario anew, the same ones for all runs and for the anchors.
+The first sample of every statistic is the real one.
 """
 
 import itertools
@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.arena.fixtures import Fixture
-from agents.arena.luck import in_wins
-from agents.arena.methods import compared, estimate, with_runs_resampled
-from agents.arena.resampling import Resampler
-from agents.arena.schedule import Schedule
+from agents.arena.play.fixtures import Fixture
+from agents.arena.play.outcomes import in_wins
+from agents.arena.play.schedule import Schedule
+from agents.arena.statistics.estimates import Estimate
+from agents.arena.statistics.methods import compared, mean_score
+from agents.arena.statistics.resampling import Resampler
+from agents.bench import held_out
 from agents.bench.suite import ANCHORS
 from tabletop.jit import Array
 from tabletop.ruleset import Data
@@ -22,6 +24,12 @@ from tabletop.ruleset import Data
 SAMPLES = 2000
 LEAST_RANGE = 0.05
 """With very few games the anchors can tie. Their difference then counts as this much."""
+
+
+class TrackScore(NamedTuple):
+    score: Estimate
+    raw: float
+    """This is the win rate, or a team's reward."""
 
 
 class Result(NamedTuple):
@@ -46,18 +54,16 @@ class Result(NamedTuple):
         usage = Counter[str]()
         for fixture in fixtures:
             ruleset, schedule = fixture.job.ruleset, fixture.job.schedule
-            outcomes, luck, forfeits, timing, models = fixture.finish()
+            outcomes, forfeits, timing, models = fixture.finish()
             usage.update(models.get(name := fixture.about["bots"][0], {}))
-            by_seed.append(
-                _own(schedule, outcomes.rewards if ruleset.cooperative else outcomes.shares)
-            )
-            if luck is not None:
-                lucks.append(_own(schedule, in_wins(ruleset, luck)))
+            by_seed.append(_own(schedule, outcomes.results(ruleset)))
+            if outcomes.luck is not None:
+                lucks.append(_own(schedule, in_wins(ruleset, outcomes.luck)))
             units.append(1.0 if ruleset.cooperative else 1 / ruleset.num_players)
             failures.append(forfeits[name])
             seconds.append(timing[name])
-        first = next((each["first_traceback"] for each in failures if each["games"]), None)
-        count = sum(each["games"] for each in failures)
+        first = next((each.first_traceback for each in failures if each.games), None)
+        count = sum(each.games for each in failures)
         per_move = float(np.mean(seconds))
         return cls(by_seed, units, count, first, per_move, test_material, lucks, dict(usage))
 
@@ -80,7 +86,7 @@ def summarise(
 ) -> Data:
     """`tracks` names each scenario's track, and `members` each method's runs among `results`."""
     names, runs = list(dict.fromkeys(tracks)), list(results)
-    means = _resampled_means(list(results.values()), rng)
+    means, widening = _resampled_means(list(results.values()), rng)
     in_track = np.array([[track == name for name in names] for track in tracks], float)
     in_track /= in_track.sum(axis=0)
     figures, raw = means / results[runs[0]].units @ in_track, means[0] @ in_track
@@ -91,15 +97,16 @@ def summarise(
     drawn = {}
     for name, own in members.items():
         at = [runs.index(run) for run in own]
-        drawn[name] = with_runs_resampled(scores[:, at], rng)
-        by_track = drawn[name].mean(axis=1)
+        drawn[name] = scores[:, at]
         methods.append(
-            {"name": name}
-            | estimate("score", by_track.mean(axis=1))
-            | {
+            {
+                "name": name,
+                "score": mean_score(drawn[name], widening),
                 "tracks": {
-                    track: estimate("score", by_track[:, number])
-                    | {"raw": float(raw[at, number].mean())}
+                    track: TrackScore(
+                        mean_score(drawn[name][..., [number]], widening),
+                        float(raw[at, number].mean()),
+                    )
                     for number, track in enumerate(names)
                 },
                 "runs": [
@@ -109,7 +116,9 @@ def summarise(
             }
             | _marks([results[run] for run in own])
         )
-    ranked = [method["name"] for method in sorted(methods, key=lambda method: -method["score"])]
+    ranked = [
+        method["name"] for method in sorted(methods, key=lambda method: -method["score"].value)
+    ]
     return {
         "tracks": {
             track: {"anchors": {a: float(raw[runs.index(a), number]) for a in ANCHORS}}
@@ -118,19 +127,21 @@ def summarise(
         "anchors_apart": bool((high - low).min() > LEAST_RANGE),
         "methods": methods,
         "comparisons": [
-            {"ahead": a, "behind": b} | _comparison(drawn[a], drawn[b], names)
+            {"ahead": a, "behind": b} | _comparison(drawn[a], drawn[b], names, widening)
             for a, b in itertools.combinations(ranked, 2)
         ],
     }
 
 
-def _resampled_means(results: list[Result], rng: np.random.Generator) -> Array:
-    """Return (samples, runs, scenarios)."""
-    means = []
+def _resampled_means(results: list[Result], rng: np.random.Generator) -> tuple[Array, float]:
+    """Return (samples, runs, scenarios), and the widening that the smallest scenario needs."""
+    means, widening = [], 1.0
     for by_run in zip(*(result.by_seed for result in results), strict=True):
         by_seed = np.column_stack(by_run)
-        means.append(Resampler(len(by_seed), rng, SAMPLES).totals(by_seed) / len(by_seed))
-    return np.stack(means, axis=2)
+        resampler = Resampler(len(by_seed), rng, SAMPLES)
+        means.append(resampler.totals(by_seed) / len(by_seed))
+        widening = max(widening, resampler.widening)
+    return np.stack(means, axis=2), widening
 
 
 def _run(name: str, result: Result, scores: dict[str, float]) -> Data:
@@ -142,17 +153,15 @@ def _run(name: str, result: Result, scores: dict[str, float]) -> Data:
 
 
 def _marks(results: list[Result]) -> Data:
-    met = sorted({each for result in results for each in result.test_material or []})
-    unknown = not met and any(result.test_material is None for result in results)
     return {
         "forfeits": sum(result.forfeits for result in results),
-        "test_material": None if unknown else met,
+        "test_material": held_out.combined(result.test_material for result in results),
     }
 
 
-def _comparison(first: Array, second: Array, tracks: list[str]) -> Data:
+def _comparison(first: Array, second: Array, tracks: list[str], widening: float) -> Data:
     by_track = {
-        track: compared(first[..., [number]], second[..., [number]])
+        track: compared(first[..., [number]], second[..., [number]], widening)
         for number, track in enumerate(tracks)
     }
-    return compared(first, second) | {"tracks": by_track}
+    return compared(first, second, widening)._asdict() | {"tracks": by_track}

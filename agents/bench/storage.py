@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents.arena.fixtures import Fixture
-from agents.arena.storage import ArenaFolder
-from agents.bench import report
+from agents.arena.play.fixtures import Fixture
+from agents.arena.play.storage import ArenaFolder
 from tabletop.errors import InputError
-from tabletop.files import read_json, write_atomically, write_json
+from tabletop.files import read_json, write_json
 from tabletop.folders import holding, is_unused
 from tabletop.formats import without_heading
 from tabletop.ruleset import Data
@@ -52,9 +51,3 @@ class BenchFolder:
             if stored.get(key) != manifest[key]:
                 problem = f"{self.path} holds another benchmark, which differs in its {key}"
                 raise InputError(f"{problem}; choose another folder")
-
-    def finish(self, summary: Data) -> None:
-        write_atomically(self.path / "summary.md", report.page(summary).markdown())
-        write_atomically(self.path / "table.tex", report.latex(summary))
-        write_atomically(self.path / "scores.png", report.plot(summary))
-        write_json(self.path / "summary.json", summary)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from agents.bots.moves import Move, as_actions
+from agents.user_code import snapshot
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
@@ -69,7 +70,7 @@ class Bot:
             getattr(sys.modules.get(each.__module__), "__file__", None) for each in type(self).mro()
         ]
         sources = [Path(file) for file in files if file and file != __file__]
-        code = b"".join(source.read_bytes() for source in sources if source.is_file())
+        code = b"".join(snapshot.read(source) for source in sources if source.is_file())
         return hashlib.sha256(code).hexdigest()[:12]
 
     def check(self, ruleset: Ruleset) -> None:
@@ -104,6 +105,9 @@ class BuiltIn(Bot):
             self.check(ruleset)
             self._prepared = ruleset, prepare(ruleset)
         return self._prepared[1]
+
+    def load_weights(self, ruleset: Ruleset) -> None:
+        """Load now whatever the bot would load at its first decision."""
 
     def fingerprint(self) -> str:
         return ""  # its version is in its label

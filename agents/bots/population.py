@@ -53,6 +53,11 @@ class Population(BuiltIn):
         for member in self.members(ruleset):
             member.check(ruleset)
 
+    def load_weights(self, ruleset: Ruleset) -> None:
+        for member in self.members(ruleset):
+            if isinstance(member, BuiltIn):
+                member.load_weights(ruleset)
+
     def reseed(self, seed: int) -> None:
         super().reseed(seed)
         self._draws = np.zeros(0)
@@ -69,10 +74,19 @@ class Population(BuiltIn):
         for members in filter(None, (self._rivals, self._partners)):
             members[int(draw * len(members))].reset(slot)
 
+    def _numbers(self, slots: Array, members: list[Bot]) -> Array:
+        self._make_room(int(slots.max(initial=0)))
+        return (self._draws[slots] * len(members)).astype(np.int64)
+
+    def names_in(self, slots: Array, ruleset: Ruleset) -> Array:
+        """Return the name of the member that each slot has drawn."""
+        members = self.members(ruleset)
+        names = np.array([member.label.rpartition(":")[2] for member in members])
+        return names[self._numbers(slots, members)]
+
     def act_batch(self, views: Views) -> Array:
         members = self.prepared(views.ruleset, self.members)
-        self._make_room(int(views.slots.max(initial=0)))
-        numbers = (self._draws[views.slots] * len(members)).astype(np.int64)
+        numbers = self._numbers(views.slots, members)
         actions = np.empty(len(views), np.int64)
         for number in np.unique(numbers).tolist():
             rows = np.flatnonzero(numbers == number)

@@ -40,7 +40,7 @@ RACE = record_dtype(
         ("total", np.float64, (MAX_PLANS,)),
         ("squares", np.float64, (MAX_PLANS,)),
         ("q_value", np.float64, (MAX_PLANS,)),
-        ("doubt", np.float64, (MAX_PLANS,)),
+        ("error", np.float64, (MAX_PLANS,)),
     ]
 )
 
@@ -95,14 +95,15 @@ def judge_race(race: Record, deals: int) -> int:
         if race.running[plan]:
             mean = race.total[plan] / deals
             variance = (race.squares[plan] - deals * mean * mean + 2 * race.noise) / (deals + 1)
-            trust, faith = deals / variance, 1 / race.spread**2
-            race.q_value[plan] = (trust * mean + faith * race.prior[plan]) / (trust + faith)
-            race.doubt[plan] = (trust + faith) ** -0.5
+            weight, prior_weight = deals / variance, 1 / race.spread**2
+            total = weight + prior_weight
+            race.q_value[plan] = (weight * mean + prior_weight * race.prior[plan]) / total
+            race.error[plan] = total**-0.5
             if race.q_value[plan] > race.q_value[leader]:
                 leader = plan
     for plan in range(1, race.count):
-        hope = race.q_value[plan] + 1.5 * race.doubt[plan]
-        if plan != leader and hope < race.q_value[leader] + 0.1 * race.spread:
+        upper_bound = race.q_value[plan] + 1.5 * race.error[plan]
+        if plan != leader and upper_bound < race.q_value[leader] + 0.1 * race.spread:
             race.running[plan] = False
     return leader
 

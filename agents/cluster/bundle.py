@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents import loading
-from agents.bots.base import Bot, BuiltIn, code_of
+from agents.bots.base import Bot, code_of
 from agents.registry import Entry, entry_for
+from agents.user_code import snapshot
 from agents.user_code.importing import DELIVERED, Plugin
 from agents.user_code.locating import users_modules
 from tabletop.errors import InputError
@@ -45,7 +46,7 @@ class Bundle(NamedTuple):
             bot = loading.load(source, game)
             code += code_of(bot)
             if not isinstance(source, Bot):
-                named |= _paths_in(os.fspath(source), bot, entry)
+                named |= _paths_in(os.fspath(source), entry)
         places = {
             name: (file.resolve().parent, file.resolve())
             for name, file in named.items()
@@ -61,7 +62,7 @@ class Bundle(NamedTuple):
             for root, file in packed
         }
         return cls(
-            {path: file.read_bytes() for (_, file), path in paths.items()},
+            {path: snapshot.read(file) for (_, file), path in paths.items()},
             {name: paths[place] for name, place in places.items()},
         )
 
@@ -77,21 +78,20 @@ class Bundle(NamedTuple):
         DELIVERED.update({name: str(folder / path) for name, path in self.places.items()})
 
 
-def _paths_in(text: str, bot: Bot, entry: Entry) -> dict[str, Path]:
+def _paths_in(text: str, entry: Entry) -> dict[str, Path]:
     """Return what may be a path in a bot's name or parameters, with the file that each means."""
     name, parameters = loading.parsed(text)
     if entry.built_in(name) or entry.population(name):
         return {}
-    if not isinstance(bot, BuiltIn):
-        names = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
-        return {each: Path(os.path.expanduser(each)) for each in names}  # noqa: PTH111
+    if loading.is_weights(name):
+        code = (
+            v.rpartition(":")[0] for k, v in parameters.items() if k in ("network", "algorithm")
+        )
+        return {name: loading.weights_path(name)} | {each: Path(each).expanduser() for each in code}
     if name.startswith(loading.STOCK):
         return {name.removeprefix(loading.STOCK): loading.stock_path(name)}
-    paths = {name: loading.weights_path(name)}
-    if "network" in parameters:
-        source = parameters["network"].rpartition(":")[0]
-        paths[source] = Path(source).expanduser()
-    return paths
+    names = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
+    return {each: Path(os.path.expanduser(each)) for each in names}  # noqa: PTH111
 
 
 @functools.cache

@@ -14,10 +14,11 @@ from agents.compost.search import Mcts
 from agents.compost.shipped import Expert, PpoV1
 from agents.compost.statistics import behaviour_statistics
 from agents.compost.suite import SUITE_V0
-from agents.compost.whole_offers import WHOLE_OFFERS
 from agents.nn.shipped import ShippedAgent
 from agents.nn.spec import Spec
+from agents.nn.td.player import ShippedTd
 from agents.registry import register_game
+from compost_env.whole_offers import WHOLE_OFFERS
 
 
 class Ppo(ShippedAgent):
@@ -30,6 +31,16 @@ def structured(spec: Spec, width: int) -> Any:
     return Structured(spec, width)
 
 
+def value_network(width: int) -> Any:
+    from agents.compost.value_network import CompostValues  # torch takes seconds to import
+
+    return CompostValues(width)
+
+
+class Td(ShippedTd):
+    value_network = staticmethod(value_network)
+
+
 register_game(
     compost_env.Game,
     {
@@ -37,17 +48,20 @@ register_game(
         "heuristic_v0": Heuristic,
         "mcts_v0": Mcts,
         "expert_v0": Expert,
+        "td_v0": Td,
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
     },
     total_timesteps=5_000_000,
     behaviour_statistics=behaviour_statistics,
     appraisal=APPRAISAL,
+    value_network=value_network,
     populations=POPULATIONS,
     features=FEATURES,
     afterstates=AFTERSTATES,
     macros=WHOLE_OFFERS,
     structured=structured,
+    td_timesteps=10_000_000,
     scratch_timesteps=14_000_000,
 )
 register_suite(SUITE_V0)

@@ -5,7 +5,6 @@ import numpy as np
 from agents.compost.afterstates import critic_features, scratch_for
 from agents.compost.afterstates.critic_features import COMPOSTED, PASSED, ROLLING
 from agents.compost.heuristic import Heuristic
-from agents.nn.afterstates import DECLINED
 from agents.nn.values import Appraisal, Verdicts, plain_verdicts
 from compost_env import actions
 from compost_env.state import PLAIN_DIE, SPACES, Chance, Phase, Setup, State
@@ -49,7 +48,6 @@ def verdicts(states: Array, played: Array, q_values: Array) -> Verdicts:
     q_values = q_values.copy()
     q_values[played != actions.ROLL, OFFERS] = -np.inf
     q_values[:, actions.GIVE : actions.SEND] = -np.inf
-    q_values[:, actions.SEND] += DECLINED
     kinds, losses, better = plain_verdicts(states["phase"].copy(), played, q_values)
     kinds[(better >= OFFERS.start) & (better < OFFERS.stop)] = Phase.BUILD_OFFER.value
     return Verdicts(kinds, losses, better)
@@ -66,4 +64,5 @@ APPRAISAL = Appraisal(
     kinds=KINDS,
     is_judged=is_judged,
     verdicts=verdicts,
+    version=critic_features.VERSION,
 )

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from agents.arena.evaluation import evaluate_under, play_games
-from agents.arena.intervals import rate_interval
-from agents.arena.outcomes import Outcomes, provenance
+from agents.arena.evaluation import evaluate_under
+from agents.arena.play.outcomes import Outcomes, provenance
+from agents.arena.play.referee import play_once_each
+from agents.arena.statistics.intervals import rate_of
 from agents.loading import load
 from compost_env.components import Components
 from compost_env.options import PLAYER_RANGES
@@ -56,15 +57,17 @@ def _changed(ruleset: Compost, **options: Any) -> Compost:
 def _play(ruleset: Compost, games: int, seed: int) -> tuple[Outcomes, Array, Array]:
     bot_at = np.zeros((games, ruleset.num_players), np.int8)
     outcomes, empty, bugs = [], [], []
-    for states in play_games(ruleset, [load(BOT, ruleset.name)], bot_at, seed):
-        outcomes.append(Outcomes.of(ruleset, states))
+    for _, referee in play_once_each(ruleset, [load(BOT, ruleset.name)], bot_at, seed):
+        states = referee.pool.states
+        outcomes.append(referee.outcomes())
         empty.append(states["deck_size"] == 0)
         bugs.append(states["bug"][:, : ruleset.num_players].copy())
     return Outcomes.joined(outcomes), np.concatenate(empty), np.concatenate(bugs)
 
 
 def _rate(shares: Array) -> Data:
-    return {"rate": float(shares.mean()), "ci": rate_interval(shares), "games": len(shares)}
+    rate, interval = rate_of(shares)
+    return {"rate": rate, "ci": interval, "games": len(shares)}
 
 
 def _summary(box: Components) -> Data:

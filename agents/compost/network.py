@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.compost.whole_offers import BALANCES, MOST
 from agents.nn.all_seats import AllSeatsNetwork
 from agents.nn.inputs import InputLayer, weights
 from agents.nn.spec import Spec
 from compost_env import actions
 from compost_env.observation import DRAWN, OBSERVATION_FIELDS
 from compost_env.state import RESOURCES, SEATS, SPACES, Phase
+from compost_env.whole_offers import BALANCES, MOST
 from tabletop.jit import Array
 from tabletop.state import MAX_SEATS
 

@@ -17,28 +17,28 @@ from tabletop.pool import Pool
 from tabletop.ruleset import Ruleset
 from tabletop.view import Views
 
-MAX_REHEARSED = 10_000
+MAX_PLANNED = 10_000
 MENU_DEALS = 4
 OWN_KIND = 0.6
 """The expert takes this share of its partners to answer like its own network."""
-SURENESS = 3.0
-"""The expert takes a partner to be so many times as sure of its answer as the network's logit."""
-DOUBT = 1.5
+INVERSE_TEMPERATURE = 3.0
+"""The expert multiplies the network's logit of a partner's acceptance by this."""
+REFUSAL_PENALTY = 1.5
 """It lowers that logit by so much for each offer that the partner has declined this turn."""
 
 
 class PpoV1(ShippedAgent):
-    """It builds an offer in its mind first, and does not open one that it would withdraw."""
+    """It builds an offer in a dry run first, and does not open one that it would withdraw."""
 
     features, version = FEATURES, "v1"
 
     def __init__(self, game: str, sample: bool = False) -> None:
         super().__init__(game, sample)
-        self._rehearsed: dict[bytes, int] = {}
-        """This has the step that it chose in each state of a rehearsal, to save a second look."""
+        self._planned: dict[bytes, int] = {}
+        """This has the step that it chose in each state of a dry run, to save a second look."""
 
     def _policy(self, ruleset: Ruleset) -> Any:
-        self._rehearsed = {}
+        self._planned = {}
         return super()._policy(ruleset)
 
     def act_batch(self, views: Views) -> Array:
@@ -47,9 +47,9 @@ class PpoV1(ShippedAgent):
         self.policy(views.ruleset)
         chosen = np.full(len(views), NO_ACTION)
         building = np.flatnonzero(views.seen["phase"] == Phase.BUILD_OFFER.value)
-        chosen[building] = [self._rehearsed.pop(key, NO_ACTION) for key in _keys(views, building)]
-        if len(self._rehearsed) > MAX_REHEARSED:
-            self._rehearsed.clear()
+        chosen[building] = [self._planned.pop(key, NO_ACTION) for key in _keys(views, building)]
+        if len(self._planned) > MAX_PLANNED:
+            self._planned.clear()
         if len(rows := np.flatnonzero(chosen == NO_ACTION)):
             chosen[rows] = self._choose(views if len(rows) == len(views) else views.picked(rows))
         return chosen
@@ -75,7 +75,7 @@ class PpoV1(ShippedAgent):
             if not len(rows := rows[pool.states["phase"][rows] == Phase.BUILD_OFFER.value]):
                 break
             steps = super().act_batch(views := pool.views(rows))
-            self._rehearsed.update(
+            self._planned.update(
                 zip(_keys(views, np.arange(len(rows))), steps.tolist(), strict=True)
             )
             withdraws[rows[steps == actions.SEND]] = False
@@ -124,8 +124,8 @@ class Expert(expert.Expert):
             assert probs is not None
             logs = np.log(probs[:, [actions.ACCEPT, actions.DECLINE]] + 1e-9)
             refusals = asked.seen["declined"][np.arange(len(asked)), asked.seats]
-            logits = logs[:, 0] - logs[:, 1] - DOUBT * refusals
-            own = 1 / (1 + np.exp(-SURENESS * logits))
+            logits = logs[:, 0] - logs[:, 1] - REFUSAL_PENALTY * refusals
+            own = 1 / (1 + np.exp(-INVERSE_TEMPERATURE * logits))
             scripted = self._heuristic.act_batch(asked) == actions.ACCEPT
             either = OWN_KIND * own + (1 - OWN_KIND) * scripted
             listed["chance"][offers] = np.where(refusals, own * scripted, either)

@@ -1,21 +1,22 @@
 """A batch of games in which bots play their own seats, for those who write their own trainer."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.envs.core import Opponents, SeatedGames
-from tabletop.batch import MAX_GAMES, Finished, GamesInPlay
+from tabletop.batch import MAX_GAMES, Finished, GamesInPlay, checked_deals
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.pool import Pool, whole_numbers
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag, checked_whole
+from tabletop.selection import Names
 from tabletop.state import Status
 
 
-class Step(NamedTuple):
+class SeatedStep(NamedTuple):
     """A game's own `Step`, for the caller's seats alone, with who sits where.
 
     A game counts as ended once the last of the caller's seats is paid.
@@ -33,16 +34,23 @@ class Step(NamedTuple):
     """(N, players) str: each seat's bot by its label, or "self" for the caller."""
 
 
+Step = SeatedStep
+"""Released copies of `train/ppo.py` import it under this name."""
+
+
 class SeatedFinished(Finished):
     """These are the games that the last step ended, with who sat where in each."""
 
-    def __init__(self, games: SeatedGames, rows: Array) -> None:
-        super().__init__(Pool(games.ruleset, games.pool.states.take(rows)), rows)
+    def __init__(self, games: SeatedGames, rows: Array, names: Names) -> None:
+        super().__init__(Pool(games.ruleset, games.pool.states.take(rows)), rows, names)
         self.opponents = games.labels(rows)
 
 
 class SeatedBatch(GamesInPlay):
     """A game restarts in the step that pays the last of the caller's seats."""
+
+    answers: Array
+    """(N,): a bot accepted (1) or declined (0) the last step's whole offer; otherwise -1."""
 
     def __init__(
         self,
@@ -52,30 +60,32 @@ class SeatedBatch(GamesInPlay):
         seed: int | None,
         events: bool = False,
         whole_offers: bool = False,
+        fields: Any = None,
     ) -> None:
         size = checked_whole(size, 1, MAX_GAMES, "the number of games")
         self.seated = SeatedGames(ruleset, size, opponents, None, seed, whole_offers)
-        super().__init__(self.seated.pool)
+        super().__init__(self.seated.pool, fields)
         self.num_actions = self.seated.num_actions
         if checked_flag(events, "events"):
             self._pool.keep_events()
-        self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0])
+        self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0], self._names)
         self._started = False
 
     def set_opponents(self, opponents: Opponents) -> None:
         """The new opponents apply to each row from its next game."""
         self.seated.set_opponents(opponents)
 
-    def reset(self, seed: int | None = None) -> Step:
-        """Deal every game anew. Without a seed, the stream of games goes on."""
+    def reset(self, seed: int | None = None, *, seeds: Any = None) -> SeatedStep:
+        """Deal every game anew, from the stream of games or from one of `seeds` for each row."""
+        seeds = None if seeds is None else checked_deals(seeds, len(self))
         if seed is not None:
             self.seated.reseed(checked_seed(seed))
-        self.seated.deal(self._pool.all_rows)
-        self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0])
+        self.seated.deal(self._pool.all_rows, seeds)
+        self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0], self._names)
         self._started, self._first_viewed = True, None
         return self.look()
 
-    def step(self, actions: Array, out: Array | None = None) -> Step:
+    def step(self, actions: Array, out: Array | None = None) -> SeatedStep:
         """Play one action in every game, and let the bots answer. A refusal changes no game.
 
         `out` is a float32 array (N, F) that takes the observations, such as a row of a rollout.
@@ -85,27 +95,28 @@ class SeatedBatch(GamesInPlay):
             raise RuntimeError("call reset() before step()")
         self._check_buffer(out)  # before any game moves
         unpaid = games.unpaid(rows)
-        ended = games.step(whole_numbers(actions, "actions", len(self)))
+        ended = games.step(actions := whole_numbers(actions, "actions", len(self)))
+        self.answers = games.answers_to(actions)
         paid = unpaid & ~games.unpaid(rows)
         at, rewards = np.nonzero(paid), np.zeros(paid.shape, np.float32)
         rewards[at] = states["returns"][at]
         terminated, truncated = np.zeros((2, len(self)), np.bool_)
         truncated[at[0][states["status"][at] == Status.TRUNCATED.value]] = True
         terminated[ended] = ~truncated[ended]
-        self.finished = SeatedFinished(games, ended)
+        self.finished = SeatedFinished(games, ended, self._names)
         games.deal(ended)
         self._steps += 1
         return self.look(out)._replace(
             rewards=rewards, seat_done=paid, terminated=terminated, truncated=truncated
         )
 
-    def look(self, out: Array | None = None) -> Step:
+    def look(self, out: Array | None = None) -> SeatedStep:
         """Return the decisions that wait, with no rewards."""
         self._check_buffer(out)
         pool, shape = self._pool, (len(self), self.num_players)
         seats = pool.states["seat"].copy()
-        return Step(
-            observation=pool.observe(pool.all_rows, seats, out),
+        return SeatedStep(
+            observation=self._observe(seats, out),
             action_mask=self.seated.masks(pool.all_rows),
             seat=seats,
             game_seed=self.seated.game_seeds.astype(np.int64),

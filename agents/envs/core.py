@@ -11,11 +11,11 @@ from agents.bots.guard import check_can_play
 from agents.bots.population import Population
 from agents.envs.seating import CALLER, Seating, find_unpaid
 from agents.loading import BotSource, load
-from agents.nn.macros import Macros
 from agents.registry import entry_for
 from tabletop.batch import require_room
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.macros import Macros
 from tabletop.pool import stream_seeds
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Ruleset
@@ -150,8 +150,16 @@ class SeatedGames:
             if not self.ruleset.forfeits:
                 self.pool.check(rows, actions)
             self.pool.step(rows, actions)
+        self._seating.replies = np.full(len(self.seats), CALLER) if self.macros else None
         self._seating.advance(rows)
         return self.ended(rows)
+
+    def answers_to(self, actions: Array) -> Array:
+        """Tell how bots met the last step's whole offers: accepted 1, declined 0, else -1."""
+        if self.macros is None or (replies := self._seating.replies) is None:
+            return np.full(len(actions), -1)
+        answered = (actions >= self.macros.first) & (replies != CALLER)
+        return np.where(answered, replies == self.macros.accept, -1)
 
     @property
     def num_actions(self) -> int:

@@ -51,6 +51,8 @@ class Seating:
 
     watcher: Callable[[Array, Array], None] | None = None
     """If this is set, it is shown the rows and actions that a bot is about to play."""
+    replies: Array | None = None
+    """If this is set, each row that has `CALLER` here gets the next action that a bot plays."""
 
     def __init__(self, ruleset: Ruleset, size: int) -> None:
         self.pool = Pool.empty(ruleset, size)
@@ -98,6 +100,9 @@ class Seating:
         for playing, actions in ask(self.bots[number], self.pool, rows):
             if self.watcher:
                 self.watcher(playing, actions)
+            if self.replies is not None:
+                first = self.replies[playing] == CALLER
+                self.replies[playing[first]] = actions[first]
             self.pool.step(playing, actions)
 
 

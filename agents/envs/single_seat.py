@@ -18,6 +18,10 @@ from tabletop.rendering import METADATA, RECENT, Renderer
 from tabletop.ruleset import Data
 from tabletop.state import Status
 
+LARGE_SEED = 2**63 - 2**32
+"""Gymnasium stacks Python ints as int64. So from here up, which leaves room for the seeds of the
+other rows, an environment tells every `game_seed` as a NumPy uint64."""
+
 
 class SingleSeat(SeatedGames):
     """The caller has one seat in each game, or several seats of one team."""
@@ -48,7 +52,8 @@ class SingleSeat(SeatedGames):
 
     def info(self, row: int) -> Data:
         seat, state = int(self.seats[row]), self.pool.states[row]
-        info: Data = {"seat": seat, "game_seed": int(self.game_seeds[row])}
+        seed = self.game_seeds[row]
+        info: Data = {"seat": seat, "game_seed": seed if self._seed > LARGE_SEED else int(seed)}
         info["opponents"] = tuple(self.labels(row).tolist())
         if state.status[seat] == Status.PLAYING:
             return info

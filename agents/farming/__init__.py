@@ -1,5 +1,7 @@
 """The bots, features and afterstates of Farming Dice. Importing this registers the game."""
 
+from typing import Any
+
 import farming_env
 from agents.bench.suite import register_suite
 from agents.farming.afterstates import AFTERSTATES
@@ -14,6 +16,7 @@ from agents.farming.statistics import behaviour_statistics
 from agents.farming.suite import SUITE_V0
 from agents.nn import expert
 from agents.nn.shipped import ShippedAgent
+from agents.nn.td.player import ShippedTd
 from agents.registry import register_game
 
 
@@ -30,6 +33,16 @@ class Expert(expert.Expert):
     features, afterstates = FEATURES, AFTERSTATES
 
 
+def value_network(width: int) -> Any:
+    from agents.farming.value_network import FarmingValues  # torch takes seconds to import
+
+    return FarmingValues(width)
+
+
+class Td(ShippedTd):
+    value_network = staticmethod(value_network)
+
+
 register_game(
     farming_env.Game,
     {
@@ -38,12 +51,15 @@ register_game(
         "mcts_v0": Mcts,
         "optimal_v0": Optimal,
         "expert_v0": Expert,
+        "td_v0": Td,
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
     },
+    td_timesteps=4_000_000,
     total_timesteps=3_000_000,
     behaviour_statistics=behaviour_statistics,
     appraisal=APPRAISAL,
+    value_network=value_network,
     populations=POPULATIONS,
     features=FEATURES,
     afterstates=AFTERSTATES,

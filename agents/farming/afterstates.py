@@ -150,4 +150,5 @@ AFTERSTATES = Afterstates(
     SEAT_FIELDS,
     CROPS,
     CROP_FIELDS,
+    version=1,  # `expert_v0` and stored critics read these features, so they never change
 )

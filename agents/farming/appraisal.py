@@ -68,4 +68,5 @@ APPRAISAL = Appraisal(
     is_judged=lambda states, played: states["num_legal"] > 1,
     verdicts=verdicts,
     exact_q_values=exact_q_values,
+    version=afterstates.AFTERSTATES.version,
 )

@@ -98,6 +98,8 @@ class Afterstates:
     - `potential(state, setup, seat)`: a rough measure of progress, about 0 to 1, for shaping.
     - `describe_answer(state, setup, weights, scratch, action, out)`, if the game has offers: write
       the inputs of `agents.nn.answers`, and return 1 for an acceptance, 0 for a refusal, or -1.
+
+    A critic's file records the `version` of its features. A released version never changes.
     """
 
     def __init__(
@@ -111,8 +113,9 @@ class Afterstates:
         items: int,
         item_fields: Fields,
         describe_answer: Callable[..., int] | None = None,
+        version: int = 1,
     ) -> None:
-        self.has_answers = describe_answer is not None
+        self.version, self.has_answers = version, describe_answer is not None
         self.heuristic, self.scratch_for = heuristic, scratch_for
         self.seat_fields, self.items, self.item_fields = seat_fields, items, item_fields
         self.__module__ = list_afterstates.__module__

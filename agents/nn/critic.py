@@ -14,7 +14,7 @@ ITEM_WIDTH, SEAT_WIDTH, NARROW = 32, 64, 32
 class Critic(nn.Module):
     def __init__(self, inputs: Afterstates | Appraisal, cooperative: bool) -> None:
         super().__init__()
-        self.cooperative = cooperative
+        self.cooperative, self.features_version = cooperative, inputs.version
         self.item = nn.Linear(inputs.item_fields.size, ITEM_WIDTH, bias=False)
         self.seat = nn.Linear(inputs.seat_fields.size, SEAT_WIDTH)
         self.pooled = nn.Linear(ITEM_WIDTH, SEAT_WIDTH, bias=False)

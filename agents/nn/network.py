@@ -1,7 +1,8 @@
 """Huerta's own networks, and the one way in which any network is called.
 
 A network maps observations (N, F) to logits (N, A) and values (N,). A recurrent one has a
-`memory_size`, and also takes and returns a memory (N, memory_size).
+`memory_size`, and also takes and returns a memory (N, memory_size). One that is a centralised
+critic too returns values (N, MAX_SEATS), with the seats counted from the observer.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -17,6 +18,7 @@ from agents.user_code.importing import Plugin
 from agents.user_code.running import blaming, fault
 from tabletop.errors import InputError, shown
 from tabletop.schema import Schema, one_of, whole
+from tabletop.state import MAX_SEATS
 
 MASKED = -1e30
 """An illegal action gets this logit. It is finite, so that no sum over actions gives NaN."""
@@ -109,7 +111,7 @@ class Output(NamedTuple):
     memory: Tensor
     """(N, memory_size): the memory after this decision."""
     predictions: Tensor
-    """(N, MAX_SEATS, 2) from an `AllSeatsNetwork`, and (N, 0) from any other."""
+    """(N, MAX_SEATS, 2) from a network that values every seat, and (N, 0) from any other."""
 
 
 def run_network(
@@ -130,6 +132,8 @@ def run_network(
         values = predictions[:, 0, VALUE]
     else:
         logits, values, memory = _run_users(network, observations, masks.shape, memory)
+        if values.dim() == 2:  # it predicts no points
+            predictions, values = nn.functional.pad(values[..., None], (0, 1)), values[:, 0]
     penalties = masks.view(torch.uint8).float().sub_(1).mul_(-MASKED)  # `where` is far slower
     return Output((penalties + logits).log_softmax(1), values, memory, predictions)
 
@@ -149,6 +153,8 @@ def _run_users(
         many = isinstance(returned, tuple | list)
         found = f"{len(returned)} values" if many else f"one {type(returned).__name__}"
         raise fault(network, f"must return {expected}, not {found}")
+    if getattr(returned[1], "shape", None) == (len(observations), MAX_SEATS):
+        shapes["values"] = returned[1].shape
     pairs = zip(shapes.items(), returned, strict=True)
     checked = [checked_tensor(network, name, value, shape) for (name, shape), value in pairs]
     if torch.is_grad_enabled() and not any(each.requires_grad for each in checked[:2]):

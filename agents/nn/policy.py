@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from agents.bots.base import BuiltIn, Opinion
 from agents.nn.few_rows import MAX_ROWS, FewRows
-from agents.nn.macros import NO_ACTION, Macros
 from agents.nn.network import Network, is_own, memory_size, run_network, sample
 from agents.nn.spec import Spec
 from agents.nn.weights import tensor_bytes
 from agents.user_code.locating import file_digest
 from tabletop.jit import Array
+from tabletop.macros import NO_ACTION, Macros
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
 from tabletop.view import Views

@@ -48,6 +48,9 @@ class ShippedAgent(BuiltIn):
     def policy(self, ruleset: Ruleset) -> "Policy":
         return self.prepared(ruleset, self._policy)
 
+    def load_weights(self, ruleset: Ruleset) -> None:
+        self.policy(ruleset)
+
     def act_batch(self, views: Views) -> Array:
         return self.policy(views.ruleset).act_batch(views)
 

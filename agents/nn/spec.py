@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agents.nn.features import Features
-from agents.nn.macros import Macros
 from tabletop.errors import InputError
 from tabletop.fields import Fields
+from tabletop.macros import Macros
 from tabletop.ruleset import Ruleset
 
 NETWORKS = "shared", "mlp", "structured", "standardised"
@@ -30,6 +30,8 @@ class Spec:
     """This makes the game's own `structured` network, of a given width."""
     whole_offers: bool = False
     """If this is set, `num_actions` counts the macro-actions too."""
+    value_network: Callable[[int], Any] | None = None
+    """This makes the game's own network of afterstates, of a given width."""
 
     @classmethod
     def of(cls, rules: type[Ruleset], features: Features | None = None, **more: Any) -> "Spec":

@@ -1,5 +1,6 @@
 """A model that Stable-Baselines3 saved, as a network. Such a file is a pickle, and runs code."""
 
+import io
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from torch import Tensor, nn
 
 from agents.nn.spec import Spec
+from agents.user_code import snapshot
 from agents.user_code.running import described
 from tabletop.errors import InputError
 
@@ -38,7 +40,7 @@ def load_stock(file: Path, spec: Spec) -> tuple[StockNetwork, Spec]:
     try:
         with torch.random.fork_rng(devices=[]):
             data: Any
-            data, tensors, _ = load_from_zip_file(file, device="cpu")
+            data, tensors, _ = load_from_zip_file(io.BytesIO(snapshot.read(file)), device="cpu")
             kind, spaces = data["policy_class"], (data["observation_space"], data["action_space"])
             if not issubclass(kind, MaskableActorCriticPolicy | ActorCriticPolicy):
                 raise InputError(f"{file} holds a {kind.__name__}, not MaskablePPO, PPO or A2C")

@@ -43,6 +43,8 @@ class Appraisal:
     - `is_judged(states, actions)`: tell which decisions `verdicts` needs to see.
     - `verdicts(states, actions, q_values)`: say what kind each decision is, and what it lost.
     - `exact_q_values(views)`: return Q-values as chances to win if they can be solved, or None.
+
+    A value network's file records the `version` of its features.
     """
 
     def __init__(
@@ -59,11 +61,12 @@ class Appraisal:
         is_judged: Callable[[Array, Array], Array],
         verdicts: Callable[[Array, Array, Array], Verdicts],
         exact_q_values: Callable[[Views], Array | None] = lambda views: None,
+        version: int = 1,
     ) -> None:
         self.heuristic, self.scratch_for, self.is_valued = heuristic, scratch_for, is_valued
         self.seat_fields, self.items, self.item_fields = seat_fields, items, item_fields
         self.kinds, self.is_judged, self.verdicts = kinds, is_judged, verdicts
-        self.exact_q_values = exact_q_values
+        self.exact_q_values, self.version = exact_q_values, version
         self.__module__ = write_features.__module__
 
         @kernel

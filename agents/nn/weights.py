@@ -2,8 +2,6 @@
 
 import functools
 import json
-import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +12,11 @@ from torch import Tensor, nn
 
 from agents.nn.afterstates import Afterstates
 from agents.nn.critic import Critic
+from agents.nn.header import description_in
 from agents.nn.network import Shape, make_network
 from agents.nn.spec import Spec
 from agents.nn.values import Appraisal
+from agents.user_code import snapshot
 from agents.user_code.importing import Plugin
 from tabletop import package_version
 from tabletop.errors import InputError, shown, warn
@@ -26,31 +26,34 @@ from tabletop.ruleset import Data
 
 CUSTOM = "custom"
 """The description of a user's network has this `kind`."""
+LEARNERS = "algorithm"
+"""A network that only its algorithm can build and play has this one."""
 
 
 def write_tensors(file: Path, tensors: dict[str, Tensor], about: Data) -> None:
     """Write atomically. Each tensor is copied, since safetensors refuses tied weights."""
     copies = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
     write_atomically(file, safetensors.torch.save(copies, {"huerta": json.dumps(about)}))
+    snapshot.forget(file)
 
 
-def read_tensors(file: Path) -> tuple[dict[str, Tensor], Data]:
-    """Read a file of `write_tensors`. The tensors are copies, so the file may then be replaced."""
-    sys.audit("open", file, "r", os.O_RDONLY)  # native code opens it, unseen by `agents.identity`
+def read_tensors(file: Path, frozen: bool = True) -> tuple[dict[str, Tensor], Data]:
+    """Read a file of `write_tensors`, by default as it was when this command first read it."""
     try:
-        with safetensors.safe_open(file, "pt") as opened:
-            about = dict(json.loads((opened.metadata() or {})["huerta"]))
-            return {name: opened.get_tensor(name).clone() for name in opened.keys()}, about  # noqa: SIM118
+        content = snapshot.read(file) if frozen else file.read_bytes()
+        return safetensors.torch.load(content), description_in(content)
     except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{file} is damaged, or is not Huerta's: {error}") from None
 
 
 def save_weights(
-    tensors: dict[str, Tensor], spec: Spec, source: Shape | Plugin, file: Path, **facts: Any
+    tensors: dict[str, Tensor], spec: Spec, source: Shape | Plugin | None, file: Path, **facts: Any
 ) -> None:
     """Write a network's weights, and a description of the `source` that made it."""
     about: Data = heading("agent", spec.version) | {"huerta": package_version()}
-    if isinstance(source, Plugin):
+    if source is None:
+        about["network"] = {"kind": LEARNERS}
+    elif isinstance(source, Plugin):
         about["network"] = {"kind": CUSTOM, "class": source.object_name, "sha256": source.digest}
     else:
         about["network"] = source.model_dump()
@@ -66,10 +69,8 @@ def read_weights(file: Path, spec: Spec) -> tuple[dict[str, Tensor], Data]:
     about = without_heading(about, "agent", spec.version)
     if not isinstance(described := about.get("network"), dict):
         raise InputError(f"{file} is damaged: it does not describe its network")
-    version = about.get("features_version", 1)  # agent format 1 had only the first features
-    if described.get("kind") == "shared" and spec.features and version != spec.features.version:
-        problem = f"{file} reads version {shown(version)} of the features"
-        raise InputError(f"{problem}, and this Huerta has version {spec.features.version}")
+    if described.get("kind") == "shared" and spec.features:
+        check_features(about, spec.features.version, file)
     # A buffer may hold an infinity on purpose, as an attention mask does.
     if any(tensor.isnan().any() for tensor in tensors.values()):
         raise InputError(f"the weights in {file} are not all finite")
@@ -83,8 +84,12 @@ def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[
     """
     tensors, described = read_weights(file, spec)
     spec = spec.with_whole_offers(bool(described.pop("whole_offers", False)))
+    if described.get("kind") == LEARNERS:
+        raise InputError(f"{file} holds a network that only its own algorithm can build")
     if described.get("kind") == CUSTOM:
-        source: Shape | Plugin = _matching(plugin, described, file)
+        source: Shape | Plugin = matching(
+            plugin, "network", described.get("class"), described, file
+        )
     elif plugin is None:
         source = Shape.parse(described)
     else:
@@ -95,24 +100,19 @@ def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[
     return network.eval(), spec
 
 
-def _matching(plugin: Plugin | None, described: Data, file: Path) -> Plugin:
-    name = described.get("class")
+def matching(plugin: Plugin | None, kind: str, name: Any, described: Data, file: Path) -> Plugin:
+    """Check the class that the user names. An edit to it may be a repair, and gets a warning."""
     if plugin is None or plugin.object_name != name:
         raise InputError(
-            f"{file} was trained with a user's network, {name}, and a run folder runs no code by "
-            f"itself; load it as RUN:network=FILE.py:{name}"
+            f"{file} was trained with a user's {kind}, {name}, and a run folder runs no code by "
+            f"itself; load it as RUN:{kind}=FILE.py:{name}"
         )
-    warn_if_edited(plugin, described.get("sha256"), file)
+    if plugin.digest and described.get("sha256") not in (None, plugin.digest):
+        warn(f"the file of {plugin.name} has changed since {file} was written")
     return plugin
 
 
-def warn_if_edited(plugin: Plugin, recorded: str | None, file: Path) -> None:
-    """An edit is allowed, since it may be a repair or a comment, but it never passes unsaid."""
-    if recorded and plugin.digest and plugin.digest != recorded:
-        warn(f"the file of {plugin.name} has changed since {file} was written")
-
-
-def put_weights(module: nn.Module, tensors: dict[str, Tensor], file: Path) -> None:
+def put_weights(module: nn.Module, tensors: dict[str, Tensor], file: Path | str) -> None:
     """Load tensors into a module. The error names the first few that do not fit."""
     needed = module.state_dict()
     problems = [
@@ -134,15 +134,24 @@ def tensor_bytes(tensor: Tensor) -> bytes:
     return tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes()
 
 
-def save_critic(tensors: dict[str, Tensor], spec: Spec, file: Path, **facts: Any) -> None:
-    write_tensors(file, tensors, heading("critic", spec.version) | facts)
+def save_critic(
+    tensors: dict[str, Tensor], spec: Spec, features_version: int, file: Path, **facts: Any
+) -> None:
+    about = heading("critic", spec.version) | {"features_version": features_version}
+    write_tensors(file, tensors, about | facts)
 
 
-def load_critic(critic: nn.Module, version: str, file: Path) -> None:
+def load_critic(critic: Critic, version: str, file: Path) -> None:
     """Put a file of `save_critic` into an afterstate critic of the game with this version."""
     tensors, about = read_tensors(file)
-    without_heading(about, "critic", version)
+    check_features(without_heading(about, "critic", version), critic.features_version, file)
     put_weights(critic, tensors, file)
+
+
+def check_features(about: Data, today: int, file: Path) -> None:
+    if (version := about.get("features_version", 1)) != today:  # format 1 had only the first
+        problem = f"{file} reads version {shown(version)} of the features"
+        raise InputError(f"{problem}, and this Huerta has version {today}")
 
 
 @functools.cache

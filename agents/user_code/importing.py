@@ -14,6 +14,7 @@ from typing import Any
 
 import cloudpickle
 
+from agents.user_code import snapshot
 from agents.user_code.locating import definition, file_digest, module_of, source_file
 from agents.user_code.running import described, in_own_folder
 from tabletop.errors import InputError, shown, unknown
@@ -33,9 +34,7 @@ def import_source(source: str, kind: str) -> ModuleType:
         raise InputError(f"there is no {kind} file {path.absolute()}")
     folder: dict[str, Any] = {}
     with _explaining_import(source), in_own_folder(folder):
-        module = (
-            _run_file(path.resolve()) if source.endswith(".py") else _import(source, Path.cwd())
-        )
+        module = _run_file(path) if source.endswith(".py") else _import(source, Path.cwd())
     vars(module).update(folder)
     return module
 
@@ -66,7 +65,7 @@ def _import(name: str, folder: Path) -> ModuleType:
 
 
 def _run_file(path: Path) -> ModuleType:
-    code = path.read_bytes()
+    code, path = snapshot.read(path), path.resolve()
     name = f"huerta_bot_{hashlib.sha256(bytes(path) + code).hexdigest()[:16]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)

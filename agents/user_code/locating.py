@@ -9,6 +9,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from agents.user_code import snapshot
+
 _PACKAGES = "tabletop", "farming_env", "compost_env", "agents", "train", "huerta"
 _NOT_THE_USERS = [
     *(Path(__file__).resolve().parents[2] / package for package in _PACKAGES),
@@ -36,7 +38,7 @@ def source_file(thing: Any) -> Path | None:
 
 def file_digest(thing: Any) -> str | None:
     file = source_file(thing)
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file else None
+    return hashlib.sha256(snapshot.read(file)).hexdigest() if file else None
 
 
 def is_users_file(path: Path) -> bool:

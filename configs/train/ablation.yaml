@@ -1,4 +1,4 @@
-# What each ingredient adds, in short runs: the table in docs/benchmarks.md.
+# What each ingredient adds, in short runs: the table in docs/results.md.
 format_version: 1
 env: compost
 total_timesteps: 500_000

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.progress import Progress
 
 from agents import arena
-from agents.arena import report
-from agents.arena.evaluation import MAX_GAMES
-from agents.arena.running import MAX_WORKERS, MOVE_TIMES
-from agents.arena.sequential import MARGIN, MARGINS
+from agents.arena.analysis.settling import MARGIN, MARGINS
+from agents.arena.play.fixtures import MAX_WORKERS, MOVE_TIMES
+from agents.arena.play.schedule import MAX_GAMES
+from agents.arena.reports import leaderboard
 from agents.settings import Settings
 from huerta.commands.flags import Parser, given_in, settings_from
 from tabletop.errors import InputError, printable
@@ -90,7 +90,7 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     summary = _adjust(flags) if afterwards else _run(flags)
     if flags["json"]:
         return summary
-    report.page(summary).show()
+    leaderboard.page(summary).show()
     return None
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from agents import bench
-from agents.arena.evaluation import MAX_GAMES
+from agents.arena.play.schedule import MAX_GAMES
 from agents.bench import report
 from huerta.commands.arena import SpreadSettings, parser_for, showing_progress
 from huerta.commands.flags import naming_flags, settings_from

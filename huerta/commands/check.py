@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.arena.tables import Table, evaluation_table, span, with_span
+from agents.arena.reports.tables import Table, evaluation_table, span, with_span
 from agents.compost.balance import report
 from agents.settings import Settings
 from compost_env.components import load_components

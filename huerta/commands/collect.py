@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from agents.arena.evaluation import MAX_GAMES
-from agents.arena.tables import usage_lines
+from agents.arena.play.schedule import MAX_GAMES
+from agents.arena.reports.tables import usage_lines
 from agents.datasets import collect
 from agents.envs.core import as_list
 from agents.settings import Settings
@@ -26,21 +26,25 @@ class CollectSettings(Settings):
     against: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
         None, description="each other seat goes to one of these [heuristic; in co-op, BOT itself]"
     )
-    games: Annotated[int, whole(1, MAX_GAMES)] = Field(1000, description="one episode each")
+    games: Annotated[int, whole(1, MAX_GAMES)] = Field(
+        1000, description="one episode each; the same command resumes"
+    )
     out: str = Field("datasets", description="a folder of datasets, as in MINARI_DATASETS_PATH")
     name: str | None = Field(None, description="the dataset's id [GAME-BOT-v0]")
 
 
 def command(arguments: Sequence[str], name: str) -> Data | None:
     given, as_json = parse_settings(CollectSettings, arguments, name, __doc__)
-    with showing_progress(None) as progress, naming_flags(CollectSettings):
+    with showing_progress(given.out) as progress, naming_flags(CollectSettings):
         result = collect(
             given.ruleset(),
             *(given.bot, given.against, given.games, given.seed, given.out, given.name, progress),
         )
     if as_json:
         return result
-    sizes = f"{result['episodes']:,} episodes, {result['steps']:,} steps, {result['megabytes']} MB"
+    sizes = (
+        f"{result['episodes']:,} episodes, {result['steps']:,} steps, {result['megabytes']:.1f} MB"
+    )
     lines = [
         f"Wrote {result['path']}: {sizes}.",
         f"With MINARI_DATASETS_PATH={shlex.quote(given.out)}, "

@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from agents.arena.evaluation import MAX_GAMES, evaluate_under
-from agents.arena.tables import evaluation_table, usage_lines
+from agents.arena.evaluation import evaluate_under
+from agents.arena.play.schedule import MAX_GAMES
+from agents.arena.reports.tables import caveat_lines, evaluation_table, usage_lines
 from agents.envs.core import as_list
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
@@ -53,6 +54,7 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     if flags["json"]:
         return result
     evaluation_table(rows := result.get("evaluations", [result])).show()
-    for line in (line for row in rows for line in usage_lines(row)):
+    caveats = dict.fromkeys(line for row in rows for line in caveat_lines(row))
+    for line in [*caveats, *(line for row in rows for line in usage_lines(row))]:
         print(printable(line))
     return None

@@ -21,7 +21,7 @@ def command(arguments: Sequence[str], name: str) -> None:
     if out.exists():
         raise InputError(f"{out} exists already; choose another --out")
 
-    from train import export  # torch takes seconds to import
+    from train.runs import export  # torch takes seconds to import
 
     write = export.to_onnx if out.suffix.lower() == ".onnx" else export.to_stock
     write(weights_path(str(run)), out)

@@ -25,8 +25,8 @@ class _HelpShown(SystemExit):
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, name: str | None, description: str | None) -> None:
-        super().__init__(name, description=description, allow_abbrev=False)
+    def __init__(self, name: str | None, description: str | None, add_help: bool = True) -> None:
+        super().__init__(name, description=description, allow_abbrev=False, add_help=add_help)
 
     def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
         raise _HelpShown(status)
@@ -38,8 +38,9 @@ class Parser(argparse.ArgumentParser):
         """Add a flag for each field of `kind`, and `--option` and `--config`."""
         for name, field in kind.model_fields.items():
             plain = not field.is_required() and field.default_factory is None and field.default
-            default = f" [{field.default}]" if plain else ""
-            about: Data = {"help": f"{field.description}{default}".replace("%", "%%")}
+            plain = getattr(kind, "defaults", {}).get(name, plain)
+            default = f" [{plain}]" if plain else ""
+            about: Data = {"help": f"{field.description or ''}{default}".replace("%", "%%")}
             if name in kind.positional:
                 self.add_argument(name, nargs=kind.positional[name], metavar=name.upper(), **about)
             elif name != "options":

@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from agents.arena.running import MOVE_TIMES
+from agents.arena.play.fixtures import MOVE_TIMES
 from agents.registry import GAMES
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from

@@ -22,8 +22,8 @@ class Line(NamedTuple):
     text: str
 
 
-class Step(NamedTuple):
-    """A step is a moment to look at: a decision, even one that has only one action."""
+class Moment(NamedTuple):
+    """A moment to look at is a decision, even one that has only one action."""
 
     moves: int
     lines: int
@@ -52,7 +52,7 @@ class Match:
                 self.hand_over(seat, bot)
         self.actions: list[int] = []
         self.lines: list[Line] = []
-        self.steps: list[Step] = []
+        self.steps: list[Moment] = []
         self._add_step(self.game, 0)
         for action in record["actions"]:
             self._play(action)
@@ -164,4 +164,4 @@ class Match:
             reason = self.ruleset.guide.why_forced(game.view().table)[own]
             if own:
                 self.lines.append(Line(moves, None, reason))
-        self.steps.append(Step(moves, len(self.lines), forced, reason))
+        self.steps.append(Moment(moves, len(self.lines), forced, reason))

@@ -5,30 +5,29 @@ from typing import Any
 import torch
 
 from tabletop.rng import derive_seed
-from train.config import TrainConfig
-from train.hooks import Games, Hook, Rollout
+from train.opponents.mix import Mix
+from train.opponents.settings import MixSettings
 
 STEPS_A_SET = 192
 """Each game takes about this many steps with one set. Those in play at a change are dealt anew."""
 
 
-class CardSets(Hook):
-    name = "card_sets"
-
-    def __init__(self, games: Games, config: TrainConfig) -> None:
+class CardSets:
+    def __init__(self, games: Mix, config: MixSettings) -> None:
         self._games, self._config = games, config
         self._counts = config.card_sets_by_part()
         self._periods = [-1] * len(self._counts)
 
-    def before_rollout(self, rollout: Rollout, progress: float) -> None:
+    def before_round(self, steps: int) -> None:
         games = self._games
-        steps = round(progress * self._config.total_timesteps) // games.size
+        games.redealt[:] = False
+        steps //= games.size
         for number, count in enumerate(self._counts):
             period = (steps + STEPS_A_SET * number // len(self._counts)) // STEPS_A_SET
             if count and period != self._periods[number]:
                 self._enter(number, period)
                 games.parts[number].reset()
-                rollout.first_memories[games.spans[number]] = 0.0
+                games.redealt[games.spans[number]] = True
 
     def _enter(self, number: int, period: int) -> None:
         part, self._periods[number] = self._games.parts[number], period

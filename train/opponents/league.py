@@ -1,6 +1,7 @@
 """Opponents that keep up with the learner: itself, its past snapshots, and the scripted bots."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,11 @@ import torch
 from torch import nn
 
 from agents.bots.base import Bot
-from agents.envs.batch import Step
 from agents.loading import load
-from agents.nn.policy import policy_for
 from agents.registry import entry_for
 from agents.user_code.running import blaming
 from tabletop.jit import Array
-from train.hooks import Games, Hook, Rollout
+from train.opponents.mix import Mix
 
 SNAPSHOTS = 4
 SNAPSHOTS_A_RUN = 16
@@ -26,12 +25,10 @@ FLOOR = 0.1
 """This share of the games is spread evenly, so that no member's record goes stale."""
 
 
-class League(Hook):
+class League:
     """This is prioritised fictitious self-play. In each game one member has all the other seats."""
 
-    name = "league"
-
-    def __init__(self, games: Games, network: nn.Module) -> None:
+    def __init__(self, games: Mix, network: nn.Module, as_bot: Callable[[nn.Module], Bot]) -> None:
         self._parts, self._network = games.parts, network
         game = games.spec.game
         with blaming(network):
@@ -41,9 +38,7 @@ class League(Hook):
         self.names = [*self._bots, "self", *(f"snapshot_{number}" for number in range(SNAPSHOTS))]
         for part in games.parts:
             members: list[Bot] = [load(name, game) for name in self._bots]
-            members += [
-                policy_for(games.spec, each, sample=True) for each in (network, *self.snapshots)
-            ]
+            members += map(as_bot, (network, *self.snapshots))
             part.set_opponents(members)
         self.records = np.zeros((2, len(self.names)))
         """For each member, with old games fading: the learner's rewards, and the games played."""
@@ -55,32 +50,23 @@ class League(Hook):
         """A member that is new counts as an equal."""
         return self.records[0] / (self.records[1] + 50)
 
-    def before_rollout(self, rollout: Rollout, progress: float) -> None:
-        self._results: list[tuple[Array, Array]] = []
+    def before_round(self) -> None:
+        """A snapshot has the weights that played a round, and not those that it ended with."""
+        self._playing = copy.deepcopy(self._network.state_dict())
 
-    def collect(self, games: Games, actions: Array) -> dict[str, Array]:
-        self._seated = np.concatenate([p.seated.bot_in(p.pool.all_rows) for p in self._parts])
-        return {}
-
-    def after_step(self, games: Games, step: Step) -> None:
-        rows, seats = np.nonzero(step.seat_done)
-        self._results.append((self._seated[rows], step.rewards[rows, seats]))
-
-    def after_rollout(self, rollout: Rollout, progress: float) -> None:
-        members, rewards = map(np.concatenate, zip(*self._results, strict=True))
-        self.learn_from(members, rewards, progress)
-        for name, reward in zip(self.names, self.mean_rewards.tolist(), strict=True):
-            rollout.hook_metrics[f"league/{name}"] = reward
+    def metrics(self) -> dict[str, float]:
+        rewards = zip(self.names, self.mean_rewards.tolist(), strict=True)
+        return {f"league/{name}": reward for name, reward in rewards}
 
     def learn_from(self, members: Array, rewards: Array, progress: float) -> None:
-        """Take in a rollout's games, and perhaps a snapshot, in place of the weakest."""
+        """Take in a round's games, and perhaps a snapshot, in place of the weakest."""
         count = len(self.names)
         new = np.array([np.bincount(members, rewards, count), np.bincount(members, None, count)])
         self.records = self.records * np.exp(-new[1] / RECENT_GAMES) + new
         if progress * SNAPSHOTS_A_RUN >= self.taken + 1:
             weakest = int(self.mean_rewards[-SNAPSHOTS:].argmax())
             slot = self.taken if self.taken < SNAPSHOTS else weakest
-            self.snapshots[slot].load_state_dict(self._network.state_dict())
+            self.snapshots[slot].load_state_dict(self._playing)
             self.records[:, slot - SNAPSHOTS] = 0.0
             self.taken += 1
         self._weigh()

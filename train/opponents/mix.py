@@ -1,27 +1,46 @@
 """The games that a run learns from: one `agents.batch` for each set of rules, side by side."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from agents.envs.batch import SeatedBatch, Step
+from agents.envs.batch import SeatedBatch, SeatedStep
 from agents.envs.core import SELF
 from tabletop.jit import Array
+from tabletop.pool import whole_numbers
 from tabletop.rng import derive_seed
-from train.config import LEAGUE, Part, TrainConfig
+from train.opponents.settings import LEAGUE, MixSettings, Part
+
+
+class Payments(NamedTuple):
+    opponents: Array
+    """Each reward has the number of a bot that sat in its game."""
+    rewards: Array
+    games_ended: int
 
 
 class Mix:
-    """A mix steps like one batch. Its arrays by seat are as wide as its largest table."""
+    """The N games that a run learns from, each waiting for a decision of the learner.
 
-    def __init__(self, config: TrainConfig) -> None:
+    A mix steps like one `agents.batch`. Its arrays by seat are as wide as its largest table.
+    """
+
+    def __init__(self, config: MixSettings) -> None:
         self.ruleset, rulesets, opponents = config.ruleset(), config.rulesets(), config.opponents
         if opponents == LEAGUE:  # the league takes the seats over once there is a network
             opponents = SELF if self.ruleset.cooperative else "random"
         self.spec, self.size = config.spec(), config.num_envs
         self.num_players = max(ruleset.num_players for ruleset in rulesets)
         self.parts: list[SeatedBatch] = []
+        """Each entry of the mix is one `agents.batch`."""
         self.spans: list[slice] = []
+        """These say where each part's games stand among the N."""
+        self.redealt = np.zeros(self.size, np.bool_)
+        """These games were dealt anew before this round, because their cards changed."""
+        self.payments: list[Payments] = []
+        """Each step of this round adds what it paid the learner."""
+        self.dealt = False
         kinds = config.mix or [Part()]
         shares = np.cumsum([0, *(kind.share for kind in kinds)])
         # Each part gets one game, and its share of the rest.
@@ -30,31 +49,42 @@ class Mix:
             start, stop = edges[number : number + 2].tolist()
             seed, others = derive_seed(config.seed, "training", number), kind.opponents or opponents
             self.parts.append(
-                SeatedBatch(ruleset, stop - start, others, seed, whole_offers=config.whole_offers)
+                SeatedBatch(
+                    ruleset, stop - start, others, seed, False, config.whole_offers, config.fields()
+                )
             )
             self.spans.append(slice(start, stop))
 
     def __iter__(self) -> Iterator[tuple[SeatedBatch, slice]]:
         return zip(self.parts, self.spans, strict=True)
 
-    def reset(self) -> Step:
+    def reset(self) -> SeatedStep:
+        self.dealt = True
         return self._joined([part.reset() for part in self.parts])
 
-    def look(self) -> Step:
-        return self._joined([part.look() for part in self.parts])
+    def look(self) -> SeatedStep:
+        """Return the decisions that wait. The first look deals the games."""
+        return self._joined([part.look() for part in self.parts]) if self.dealt else self.reset()
 
-    def step(self, actions: Array, out: Array | None = None) -> Step:
+    def step(self, actions: Array, out: Array | None = None) -> SeatedStep:
         """The observations are written to `out`, if it is given."""
-        return self._joined(
-            [part.step(actions[at], out if out is None else out[at]) for part, at in self]
+        actions = whole_numbers(actions, "actions", self.size)
+        met = np.concatenate([part.seated.bot_in(part.pool.all_rows) for part in self.parts])
+        now = self._joined([p.step(actions[at], out if out is None else out[at]) for p, at in self])
+        rows, seats = np.nonzero(now.seat_done)
+        self.payments.append(
+            Payments(
+                met[rows], now.rewards[rows, seats], int((now.terminated | now.truncated).sum())
+            )
         )
+        return now
 
-    def _joined(self, steps: list[Step]) -> Step:
+    def _joined(self, steps: list[SeatedStep]) -> SeatedStep:
         if len(steps) == 1:
             return steps[0]
-        return Step(*map(np.concatenate, zip(*map(self._widened, steps), strict=True)))
+        return SeatedStep(*map(np.concatenate, zip(*map(self._widened, steps), strict=True)))
 
-    def _widened(self, step: Step) -> Step:
+    def _widened(self, step: SeatedStep) -> SeatedStep:
         by_seat = "rewards", "seat_done", "opponents"
         return step._replace(**{name: self._padded(getattr(step, name)) for name in by_seat})
 
@@ -74,7 +104,12 @@ class Mix:
         by_part = [part.seated.unpaid(part.pool.all_rows) for part in self.parts]
         return np.concatenate([*map(self._padded, by_part)])
 
+    def opponents(self) -> Array:
+        """Return (N, players): each seat's bot by its label, or "self" for the learner."""
+        return np.concatenate([self._padded(p.seated.labels(p.pool.all_rows)) for p in self.parts])
+
     def state(self) -> Array:
+        """Return (N, S): each whole table in absolute seat order, secrets included."""
         return np.concatenate([part.state() for part in self.parts])
 
     def last_seen(self, rows: Array, seats: Array) -> Array:

@@ -139,12 +139,12 @@ def list_offers(
             resources.exchange(world, partner, balance)
             add_with_features(world, setup, scratch, buffer, ROLLING, groups, NO_ACTION)
             listed = buffer.afterstates[buffer.used[0] - 1]
-            listed.chance, listed.offer[0] = at_its_price(state, setup, chance), partner
+            listed.chance, listed.offer[0] = with_refusal_penalty(state, setup, chance), partner
             listed.offer[1], listed.offer[2], listed.offer[3] = balance
 
 
 @compiled
-def at_its_price(state: State, setup: Setup, chance: float) -> float:
+def with_refusal_penalty(state: State, setup: Setup, chance: float) -> float:
     """A refusal costs only one of the turn's offers, so a long shot is worth more early on."""
     left = setup.max_offers - state.offers_opened + wide(state.phase == Phase.BUILD_OFFER)
     return chance / (chance + (1 - chance) * 2 / (1 + min(left, 3)))
@@ -233,4 +233,5 @@ AFTERSTATES = Afterstates(
     SPACES,
     critic_features.CARD_FIELDS,
     describe_answer,
+    critic_features.VERSION,
 )

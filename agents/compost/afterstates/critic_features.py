@@ -10,6 +10,9 @@ from tabletop.fields import Field, Fields
 from tabletop.jit import Array, Record, compiled, wide
 from tabletop.state import seat_after
 
+VERSION = 1
+"""`expert_v0`, `values_v0` and stored critics read these features, so they never change."""
+
 ROLLING, PASSED, COMPOSTED = range(3)
 """An afterstate stands before the active bug's roll, or before its draw and any bonus dice."""
 

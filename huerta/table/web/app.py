@@ -45,12 +45,12 @@ class Strict(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class Table(Strict):
+class Rules(Strict):
     game: str
     options: dict[str, bool | int | str | list[str] | None] = {}
 
 
-class NewGame(Table):
+class NewGame(Rules):
     seats: list[str | None]
     """A bot's name, or None for the person."""
 
@@ -119,7 +119,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
 
     @app.post("/api/choices")
     def choices(body: Body) -> Data:
-        wanted = Table.model_validate_json(body)
+        wanted = Rules.model_validate_json(body)
         return lobby.choices.around(wanted.game, wanted.options)
 
     @app.post("/api/games")

@@ -48,7 +48,7 @@ class Lobby:
         self.matches: dict[str, Match] = {}
         self._turns: dict[str, Errand[list[int]]] = {}
         """Each of these games waits for a bot that is thinking, or that has failed."""
-        self.store = folder and Store(folder)
+        self.store = Store(folder) if folder else None
         for key, game, sources in self.store.games() if self.store else ():
             seats = [None if s is None else self._bot_or_absent(s, game.ruleset) for s in sources]
             self.matches[key] = match = Match(game, seats)

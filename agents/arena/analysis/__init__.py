@@ -1,0 +1,1 @@
+"""What played games show: luck, costly moves, timelines and behaviour."""

@@ -1,0 +1,1 @@
+"""The one game loop, with its schedule, its workers and its storage."""

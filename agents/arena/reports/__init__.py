@@ -1,0 +1,1 @@
+"""Published results as tables, Markdown, CSV and plots."""

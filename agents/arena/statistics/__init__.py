@@ -1,0 +1,1 @@
+"""Intervals, ratings and tests: arrays in, and typed records out."""

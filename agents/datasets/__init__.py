@@ -1,0 +1,137 @@
+"""Writes a bot's play as a Minari dataset."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from agents import identity
+from agents.arena.play.outcomes import provenance
+from agents.bots.base import Bot, label_of
+from agents.bots.guard import blaming, check_can_play
+from agents.bots.language_model import LanguageModel
+from agents.bots.moves import as_actions, checked_in
+from agents.envs.core import SELF
+from agents.envs.gym_env import SeatEnv
+from agents.loading import BotSource, pinned
+from agents.registry import entry_for
+from agents.user_code.running import seeded_globals
+from agents.user_code.snapshot import frozen
+from tabletop.errors import InputError, shown
+from tabletop.extras import require
+from tabletop.folders import holding
+from tabletop.rng import derive_seed
+from tabletop.ruleset import Data, Ruleset
+from tabletop.signals import stopping_gently
+
+HELD, HELD_SECONDS = 16, 10
+"""Finished episodes are written once there are so many, or after so long."""
+
+
+class Episode(NamedTuple):
+    arrays: Data
+    """These are Minari's fields, such as `observations`."""
+    about: Data
+    """This is its metadata: its `id`, its `seed`, and who sat where."""
+
+
+@frozen()
+def collect(
+    ruleset: Ruleset,
+    source: BotSource,
+    against: list[str] | None,
+    games: int,
+    seed: int,
+    out: str | os.PathLike[str],
+    name: str | None,
+    progress: Callable[[int, int], None],
+) -> Data:
+    """Play one seat of each game in `seat_env`, so that the same environment replays it.
+
+    `out` is a folder of datasets. A run that stops leaves a dataset of its finished games, and the
+    same call goes on from there.
+    """
+    require("minari", "huerta collect", "minari", "h5py")
+    from agents.datasets.storage import DatasetFolder
+
+    usual = SELF if ruleset.cooperative else entry_for(ruleset.name).yardsticks[-1]
+    opponents = [pinned(each, ruleset.name) for each in against or [usual]]
+    others = [each for each in opponents if each != SELF]
+    [bot, *_], files = identity.load_watched([source, *others], ruleset.name)
+    check_can_play(bot, ruleset)
+    env = SeatEnv(ruleset, opponents, None, None)
+    about = provenance("dataset", ruleset, seed) | {"bot": label_of(bot), "against": opponents}
+    about["bot_hashes"] = [bot.fingerprint(), *sorted(filter(None, files.values()))]
+    folder = DatasetFolder(Path(out).expanduser().absolute(), _checked_name(name, ruleset, source))
+    with holding(folder.path, lambda: folder.check(about, games)), stopping_gently() as stop:
+        held: list[Episode] = []
+        saved = time.monotonic()
+        try:
+            for number in range(folder.open(env, about, ruleset.longest_game()), games):
+                held.append(_play(env, bot, number, derive_seed(seed, "dataset", number)))
+                if len(held) == HELD or time.monotonic() - saved > HELD_SECONDS:
+                    folder.append(held)
+                    held, saved = [], time.monotonic()
+                progress(number + 1, games)
+                if stop.is_set():
+                    raise KeyboardInterrupt
+        finally:
+            folder.append(held)
+    result = about | {"dataset_id": folder.name, "path": str(folder.path), "episodes": games}
+    result |= {
+        "steps": folder.metadata["total_steps"],
+        "megabytes": folder.metadata["dataset_size"],
+    }
+    if isinstance(bot, LanguageModel):
+        result["language_models"] = {label_of(bot): dict(bot.usage)}
+    return result
+
+
+def _checked_name(name: str | None, ruleset: Ruleset, source: BotSource) -> str:
+    if name is None:
+        words = label_of(source) if isinstance(source, Bot) else os.fspath(source)
+        short = "-".join(re.findall(r"[a-z0-9_]+", words.partition(",")[0].lower()))[-60:]
+        return f"{ruleset.name}-{short or 'bot'}-v0"
+    if not re.fullmatch(r"(\w[-\w]{1,100}/){0,9}\w[-\w]{0,100}-v[0-9]{1,9}", name):
+        raise InputError(
+            f"Minari needs a name such as my-data-v0 or lab/my-data-v0, not {shown(name)}",
+            ("name",),
+        )
+    return name
+
+
+def _play(env: SeatEnv, bot: Bot, number: int, seed: int) -> Episode:
+    observation, info = env.reset(seed=seed)
+    observations, infos, steps = [observation], [info], []
+    players = [label_of(bot) if label == SELF else label for label in info["opponents"]]
+    bot.reseed(derive_seed(seed, "bot"))
+    with blaming(bot):
+        for seat in np.flatnonzero(np.array(info["opponents"]) == SELF).tolist():
+            bot.reset(seat)
+    ended = False
+    with seeded_globals(derive_seed(seed, "globals")):
+        while not ended:
+            view = env.view()
+            with blaming(bot):
+                actions = as_actions(bot.act(view))
+                if actions[1:] or actions[0] not in view.legal_actions:
+                    checked_in(view.imagine(0), actions)
+            for action in actions:
+                observation, reward, terminated, truncated, info = env.step(action)
+                steps.append((action, reward, terminated, truncated))
+                observations.append(observation)
+                infos.append(info)
+                if ended := terminated or truncated:
+                    break
+    names = "actions", "rewards", "terminations", "truncations"
+    fields: Data = dict(zip(names, map(list, zip(*steps, strict=True)), strict=True))
+    # HDF5 cannot store a medal that is None, and the reward tells the medal.
+    kept = [key for key in info if key not in ("opponents", "medal")]
+    fields["infos"] = {key: [each[key] for each in infos] for key in kept}
+    about = {"id": number, "seed": seed, "total_steps": len(steps)}
+    fields["observations"] = np.stack(observations)
+    return Episode(fields, about | {"seat": info["seat"], "players": players})

@@ -1,0 +1,114 @@
+"""A Minari dataset that is whole at every moment, whatever stops its writer.
+
+HDF5 cannot append safely. So episodes go into files that never change, `main_data.hdf5` holds
+links to them, and that file and the metadata are replaced in one step each, in that order.
+"""
+
+import io
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import minari
+from gymnasium import Env
+from gymnasium.envs.registration import EnvSpec
+from minari.serialization import serialize_space
+
+from tabletop.files import reading_json, write_atomically, write_json
+from tabletop.folders import Taken, is_unused
+from tabletop.ruleset import Data
+
+_MAY_DIFFER = "huerta", "options"
+"""The package's version may rise, and with it the options that a ruleset lists."""
+
+
+class DatasetFolder:
+    def __init__(self, root: Path, name: str) -> None:
+        self.name, self.path = name, root / name
+        self._namespaces = [root / each for each in Path(name).parents[:-1]]
+        self._about, self._index = (
+            self.path / "data" / n for n in ("metadata.json", "main_data.hdf5")
+        )
+
+    def check(self, about: Data, games: int) -> None:
+        """Refuse a folder that holds anything but an earlier part of this very dataset."""
+        problem = None
+        if self._about.exists():
+            with reading_json(self._about) as metadata:
+                stored, wanted = metadata.get("huerta", {}), json.loads(json.dumps(about))
+                differing = [
+                    k for k in wanted if k not in _MAY_DIFFER and stored.get(k) != wanted[k]
+                ]
+                if differing or not stored["options"].items() <= wanted["options"].items():
+                    problem = f", and differs in its {[*differing, 'options'][0]}"
+                elif metadata["total_episodes"] >= games:
+                    problem = f", with {metadata['total_episodes']:,} episodes"
+        elif not is_unused(self.path) and not self._is_barely_begun():
+            problem = ""
+        if problem is not None:
+            raise Taken(f"{self.path} exists already{problem}; choose another --name or --out")
+
+    def _is_barely_begun(self) -> bool:
+        """Its writer stopped before the first metadata."""
+        first = self._about.with_name(f"episodes-{0:09}.hdf5")
+        own = {first.parent, *((first, self._index) if first.exists() else ())}
+        return self.path.is_dir() and set(self.path.rglob("[!.]*")) <= own
+
+    def open(self, env: Env[Any, Any], about: Data, longest: int) -> int:
+        """Return how many episodes are stored."""
+        if self._about.exists():
+            self.metadata = json.loads(self._about.read_bytes())
+            return self.metadata["total_episodes"]
+        game, _, version = about["version"].rpartition("_")
+        arguments = {"game": game, "opponents": about["against"], **about["options"]}
+        name = f"huerta/{game}-{version}"
+        spec = EnvSpec(name, "agents:seat_env", max_episode_steps=longest, kwargs=arguments)
+        self.metadata = {
+            "total_episodes": 0,
+            "total_steps": 0,
+            "dataset_size": 0.0,
+            "data_format": "hdf5",
+            "jpeg_encoding": False,
+            "observation_space": serialize_space(env.observation_space),
+            "action_space": serialize_space(env.action_space),
+            "env_spec": spec.to_json(),
+            "dataset_id": self.name,
+            "minari_version": minari.__version__,
+            "algorithm_name": about["bot"],
+            "description": f"{about['bot']} plays one seat of {about['version']}.",
+            "huerta": about,
+        }
+        return 0
+
+    def append(self, episodes: Sequence[tuple[Data, Data]]) -> None:
+        """Stored episodes are passed over, so an interrupted call can be repeated."""
+        first, folder = self.metadata["total_episodes"], self._about.parent
+        if not (episodes := [each for each in episodes if each[1]["id"] >= first]):
+            return
+        name, content = f"episodes-{first:09}.hdf5", io.BytesIO()
+        index = io.BytesIO(self._index.read_bytes() if first else b"")
+        with h5py.File(content, "w") as file, h5py.File(index, "r+" if first else "w") as links:
+            for arrays, about in episodes:
+                group = file.create_group(f"episode_{about['id']}")
+                group.attrs.update(about)
+                group.update({key: each for key, each in arrays.items() if key != "infos"})
+                group.create_group("infos").update(arrays["infos"])
+                if links.get(group.name, getlink=True):
+                    del links[group.name]
+                links[group.name] = h5py.ExternalLink(name, group.name)
+        folder.mkdir(exist_ok=True)
+        for namespace in self._namespaces:
+            if not (marker := namespace / "namespace_metadata.json").exists():
+                write_json(marker, {})
+        write_atomically(folder / name, content.getvalue())
+        write_atomically(self._index, index.getvalue())
+        grown = self.metadata | {
+            "total_episodes": first + len(episodes),
+            "total_steps": self.metadata["total_steps"]
+            + sum(e[1]["total_steps"] for e in episodes),
+            "dataset_size": round(self.metadata["dataset_size"] + len(content.getvalue()) / 1e6, 3),
+        }
+        write_json(self._about, grown)
+        self.metadata = grown

@@ -1,0 +1,112 @@
+"""The small offers of compost as macro-actions: up to three resources change hands in each."""
+
+import itertools
+
+import numpy as np
+
+from compost_env import actions, offers, resources, rules
+from compost_env.state import RESOURCES, SEATS, Phase, Setup, State
+from tabletop.jit import Array, compiled, from_bytes, kernel
+from tabletop.macros import NO_ACTION, Macros
+from tabletop.ruleset import Ruleset
+from tabletop.state import seat_after
+
+MOST = 2
+"""One side of an offer has at most this many resources, and the other side then has one."""
+BALANCES = np.array(
+    [
+        balance
+        for balance in itertools.product(range(-MOST, MOST + 1), repeat=RESOURCES)
+        if min(balance) < 0 < max(balance) and sum(map(abs, balance)) <= MOST + 1
+    ]
+)
+"""(24, 3): what each offer adds to its maker's dry, wet and oxygen."""
+OFFERS = len(BALANCES)
+FIRST = actions.NUM_ACTIONS
+"""The offer of `BALANCES[k]` to partner +p is the action `FIRST + OFFERS * (p - 1) + k`."""
+
+
+def _sequences() -> Array:
+    rows = []
+    for distance, balance in itertools.product(range(SEATS - 1), BALANCES.tolist()):
+        *steps, send = offers.building(balance)
+        padding = [NO_ACTION] * (MOST + 1 - len(steps))
+        rows.append([actions.OPEN_OFFER + distance, *steps, *padding, send])
+    return np.array(rows)
+
+
+SEQUENCES = _sequences()
+
+
+@compiled
+def possible_amounts(state: State, setup: Setup, partner: int, resource: int) -> int:
+    """Return a bit set of what an offer may add to its maker's resource, from -`MOST` up."""
+    amounts = 1 << MOST
+    for count in range(1, MOST + 1):
+        if resources.can_pass(state, setup, state.active, partner, resource, count):
+            amounts |= 1 << (MOST - count)
+        if resources.can_pass(state, setup, partner, state.active, resource, count):
+            amounts |= 1 << (MOST + count)
+    return amounts
+
+
+@kernel
+def allow(states: Array, setups: Array, rows: Array, masks: Array) -> None:
+    setup = setups[0]
+    for index, row in enumerate(rows):
+        state, mask = states[row], masks[index]
+        for distance in range(setup.players - 1):
+            if mask[actions.OPEN_OFFER + distance]:
+                mask[actions.OPEN_OFFER + distance] = False
+                partner = seat_after(setup, state.active, distance + 1)
+                dry = possible_amounts(state, setup, partner, 0)
+                wet = possible_amounts(state, setup, partner, 1)
+                oxygen = possible_amounts(state, setup, partner, 2)
+                for offer in range(OFFERS):
+                    fits = dry >> (MOST + BALANCES[offer, 0]) & wet >> (MOST + BALANCES[offer, 1])
+                    fits &= oxygen >> (MOST + BALANCES[offer, 2])
+                    mask[FIRST + OFFERS * distance + offer] = fits & 1 == 1
+
+
+def _continuations() -> dict[tuple[int, ...], Array]:
+    """Map an open offer's partner and balance to the next step of each offer that begins so."""
+    table: dict[tuple[int, ...], Array] = {}
+    for number, (opening, *steps) in enumerate(SEQUENCES.tolist()):
+        balance = [0] * RESOURCES
+        for step in (step for step in steps if step != NO_ACTION):
+            key = opening - actions.OPEN_OFFER + 1, *balance
+            table.setdefault(key, np.full(FIRST + len(SEQUENCES), NO_ACTION))[FIRST + number] = step
+            balance[(step - actions.GIVE) % RESOURCES] += 1 if step >= actions.GET else -1
+    return table
+
+
+_CONTINUATIONS = _continuations()
+
+
+def rewind(states: Array, ruleset: Ruleset) -> tuple[Array, Array]:
+    steps = np.tile(WHOLE_OFFERS.first_actions, (len(states), 1))
+    drafts = np.flatnonzero(states["phase"] == Phase.BUILD_OFFER.value)
+    if len(drafts):
+        states = from_bytes(states.tobytes(), states.dtype)
+        distances = (states["partner"] - states["active"]) % ruleset.num_players
+        keys = np.column_stack([distances, states["get"] - states["give"]])[drafts].tolist()
+        for row, key in zip(drafts.tolist(), keys, strict=True):
+            steps[row] = _CONTINUATIONS.get(tuple(key), NO_ACTION)
+        reopen(states, ruleset.setups, drafts)
+    return states, steps
+
+
+@kernel
+def reopen(states: Array, setups: Array, rows: Array) -> None:
+    """Take back the open offer of each of these games, as if it had never been opened."""
+    for row in rows:
+        state = states[row]
+        rules.close_offer(state)
+        state.offers_opened -= 1
+        state.num_legal = 0
+        actions.list_trades(state, setups[0])
+
+
+WHOLE_OFFERS = Macros(
+    FIRST, SEQUENCES, allow, rewind, actions.WITHDRAW, {"max_offers_per_turn": 0}, actions.ACCEPT
+)

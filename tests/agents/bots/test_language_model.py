@@ -1,0 +1,201 @@
+"""The language-model bot, with the real `openai` client and a stand-in server on loopback."""
+
+import json
+import pickle
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import agents
+import compost_env
+from agents.bots.base import Unavailable
+from tests.compost_positions import TRADING
+from tests.helpers import read
+
+KEY = "sk-not-a-real-key-0123456789"
+SHORT = "--env", "farming", "--players", 2, "--option", "max_turns=4"
+
+
+class StandIn(BaseHTTPRequestHandler):
+    """The server's `answer` gives a reply's text, a status, or the bytes of a whole body."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request | {"key": self.headers["Authorization"]})
+        answer, status = self.server.answer(request["messages"]), 200
+        if isinstance(answer, int):
+            status, body = answer, json.dumps({"error": {"message": f"bad {KEY}"}}).encode()
+        elif not isinstance(body := answer, bytes):
+            usage = {"prompt_tokens": 100, "completion_tokens": 3}
+            body = json.dumps({"choices": [{"message": {"content": answer}}], "usage": usage})
+            body = body.encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def handle_error(self, *_):
+        pass  # a client that has timed out has gone
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Server(("127.0.0.1", 0), StandIn) as server:
+        server.requests, server.answer = [], lambda messages: "Answer: 1"
+        server.bot = f"llm:model=tiny:1b,url=http://127.0.0.1:{server.server_port}/v1,retries=1"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def in_turn(*answers):
+    answers = iter(answers)
+    return lambda messages: next(answers)
+
+
+def test_a_whole_offer_is_one_reply(server):
+    view, bot = (
+        compost_env.Game(0, TRADING).view(),
+        agents.load(f"{server.bot},max_tokens=9", "compost"),
+    )
+    server.answer = in_turn(f"I need it.\n**Answer:** {view.offers()[0].words()}")
+    assert bot.act(view) == view.offers()[0].actions
+    messages = [{"role": "user", "content": view.prompt()}]
+    wanted = {"model": "tiny:1b", "messages": messages, "max_tokens": 9, "key": f"Bearer {KEY}"}
+    assert server.requests == [wanted]
+    assert KEY.encode() not in pickle.dumps(bot)
+
+
+@pytest.mark.parametrize(
+    ("answers", "retries", "fallbacks"),
+    [((429, "1"), 0, 0), (("99", "1"), 1, 0), ((None, ""), 1, 1)],
+    ids=["rate limit", "unreadable once", "empty twice"],
+)
+def test_it_asks_again_once_with_the_reason_and_then_falls_back(
+    server, answers, retries, fallbacks
+):
+    view, bot = compost_env.Game(0, TRADING).view(), agents.load(server.bot, "compost", 0)
+    server.answer = in_turn(*answers)
+    assert bot.act(view) in view.legal_actions
+    assert (bot.usage["retries"], bot.usage["fallbacks"]) == (retries, fallbacks)
+    assert bot.usage["prompt_tokens"] == 100 * (1 + retries)
+    last = server.requests[1]["messages"][-1]["content"]
+    assert ("is empty" in last, "99 is no choice" in last) == (bool(fallbacks), "99" in answers)
+
+
+def test_a_forced_move_is_neither_asked_for_nor_counted(server):
+    view, bot = compost_env.Game(0).view(), agents.load(server.bot, "compost")
+    assert [bot.act(view)] == view.legal_actions
+    assert server.requests == [] and not bot.usage["moves"]
+
+
+def test_many_games_are_asked_for_at_once(server):
+    games = compost_env.batch(24, seed=0, events=True)
+    now = games.reset()
+    for _ in range(4):
+        now = games.step(now.action_mask.argmax(axis=1))
+    views = games.views()
+    together = threading.Barrier(sum(len(view.legal_actions) > 1 for view in views), timeout=30)
+    server.answer = lambda messages: (together.wait(), "1")[1]
+    moves = agents.load(f"{server.bot},concurrency=24", "compost").act_batch(views)
+    assert moves == [view.legal_actions[:1] for view in views] and together.parties > 5
+
+
+@pytest.mark.parametrize("answer", [401, 429, 500, b"<html>", b"{}", b'{"choices": []}', "late"])
+def test_a_server_that_gives_no_reply_is_never_a_fallback(server, answer):
+    server.answer = lambda messages: time.sleep(1) if answer == "late" else answer
+    bot = agents.load(f"{server.bot},timeout={0.1 if answer == 'late' else 30}", "compost")
+    with pytest.raises(Unavailable, match="gave no reply") as failure:
+        bot.act(compost_env.Game(0, TRADING).view())
+    assert KEY not in str(failure.value) and not bot.usage["moves"]
+
+
+def test_a_server_that_is_down_stops_each_command_with_one_message(server, huerta):
+    server.answer = lambda messages: 503
+    for command in (["eval"], ["arena", "random"], ["collect"]):
+        status, out, err = huerta.run(*command, server.bot, *SHORT, "--games", 60)
+        assert (status, out, err.count("\n"), "gave no reply" in err) == (2, "", 1, True)
+
+
+def test_a_stopped_arena_keeps_its_games_and_replies_and_ends_as_an_unbroken_one(
+    server, huerta, tmp_path
+):
+    def answer(messages):
+        return f"{KEY}?" if len(messages[0]["content"]) % 3 else "1"
+
+    flags = "arena", server.bot, "random", *SHORT, "--games", 32, "--workers", 1, "--out"
+    server.answer = answer
+    whole, needed = huerta.json(*flags, "whole"), len(server.requests)
+    usage = whole["language_models"][server.bot]
+    assert usage["moves"] + usage["retries"] == needed == usage["prompt_tokens"] / 100
+    assert 0 < usage["fallbacks"] == usage["retries"] < usage["moves"]
+
+    server.requests.clear()
+    server.answer = lambda messages: (
+        503 if len(server.requests) > 0.8 * needed else answer(messages)
+    )
+    status, _, err = huerta.run(*flags, "broken")
+    assert status == 2 and "16 games and the stored replies are kept" in err
+    server.answer = answer
+    server.requests.clear()
+    printed = huerta.prints(*flags, "broken")
+    assert len(server.requests) < 0.4 * needed
+    assert f"{usage['fallbacks']} of those fell back on a random choice" in printed
+    resumed = read("broken", "summary.json")
+    assert (resumed["leaderboard"], resumed["language_models"]) == (
+        whole["leaderboard"],
+        whole["language_models"],
+    )
+    files = sorted((tmp_path / "broken/conversations").iterdir())
+    talks = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    assert len(talks) == usage["moves"] and max(talk["game"] for talk in talks) == 31
+    assert not any(KEY.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+
+
+def test_conversations_that_cannot_be_written_stop_the_run_and_a_cut_line_is_asked_again(
+    server, tmp_path
+):
+    view, bot = compost_env.Game(0, TRADING).view(), agents.load(server.bot, "compost")
+    bot.begin(tmp_path / "no/such/folder.jsonl")
+    with pytest.raises(Unavailable, match="cannot write"):
+        bot.act(view)
+    (file := tmp_path / "talks.jsonl").write_text('{"game": 0, "se')
+    for _ in range(2):
+        bot.begin(file)
+        bot.act(view)
+        bot.reset(view.slot)
+    assert len(server.requests) == 2
+
+
+def test_eval_shows_the_counts_even_beside_a_folder_named_llm(server, huerta, tmp_path):
+    (tmp_path / "llm").mkdir()
+    printed = huerta.prints("eval", server.bot, *SHORT, "--games", 4)
+    assert f"made {len(server.requests)} moves. It was asked again for 0" in printed
+
+
+@pytest.mark.parametrize(
+    ("bot", "message"),
+    [
+        ("llm", "missing a required argument: 'model'"),
+        ("llm:model=m", "missing a required argument: 'url'"),
+        ("llm:model=m,url=localhost:8000", "url: must be a whole address"),
+        (f"llm:model=m,url=http://me:{KEY}@localhost/v1", "a key goes in OPENAI_API_KEY"),
+        (f"llm:model=m,url=http://localhost/v1,api_key={KEY}", "unexpected keyword"),
+    ],
+)
+def test_there_is_no_default_address_and_no_key_in_a_name(bot, message):
+    with pytest.raises(ValueError, match=message) as refusal:
+        agents.load(bot, "compost")
+    assert KEY not in str(refusal.value)

@@ -1,0 +1,47 @@
+format: config
+format_version: 1
+env: farming
+players: 4
+options:
+  ending: last_with_tokens
+  max_turns: 6
+  on_illegal: raise
+seed: 0
+recipe: scratch
+opponents: self
+mix: []
+card_sets: 0
+total_timesteps: 384
+eval_games: 2
+seeds: 1
+threads: 1
+device: cpu
+checkpoint_seconds: 30
+width: 8
+init: null
+init_critic: null
+lookahead: 0.0
+answers: heuristic
+shaping: 0.0
+teacher: heuristic
+warm_start: 0.0
+whole_offers: false
+offers_from: 0.0
+central_critic: true
+num_envs: 16
+n_steps: 8
+batch_size: 2048
+shuffle: false
+n_epochs: 1
+optimizer: soap
+learning_rate: 0.008
+gamma: 1.0
+gae_lambda: 0.8
+clip_range: 0.2
+ent_coef: 0.03
+vf_coef: 1.0
+max_grad_norm: 1.0
+network: standardised
+reward: null
+loss: null
+sweep: []

@@ -1,0 +1,130 @@
+"""What a release must keep: its public names, and the files that it stored.
+
+Add to these lists and to tests/stored. Never change or remove what is there.
+"""
+
+import inspect
+import pkgutil
+import shutil
+
+import pytest
+
+import agents
+import compost_env
+from huerta.cli import COMMANDS
+from tests.helpers import ROOT, weights
+
+GAME_SURFACE = {
+    "env": "render_mode finish_together options",
+    "raw_env": "render_mode finish_together options",
+    "batch": "size seed copy events threads fields options",
+    "Game": "seed position chance options",
+    "Game.from_record": "record moves",
+    "Game.chance_outcomes": "self",
+    "Game.clone": "self seed",
+    "Game.observe": "self seat",
+    "Game.view": "self seat",
+}
+PARAMETERS = {
+    **{f"{g}_env:{n}": names for g in ("compost", "farming") for n, names in GAME_SURFACE.items()},
+    "agents:load": "bot game seed network algorithm",
+    "agents:seat_env": "game opponents seat render_mode whole_offers options",
+    "agents:vec_env": "game num_envs opponents seat seed whole_offers options",
+    "agents:Bot.act": "self view",
+    "agents:Bot.act_batch": "self views",
+    "agents:Bot.action_probabilities": "self views",
+    "agents:Bot.reset": "self slot",
+    "agents:View.offers": "self",
+    "agents:View.prompt": "self",
+    "agents:View.parse": "self reply",
+    "huerta.openspiel:state_of": "view seed",
+    "agents:View.imagine": "self seed chance",
+    "agents.arena:evaluate": "bot game against games seed luck_adjusted options",
+    "agents.arena:exploit": "bot game games seed search options",
+    "agents.arena:run": "bots game games seed workers move_time out progress ray "
+    "reuse_anyway luck_adjusted until_settled margin options",
+    "agents.arena:adjust": "out workers progress ray",
+    "agents.arena:offers": "source games",
+    "agents.arena:bargaining": "source games",
+    "agents.arena:analyse": "source games worst",
+    "agents.bench:run": "methods game suite tracks quick games seed workers move_time out progress "
+    "ray reuse_anyway luck_adjusted",
+    "train:attack": "bot game train_steps games seed attackers search out threads options",
+    "agents.cluster:connected": "address",
+    "agents.gym_vector:SeatVectorEnv": "game num_envs opponents seat autoreset_mode options",
+    "agents:batch": "game size opponents seed events whole_offers fields options",
+    "agents:values": "views",
+    "agents:Views.imagine": "self seed fields threads",
+    "tabletop.worlds:Worlds.take": "self rows",
+    "tabletop.worlds:Worlds.step": "self moves rows",
+    "tabletop.worlds:Worlds.views": "self rows",
+    "tabletop.worlds:Worlds.observe": "self seats fields",
+    "tabletop.worlds:Worlds.afterstates": "self offers",
+    "tabletop.worlds:Afterstates.resolve": "self rows",
+    "agents:register_game": "game bots total_timesteps behaviour_statistics",
+    "train:learn": "env config resume ray reuse_anyway settings",
+    "train:Learner": "config games network",
+    "train:Learner.make_network": "config",
+    "train:Learner.make_bot": "config network",
+    "agents:ScoringBot.scores": "self observations",
+    "train.config:TrainConfig.parse": "data",
+    "train.config:default_threads": "",
+    "train.hooks:Rollout": "length games memories",
+    "train.opponents.mix:Mix": "config",
+    "train.ppo:PPO": "config games network hooks device",
+    "train.soap:Soap": "parameters lr",
+    "huerta.commands.train:main": "algorithm",
+    "agents.arena:record": "out game",
+    "train.export:Extractor": "observation_space game kind width",
+    "train.stock:Extractor": "observation_space game kind width",  # exported files name it
+}
+PLAYING = "env players seed option config"
+FLAGS = {
+    "train": f"{PLAYING} opponents mix total-timesteps out eval-games seeds sweep threads device "
+    "checkpoint-seconds network width lookahead shaping teacher warm-start num-envs n-steps "
+    "batch-size n-epochs learning-rate gamma gae-lambda clip-range ent-coef vf-coef max-grad-norm "
+    "resume ray recipe reward loss init whole-offers offers-from central-critic shuffle optimizer "
+    "card-sets answers init-critic algorithm reuse-anyway",
+    "export": "out",
+    "eval": f"{PLAYING} against games json luck-adjusted",
+    "arena": f"{PLAYING} games workers move-time out json ray reuse-anyway "
+    "luck-adjusted until-settled margin",
+    "bench": "env seed config suite tracks quick games workers move-time out json ray reuse-anyway "
+    "luck-adjusted",
+    "analyse": "game games worst out offers json",
+    "exploit": f"{PLAYING} search games json train-steps attackers out threads",
+    "collect": f"{PLAYING} against games out name json",
+    "play": f"{PLAYING} seat hints out resume",
+    "serve": f"{PLAYING} host port allow-host out move-time",
+    "replay": "game json out first last seat seconds",
+    "bots": "env json",
+    "check": f"{PLAYING} games json",
+}
+
+
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_function_keeps_its_parameters_in_their_order(name):
+    kept, found = PARAMETERS[name].split(), inspect.signature(pkgutil.resolve_name(name)).parameters
+    assert [each for each in found if each in kept] == kept
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_command_keeps_its_flags(huerta, capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        huerta.run(command, "--help")
+    printed = capsys.readouterr().out
+    assert f"usage: huerta {command}" in printed
+    assert [flag for flag in FLAGS[command].split() if f"--{flag}" not in printed.split()] == []
+    assert f"  {command} " in huerta.prints()
+
+
+def test_files_of_format_1_open_whole(huerta, tmp_path):
+    shutil.copytree(ROOT / "tests/stored/1", tmp_path, dirs_exist_ok=True)
+    stored = weights("run")
+    assert agents.load("run", "farming").network.state_dict().keys() == stored.keys()
+    resumed = huerta.prints("train", "--out", "run", "--resume", "--total-timesteps", 128)
+    assert "Resuming from step 64" in resumed and weights("run") != stored
+    ended = compost_env.Game.from_record(agents.arena.record("arena", 1))
+    assert ended.position() == compost_env.Game.from_record("record.json").position()
+    assert ended.done and ended.ruleset.options.box.cap == 8
+    assert compost_env.Game(0, "position.json", num_players=2).position()["turn"] == 9

@@ -1,0 +1,146 @@
+"""The disk cache, plain-Python mode, and what importing costs."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.helpers import ROOT, every_game, python
+
+ONE_MOVE = """
+import farming_env
+game = farming_env.Game(0, num_players=3)
+print(game.position()["piles"][0])
+"""
+WHOLE_GAMES = """
+import hashlib, numpy as np, agents
+from tests.helpers import GAMES, TABLES, random_actions
+extreme = {"cap": 99, "supply": 9999, "recyclable": {"points": -999},
+           "bugs": dict.fromkeys("abc", {"start": {"dry": 99}, "points_per_organic": 999})}
+for name, options in [*TABLES, ("compost", {"components": extreme, "bug_powers": True})]:
+    digest, game = hashlib.sha256(), GAMES[name].Game(2**64 - 1, **options)
+    bots = [agents.load(bot, name, 0) for bot in ("heuristic", "random", "greedy")]
+    while not game.done and len(game.record()["actions"]) < 150:
+        digest.update(game.observe().tobytes() + game.state().tobytes())
+        game.step(bots[game.seat % 3].act(game.view()))
+    games, rng = GAMES[name].batch(2, 0, **options), np.random.default_rng(0)
+    out = games.reset()
+    for _ in range(40):
+        out = games.step(random_actions(out.action_mask, rng))
+        digest.update(b"".join(array.tobytes() for array in out))
+    print(digest.hexdigest(), game.position(), game.returns, game.view().imagine(1).position())
+"""
+
+
+@pytest.fixture
+def copy_of_farming(tmp_path):
+    for package in ("tabletop", "farming_env"):
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / package, tmp_path / "site" / package, ignore=ignore)
+    return tmp_path / "site"
+
+
+def run_in(folder, **environment):
+    return python("-B", "-c", ONE_MOVE, cwd=folder, PYTHONPATH=str(folder), **environment)
+
+
+def test_warm_cache_compiles_nothing_until_a_rule_or_constant_in_another_file_changes(
+    copy_of_farming,
+):
+    def edit(file, old, new):
+        path = copy_of_farming / "farming_env" / file
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    assert "compiling" in run_in(copy_of_farming).stderr
+    second = run_in(copy_of_farming)
+    assert (second.stdout, second.stderr) == ("{'apple': 4}\n", "")
+    edit("rules.py", "[farmer, farmer] = TOKENS", "[farmer, farmer] = TOKENS - 1")
+    assert run_in(copy_of_farming).stdout == "{'apple': 3}\n"
+    edit("state.py", "TOKENS = 4", "TOKENS = 6")
+    assert run_in(copy_of_farming).stdout == "{'apple': 5}\n"
+
+
+RULE = """
+import numba, numba.extending, sys
+from tabletop.jit import kernel
+import helpers
+
+@kernel
+def rule(number):
+    def inner():
+        return helpers.plain(number) + helpers.jitted(number)
+    return inner()
+
+if sys.argv[1:]:
+    import resource
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))  # as if the disk were full
+print(rule(1))
+"""
+HELPERS = """
+import numba, numba.extending
+plain = numba.extending.register_jitable(lambda number: number + {})
+jitted = numba.njit(lambda number: number * {})
+"""
+
+
+def test_cache_never_gives_stale_code_after_an_edit_a_full_disk_or_damage(tmp_path):
+    def run(*arguments):
+        done = python("-B", "rule.py", *arguments, cwd=tmp_path)
+        return int(done.stdout), "compiling" in done.stderr
+
+    (tmp_path / "rule.py").write_text(RULE)
+    (tmp_path / "helpers.py").write_text(HELPERS.format(1, 10))
+    assert [run(), run()] == [(12, True), (12, False)]
+    (tmp_path / "helpers.py").write_text(HELPERS.format(2, 10))
+    assert [run("full"), run()] == [(13, True), (13, True)]
+    (tmp_path / "helpers.py").write_text(HELPERS.format(2, 20))
+    assert run() == (23, True)
+    [file] = (tmp_path / "__pycache__").iterdir()
+    for damaged in (b"", file.read_bytes()[:-9]):
+        file.write_bytes(damaged)
+        assert run() == (23, True)
+
+
+def test_it_plays_where_no_cache_can_be_written(copy_of_farming):
+    """Files stand where the folders would go, which stops even root from writing."""
+    for package in copy_of_farming.iterdir():
+        (package / "__pycache__").touch()
+    done = run_in(copy_of_farming, HOME=os.devnull, XDG_CACHE_HOME=os.devnull, NUMBA_CACHE_DIR="")
+    assert done.stdout == "{'apple': 4}\n"
+    assert not list(copy_of_farming.rglob("*.nbc"))
+
+
+def test_plain_python_plays_the_same_games_and_a_second_process_compiles_nothing():
+    compiled = python("-c", WHOLE_GAMES).stdout
+    assert (
+        python("-W", "error::RuntimeWarning", "-c", WHOLE_GAMES, NUMBA_DISABLE_JIT="1").stdout
+        == compiled
+    )
+    assert python("-c", WHOLE_GAMES).stderr == ""
+
+
+def test_training_stays_within_its_arrays_in_plain_python():
+    script = """
+from tests.helpers import ALL_VARIANTS
+from train.recipes.config import TrainConfig
+from tests.helpers import build
+for options in ({"num_players": 5, **ALL_VARIANTS}, {"mode": "coop", "predator": "hen"}):
+    settings = {"num_envs": 2, "n_steps": 60, "total_timesteps": 120, "width": 8, "shaping": 1}
+    model = build(TrainConfig.parse(settings | {"env": "compost", "options": options}))
+    model.collect_rollout()
+    print(model.steps)
+"""
+    assert python("-c", script, NUMBA_DISABLE_JIT="1").stdout == "120\n120\n"
+
+
+@every_game
+def test_playing_imports_neither_torch_nor_anything_that_draws(name):
+    script = f"""
+import sys, agents, {name}_env
+agents.load("heuristic", "{name}").act({name}_env.Game(0).view())
+{name}_env.env(render_mode="rgb_array").reset()
+heavy = {{"torch", "stable_baselines3", "matplotlib", "PIL", "pygame", "tabletop.drawing"}}
+print(heavy & set(sys.modules))
+"""
+    assert python("-c", script).stdout == "set()\n"

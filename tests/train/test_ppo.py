@@ -1,0 +1,226 @@
+"""The algorithm in train/ppo.py: against sb3-contrib's, in self-play, and with a memory."""
+
+import hashlib
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from torch import nn
+
+import agents
+import train
+from agents.nn.policy import policy_for
+from tests import toy_game
+from tests.helpers import (
+    GAMES,
+    ROOT,
+    TINY,
+    build,
+    every_table,
+    metrics,
+    read,
+    weights,
+)
+from train.opponents.mix import Mix
+from train.ppo import PPO
+from train.recipes.config import TrainConfig
+from train.recipes.hooks import NO_STEP, annealed
+
+pytestmark = pytest.mark.usefixtures("recall")
+SMALL = {"recipe": "scratch", "width": 8, "num_envs": 6, "n_steps": 150}
+SMALL |= {"network": "mlp", "whole_offers": False, "offers_from": 0}
+
+
+class StockPolicy(nn.Module):
+    def __init__(self, policy):
+        super().__init__()
+        self.policy = policy
+
+    def forward(self, observations):
+        actor, critic = self.policy.mlp_extractor(observations)
+        return self.policy.action_net(actor), self.policy.value_net(critic)[:, 0]
+
+
+def test_advantages_loss_and_gradients_are_sb3_contribs_on_one_rollout():
+    shared = {"n_steps": 40, "batch_size": 320, "n_epochs": 1, "gamma": 0.97, "gae_lambda": 0.8}
+    shared |= {"clip_range": 0.1, "vf_coef": 0.7, "max_grad_norm": 1e6}
+    settings = {"env": "farming", "opponents": "greedy", "num_envs": 8, "ent_coef": 0.03}
+    config = TrainConfig.parse(settings | shared)
+    stock = MaskablePPO("MlpPolicy", agents.vec_env("farming", 8), 0.0, seed=0, **shared)
+    ours = PPO(config, Mix(config), StockPolicy(stock.policy))
+    rollout = ours.collect_rollout()
+    advantages = ours.estimate_advantages(rollout)
+    assert 10 < rollout.dones.sum() < 100
+
+    buffer, starts = stock.rollout_buffer, np.vstack([np.ones(8), rollout.dones])
+    for step in range(40):
+        played = rollout.observations, rollout.actions, rollout.rewards, starts
+        rated = (torch.from_numpy(each[step]) for each in (rollout.values, rollout.log_probs))
+        buffer.add(*(each[step] for each in played), *rated, action_masks=rollout.masks[step])
+    buffer.compute_returns_and_advantage(torch.from_numpy(rollout.values[-1]), rollout.dones[-1])
+    np.testing.assert_allclose(advantages, buffer.advantages, atol=1e-6)
+
+    with torch.no_grad():  # move the policy, so that some ratios are clipped
+        stock.policy.action_net.weight += 0.1 * torch.randn_like(stock.policy.action_net.weight)
+    [batch] = ours.minibatches(rollout, advantages)
+    (loss := ours.loss(batch)).backward()
+    gradients = [parameter.grad.clone() for parameter in stock.policy.parameters()]
+
+    # sb3-contrib divides by the sample deviation of each minibatch, and we by the rollout's own.
+    buffer.advantages = (buffer.advantages - buffer.advantages.mean()) / buffer.advantages.std()
+    stock.normalize_advantage, stock.ent_coef = False, 0.03 * annealed(ours.progress)
+    stock.set_logger(Logger(None, []))
+    stock.train()
+    logged = stock.logger.name_to_value
+    assert 0.05 < logged["train/clip_fraction"] < 0.95
+    assert [loss.item(), *(term.item() for term in batch.metrics.values())] == pytest.approx(
+        [
+            *(logged[f"train/{name}"] for name in ("loss", "policy_gradient_loss", "value_loss")),
+            *(-logged["train/entropy_loss"], logged["train/approx_kl"]),
+        ],
+        abs=1e-5,
+    )
+    for gradient, parameter in zip(gradients, stock.policy.parameters(), strict=True):
+        torch.testing.assert_close(gradient, parameter.grad, atol=1e-5, rtol=1e-4)
+
+
+@every_table
+def test_each_decision_in_self_play_gets_its_own_seats_return_and_next_observation(name, options):
+    """With lambda 1, a return is the reward of the same game, played again alone."""
+    options, seen = options | {"max_turns": 12}, []
+
+    def reward(step):
+        seen.append(step.next_observations.numpy().reshape(150, 6, -1).copy())
+        return step.rewards
+
+    settings = {"env": name, "options": options, "gae_lambda": 1, "reward": reward}
+    ppo = build(TrainConfig.parse(SMALL | settings))
+    seeds = ppo.games.reset().game_seed
+    ppo.steps = 1  # so that the rollout goes on from this deal
+    rollout = ppo.collect_rollout()
+    returns = ppo.estimate_advantages(rollout) + rollout.values[:-1]
+    for row, seed in enumerate(seeds.tolist()):
+        game, steps, waiting = GAMES[name].Game(seed, **options), [], {}
+        team = game.ruleset.cooperative
+        while not game.done:
+            step, seat = len(steps), game.seat
+            assert seat == rollout.seats[step, row]
+            steps.append(seat)
+            waiting[0 if team else seat] = step
+            game.step(rollout.actions[step, row])
+            for earlier in list(waiting.values()):
+                own = steps[earlier]
+                if team or game.status(own) or game.seat == own:
+                    assert (seen[0][earlier, row] == game.observe(own)).all()
+                    del waiting[0 if team else own]
+        assert rollout.restarts[: len(steps), row].tolist() == [False] * (len(steps) - 1) + [True]
+        assert returns[: len(steps), row] == pytest.approx(game.returns[steps], abs=1e-5)
+    assert len(set(rollout.seats[:, 0])) == ppo.games.num_players
+
+
+def test_decision_whose_sequel_lies_beyond_the_rollout_has_no_advantage():
+    ppo = build(TrainConfig.parse(SMALL | {"env": "recall", "players": 3, "n_steps": 4}))
+    rollout = ppo.collect_rollout()
+    advantages, values = ppo.estimate_advantages(rollout)[:, 0], rollout.values[:, 0]
+    assert rollout.next_steps[:, 0].tolist() == [3, 4, NO_STEP, NO_STEP]
+    assert advantages == pytest.approx([values[3] - values[0], values[4] - values[1], 0, 0])
+
+
+class Counter(nn.Module):
+    """Its value is the number of decisions that it remembers."""
+
+    memory_size = 1
+
+    def __init__(self, spec):
+        super().__init__()
+        self.logits = nn.Parameter(torch.zeros(spec.num_actions))
+
+    def forward(self, observations, memory):
+        return self.logits.expand(len(memory), -1), memory[:, 0], memory + 1
+
+
+@pytest.mark.parametrize("settings", [{"mix": [{"players": 2}, {"players": 5}]}, {"players": 3}])
+@pytest.mark.parametrize("opponents", ["self", "greedy"])
+def test_memory_in_training_never_crosses_seats_or_games(settings, opponents):
+    settings = settings | {"env": "farming", "network": Counter, "opponents": opponents}
+    ppo = build(TrainConfig.parse(SMALL | settings | {"n_steps": 50, "batch_size": 100}))
+    decisions, restarts = np.zeros((6, 5)), 0
+    for _ in range(3):  # the memory also outlasts a rollout
+        rollout = ppo.collect_rollout()
+        for step, seats in enumerate(rollout.seats):
+            assert rollout.values[step].tolist() == decisions[range(6), seats].tolist()
+            decisions[range(6), seats] += 1
+            decisions[rollout.restarts[step]] = 0
+        restarts += rollout.restarts.sum()
+        for batch in ppo.minibatches(rollout, np.zeros_like(rollout.rewards)):
+            assert batch.values.tolist() == batch.returns.tolist()  # the replay remembers alike
+    assert restarts > 6 and rollout.values.max() > 5
+
+
+def test_memory_of_a_bot_never_crosses_seats_or_games():
+    spec = agents.registry.entry_for("recall").spec
+    bot = policy_for(spec, Counter(spec), sample=True)
+    act, counted = bot.act_batch, []
+
+    def checked(views):
+        counted.extend(zip(bot.opinion(views).values, views.observations[:, -1], strict=True))
+        return act(views)
+
+    bot.act_batch = checked
+    agents.arena.evaluate(bot, "recall", bot, 3000, num_players=3)  # its slots are used again
+    assert len(counted) == 18_000 and all(count == naming for count, naming in counted)
+
+
+class Gru(nn.Module):
+    memory_size = 16
+
+    def __init__(self, spec):
+        super().__init__()
+        self.gru, self.heads = nn.GRUCell(spec.observation_size, 16), nn.Linear(16, 4)
+
+    def forward(self, observations, memory):
+        out = self.heads(memory := self.gru(observations, memory))
+        return out[:, 1:], out[:, 0], memory
+
+
+@pytest.mark.parametrize(("network", "low", "high"), [(Gru, 0.95, 1), ("mlp", -0.45, -0.2)])
+def test_only_a_network_with_a_memory_learns_to_recall_its_card(tmp_path, network, low, high):
+    sizes = {"num_envs": 64, "n_steps": 8, "batch_size": 128, "eval_games": 1000, "threads": 1}
+    results = train.learn("recall", network=network, out=tmp_path, learning_rate=0.02, **sizes)
+    assert low <= results["evaluations"][0]["mean_reward"] <= high
+    assert toy_game.Game.ruleset_type.version == results["evaluations"][0]["version"]
+
+
+def test_self_play_learns_a_competitive_game_with_plain_ppo(huerta):
+    huerta.prints(
+        *("train", "--env", "farming", "--players", 2, "--recipe", "scratch", "--out", "run"),
+        *("--total-timesteps", 60_000, "--num-envs", 256, "--n-steps", 16, "--batch-size", 256),
+        *("--network", "mlp", "--width", 32, "--eval-games", 2000, "--threads", 1),
+    )
+    assert read("run")["evaluations"][0]["win_rate_ci"][0] > 0.6
+    logged = {name for row in metrics("run") for name in row if name.startswith("train/")}
+    assert logged == {f"train/{n}" for n in ("policy_loss", "value_loss", "entropy", "approx_kl")}
+
+
+def test_edited_copy_runs_its_own_advantages_and_no_other_script_resumes_it(huerta, tmp_path):
+    code = (ROOT / "train/ppo.py").read_text()
+    edited = code.replace("take_along_axis(after - before", "take_along_axis(before - after")
+    for name, text in (("same", code), ("mine", edited)):
+        (tmp_path / f"{name}.py").write_text(text)
+    flags = "train", "--env", "farming", "--recipe", "scratch", *TINY
+    for name in ("same", "mine"):
+        huerta.prints(*flags, "--algorithm", f"{name}.py:PPO", "--out", name)
+    huerta.prints(*flags, "--out", "stock")
+    assert weights("stock") == weights("same") != weights("mine")
+    digest = hashlib.sha256(edited.encode()).hexdigest()
+    assert read("mine")["algorithm"] == {"name": "PPO", "sha256": digest}
+    resume = "train", "--resume", "--total-timesteps", 768, "--out"
+    assert "mine.py:PPO, so ppo cannot" in huerta.refuses(*resume, "mine", "--algorithm", "ppo")
+    assert "trained by ppo, so" in huerta.refuses(*resume, "stock", "--algorithm", "mine.py:PPO")
+    assert "has changed since" in huerta.refuses(*resume, "mine", "--algorithm", "same.py:PPO")
+    for name in ("same", "mine"):  # with no flag, each goes on with its own copy
+        huerta.prints(*resume, name)
+    assert [*map(len, (read(name)["inputs"]["algorithm"] for name in ("same", "mine")))] == [1, 1]
+    assert agents.load("mine", "farming").network  # its agent needs no code

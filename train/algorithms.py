@@ -1,0 +1,99 @@
+"""Finds a run's algorithm: one of Huerta's, a user's learner, or a copy of `train/ppo.py`."""
+
+import os
+import pkgutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agents.user_code.importing import Plugin
+from tabletop.errors import InputError
+from tabletop.files import read_document
+from tabletop.ruleset import Data
+from train.recipes.config import TrainConfig
+from train.runs.folder import RunFolder
+from train.runs.settings import ALGORITHMS, Settings, algorithm_named
+
+if TYPE_CHECKING:
+    from train.runs.learner import Learner
+
+Algorithm = str | Plugin
+OWN = {name: Path(__file__).resolve().with_name(f"{name}.py") for name in ALGORITHMS}
+
+
+def algorithm_for(given: Data, file: str | os.PathLike[str] | None, resume: bool) -> Algorithm:
+    """`given` beats the config file, which beats the run that is resumed."""
+    layers = [given, _settings_in(file) if file else {}]
+    named, out = (
+        next((each[k] for each in layers if each.get(k)), None) for k in ("algorithm", "out")
+    )
+    folder = RunFolder(Path(out).expanduser()) if resume and isinstance(out, str | Path) else None
+    if folder is None or not folder.is_begun:
+        return _as_own(named or ALGORITHMS[0])
+    recorded = _settings_in(folder.config).get("algorithm")
+    stored = _as_own(recorded or ALGORITHMS[0])
+    if named is None and isinstance(stored, Plugin):
+        folder.refuse_code_inside(stored)
+    algorithm = _as_own(named or stored)
+    # A run that names no algorithm is from a release that had only PPO and its copies.
+    same = len({getattr(each, "object_name", each) for each in (algorithm, stored)}) == 1
+    if not (same or (recorded is None and settings_type(algorithm) is TrainConfig)):
+        was, wanted = (getattr(each, "name", each) for each in (stored, algorithm))
+        raise InputError(
+            f"the run in {folder.path} was trained by {was}, so {wanted} cannot resume it"
+        )
+    return algorithm
+
+
+def _settings_in(file: str | os.PathLike[str]) -> Data:
+    document = read_document(file)
+    settings = Settings.settings_in(document)
+    with document.locating_errors():
+        return settings | {
+            "algorithm": settings.get("algorithm") and _as_own(settings["algorithm"])
+        }
+
+
+def _as_own(given: Any) -> Algorithm:
+    """A class from one of Huerta's own scripts goes by that script's name."""
+    try:
+        algorithm = algorithm_named(given)
+    except InputError as error:
+        raise error.within("algorithm") from None
+    source = getattr(algorithm, "source", "")
+    own = (k for k, file in OWN.items() if source == f"train.{k}" or Path(source).resolve() == file)
+    return next(own, algorithm)
+
+
+def settings_type(algorithm: Algorithm) -> type[Settings]:
+    """PPO's settings need no torch, which takes seconds to import."""
+    return TrainConfig if algorithm == "ppo" else learner_type(algorithm).Settings
+
+
+def learner_type(algorithm: Algorithm) -> "type[Learner]":
+    from train.runs.learner import Learner, checked_learner
+
+    if isinstance(algorithm, str):
+        return pkgutil.resolve_name(f"train.{algorithm}:{algorithm.upper()}")
+    found = algorithm.load()
+    if (
+        isinstance(found, type)
+        and not issubclass(found, Learner)
+        and hasattr(found, "collect_rollout")
+    ):
+        found = _adopted(found)
+    return checked_learner(found, algorithm.name)
+
+
+def _adopted(copy: Any) -> type:
+    """A copy of a released `train/ppo.py` is no `Learner`, and has no central advantages."""
+    from train.ppo import PPO
+
+    class Adopted(copy, PPO):
+        def __init__(self, *arguments: Any) -> None:
+            super().__init__(*arguments)
+            if critic := self.central_critic:
+                vars(critic)["after_rollout"] = lambda rollout, _: self.set_central_advantages(
+                    rollout
+                )
+
+    return Adopted

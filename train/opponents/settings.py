@@ -1,0 +1,93 @@
+"""The settings that say which games a run learns from, and against whom."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from agents.envs.core import SELF
+from agents.nn.spec import Spec
+from agents.registry import entry_for, ruleset_for
+from agents.settings import Settings, Text, from_yaml
+from tabletop.errors import InputError
+from tabletop.ruleset import TRAINING_SETS, Ruleset
+from tabletop.schema import Flag, Schema, real, whole, with_field_keys
+
+LEAGUE = "league"
+CardSets = Annotated[int, whole(0, TRAINING_SETS)]
+
+
+class Part(Schema):
+    """One kind of game in a mix. What it leaves out is as in the run."""
+
+    players: Annotated[int, whole(-(2**31), 2**31)] | None = None
+    options: Annotated[dict[str, Any], BeforeValidator(with_field_keys)] = {}  # noqa: RUF012
+    opponents: Text | None = None
+    card_sets: CardSets | None = None
+    share: Annotated[float, real(1e-3, 1e3)] = 1.0
+
+
+class MixSettings(Settings):
+    opponents: Text = Field(
+        "", description="a bot, population:train, self, or league [heuristic; in a team, self]"
+    )
+    mix: Annotated[list[Part], BeforeValidator(from_yaml)] = Field(
+        [],
+        description="kinds of game to train across, such as "
+        "'[{players: 2}, {options: {last_round: true}, opponents: greedy, share: 2}]'",
+    )
+    card_sets: CardSets = Field(
+        0, description="train across the card sets generated:0 up to this number, less one"
+    )
+    num_envs: Annotated[int, whole(1, 65_536)] = Field(1024, description="games at once")
+    whole_offers: Flag = Field(False, description="true makes each small offer one action")
+
+    @model_validator(mode="after")
+    def _mix_is_possible(self) -> Self:
+        if len(self.rulesets()) > self.num_envs:
+            raise InputError(f"has more entries than the {self.num_envs} of num_envs", ("mix",))
+        if any(self.card_sets_by_part()):
+            try:
+                self.ruleset().generated(0)
+            except InputError as error:
+                raise error.within("card_sets") from None
+        self.spec()
+        return self
+
+    def spec(self) -> Spec:
+        return entry_for(self.env).spec.with_whole_offers(self.whole_offers)
+
+    def fields(self) -> list[str] | None:
+        """Name the fields that the games' steps are to observe, or None for all."""
+        return None
+
+    def opponents_by_part(self) -> list[str]:
+        return [part.opponents or self.opponents for part in self.mix or [Part()]]
+
+    def opponents_by_name(self) -> list[tuple[str, Ruleset]]:
+        """Return each bot that the run names as an opponent, with the rules that it plays under."""
+        pairs = zip(self.opponents_by_part(), self.rulesets(), strict=True)
+        return [(name, ruleset) for name, ruleset in pairs if name not in (LEAGUE, SELF)]
+
+    def bots(self) -> set[str]:
+        """Return the bots that the run loads by name."""
+        return {name for name, _ in self.opponents_by_name()}
+
+    def card_sets_by_part(self) -> list[int]:
+        parts = self.mix or [Part()]
+        return [self.card_sets if part.card_sets is None else part.card_sets for part in parts]
+
+    def rulesets(self) -> list[Ruleset]:
+        """Return the rules that the run learns under. It is measured under its own, `ruleset()`."""
+        own, rulesets = self.ruleset(), []
+        for number, part in enumerate(self.mix):
+            players = {} if part.players is None else {"num_players": part.players}
+            try:
+                if part.opponents is not None and LEAGUE in (self.opponents, part.opponents):
+                    raise InputError("a league is for the whole run", ("opponents",))
+                options = own.written_options() | part.options | players
+                rulesets.append(ruleset_for(self.env, options))
+                if rulesets[-1].cooperative != own.cooperative:
+                    raise InputError("one run cannot mix cooperative and competitive games")
+            except InputError as error:
+                raise error.within("mix", number) from None
+        return rulesets or [own]

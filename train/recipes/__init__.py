@@ -1,0 +1,1 @@
+"""What only PPO uses: its settings, its hooks, and the guided and scratch recipes."""

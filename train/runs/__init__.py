@@ -1,0 +1,1 @@
+"""The harness: what every algorithm gets. It imports no algorithm."""

@@ -1,0 +1,94 @@
+"""Huerta's networks as files for other programs. Those for sb3-contrib name `Extractor`."""
+
+import contextlib
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import Tensor, nn
+
+from agents import vec_env
+from agents.nn.network import Network, Shape, make_encoder
+from agents.nn.spec import Spec
+from agents.nn.td.files import KIND
+from agents.nn.weights import CUSTOM, LEARNERS, load_network, read_tensors, read_weights
+from agents.registry import entry_for
+from tabletop.errors import InputError
+from tabletop.extras import require
+from tabletop.files import write_atomically
+
+
+class Extractor(BaseFeaturesExtractor):
+    """This holds a network's encoder where the stock policy expects it."""
+
+    def __init__(self, observation_space: spaces.Box, game: str, kind: str, width: int) -> None:
+        encoder = make_encoder(entry_for(game).spec, Shape.parse({"kind": kind, "width": width}))
+        super().__init__(observation_space, encoder.features_dim)
+        self.body = encoder  # exported weights have this name
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.body(observations)
+
+
+def policy_arguments(game: str, shape: Shape) -> dict[str, Any]:
+    return {
+        "net_arch": [],
+        "ortho_init": False,
+        "features_extractor_class": Extractor,
+        "features_extractor_kwargs": {"game": game, **shape.model_dump()},
+    }
+
+
+def _own_network(weights: Path) -> tuple[nn.Module, Spec]:
+    spec = entry_for(read_tensors(weights)[1].get("game")).spec
+    if (kind := read_weights(weights, spec)[1].get("kind")) == KIND:
+        raise InputError(f"{weights} holds an agent of td, which cannot play without the simulator")
+    if kind in (CUSTOM, LEARNERS):
+        raise InputError(f"{weights} holds a user's network, and only Huerta's can be exported")
+    return load_network(weights, spec)
+
+
+def to_stock(weights: Path, out: Path) -> None:
+    """Write a file for `MaskablePPO.load`. It holds the weights, with stock training settings."""
+    network, spec = _own_network(weights)
+    if not isinstance(network, Network):
+        raise InputError(
+            f"the stock policy cannot hold the network in {weights}; try --out model.onnx"
+        )
+    env = vec_env(spec.game, 1, "random", whole_offers=spec.whole_offers)
+    arguments = policy_arguments(spec.game, network.shape)
+    model = MaskablePPO("MlpPolicy", env, policy_kwargs=arguments, device="cpu")
+    policy: Any = model.policy
+    policy.features_extractor.body.load_state_dict(network.features_extractor.state_dict())
+    policy.action_net.load_state_dict(network.action_net.state_dict())
+    policy.value_net.load_state_dict(network.value_net.state_dict())
+    content = io.BytesIO()
+    model.save(content)
+    write_atomically(out, content.getvalue())
+
+
+def to_onnx(weights: Path, out: Path) -> None:
+    """The graph maps `observations` (N, F) to `logits` (N, A) and `values` (N,), for any N."""
+    network, spec = _own_network(weights)
+    if isinstance(network, Network) and network.shape.kind == "shared":
+        raise InputError(f"the network in {weights} reads features that ONNX cannot compute")
+    require("onnx", "An ONNX file", "onnxscript")
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            network,
+            (torch.zeros(7, spec.observation_size),),
+            input_names=["observations"],
+            output_names=["logits", "values"],
+            dynamic_shapes=({0: "games"},),
+        )
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:  # their stack traces name this machine's folders
+        del node.metadata_props[:]
+    write_atomically(out, model.SerializeToString())

@@ -1,0 +1,147 @@
+"""The folder that a run leaves: its configuration, weights, checkpoint, metrics and results."""
+
+import contextlib
+import itertools
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import yaml
+
+from agents.loading import CHECKPOINT_FILE, CRITIC_FILE, RUNS, WEIGHTS_FILE
+from agents.user_code.importing import Plugin
+from tabletop.errors import InputError, shown
+from tabletop.files import naming, write_atomically, write_json
+from tabletop.folders import Taken, holding, is_unused
+from tabletop.formats import VERSIONS, heading
+from tabletop.ruleset import Data
+from train.runs import versions
+from train.runs.setting_types import by_name
+from train.runs.settings import Settings
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.weights = path / WEIGHTS_FILE
+        self.critic = path / CRITIC_FILE
+        self.checkpoint = path / CHECKPOINT_FILE
+        self.metrics = path / "metrics.jsonl"
+        self.results = path / "results.json"
+        self.report = path / "report.md"
+        self.plot = path / "report.png"
+        self.tensorboard = path / "tensorboard"
+
+    @classmethod
+    def of(cls, config: Settings) -> "RunFolder":
+        return cls(Path(str(config.out)).expanduser())
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, config: Settings, resume: bool) -> Iterator["RunFolder"]:
+        """Hold a new folder or, to resume, the run's own, against other processes."""
+        with contextlib.ExitStack() as stack:
+            if config.out is not None:
+                folder = cls.of(config)
+                check = folder._check_resumable if resume else folder._check_unused
+                stack.enter_context(holding(folder.path, check))
+            else:
+                stem = f"{config.env}-{time.strftime('%Y%m%d-%H%M%S')}"
+                for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2))):
+                    with contextlib.suppress(Taken):
+                        folder = cls(RUNS / name)
+                        stack.enter_context(holding(folder.path, folder._check_unused))
+                        break
+            if not resume or config.written() != _stored(folder, type(config)).written():
+                folder._write_config(config)
+            yield folder
+
+    @property
+    def is_begun(self) -> bool:
+        return self.config.is_file() and self.config.stat().st_size > 0
+
+    def _check_unused(self) -> None:
+        if not is_unused(self.path):
+            raise Taken(f"{self.path} is not empty; choose another --out, or --resume")
+
+    def _check_resumable(self) -> None:
+        if self.weights.exists() and not self.checkpoint.exists():
+            raise InputError(
+                f"{self.path} has a trained agent but no {self.checkpoint.name}, and to resume "
+                f"would overwrite it; to train on from it, use --init {self.path} with a new --out"
+            )
+
+    def refuse_code_inside(self, plugin: Plugin) -> None:
+        """A folder may come from a stranger, so its code runs only if the user names it."""
+        inside = Path(plugin.source).resolve().is_relative_to(self.path.resolve())
+        if inside and plugin.source.endswith(".py"):
+            problem = f"a run folder runs no code by itself, and {plugin.source} lies in this one"
+            raise InputError(f"{problem}; if you trust it, add --config {self.config}")
+
+    def _write_config(self, config: Settings) -> None:
+        settings = heading("config") | config.written()
+        write_atomically(self.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+
+    def add_metrics(self, metrics: Data) -> None:
+        with naming(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"format_version": VERSIONS["run"], **metrics}) + "\n")
+
+    def drop_metrics_after(self, steps: int) -> None:
+        """A killed run has logged steps that its checkpoint lacks, and perhaps half a line."""
+        if self.metrics.exists():
+            kept = []
+            for line in self.metrics.read_bytes().splitlines():
+                with contextlib.suppress(ValueError, KeyError, TypeError):
+                    if json.loads(line)["steps"] <= steps:
+                        kept.append(line + b"\n")
+            write_atomically(self.metrics, b"".join(kept))
+
+    def write_results(self, results: Data) -> None:
+        write_json(self.results, heading("run") | results)
+
+
+def _stored(folder: RunFolder, kind: type[Settings]) -> Settings:
+    return kind.layered(_older_bots(folder, kind), [folder.config])
+
+
+def _older_bots(folder: RunFolder, kind: type[Settings]) -> Data:
+    """Return the stored settings that name a bot of which there is now a newer version."""
+    config = kind.layered({}, [folder.config])
+    settings = by_name(config.explicit())
+    meant = versions.from_stored(settings, config.env)
+    return {key: value for key, value in meant.items() if value != settings[key]}
+
+
+def resumed_config(
+    kind: type[Settings], given: Data, files: Sequence[str | os.PathLike[str]]
+) -> Settings | None:
+    """Return the settings of the run in `out`. Others may repeat them, but change only a few.
+
+    Return None if that run failed before it wrote anything, and can start from these settings.
+    """
+    out = given.get("out") or (kind.layered(given, files).out if files else None)
+    if not out:
+        raise InputError("--resume needs --out, the folder of the run")
+    folder = RunFolder(Path(out).expanduser())
+    if not folder.is_begun:
+        if folder.path.is_dir() and is_unused(folder.path) and (files or "env" in given):
+            return None
+        raise InputError(f"there is no run to resume in {folder.path}")
+    stored = _stored(folder, kind)
+    again = versions.as_in_run(given, stored.bots(), stored.env)
+    config = kind.layered(_older_bots(folder, kind) | again, [folder.config, *files])
+    if stored.is_several:  # it may gain seeds
+        stored = stored.model_copy(update={"seeds": max(stored.seeds, config.seeds)})
+    if key := stored.differs_from(config):
+        was, wanted = (shown(each.fixed_settings().get(key)) for each in (stored, config))
+        problem = f"the run in {folder.path} has {key} {was}, and cannot resume with {wanted}"
+        advice = "; only a folder of --seeds or --sweep can gain seeds" if key == "seeds" else ""
+        raise InputError(problem + advice)
+    if not files and not given.get("sweep"):
+        for key, plugin in (each for run in config.swept() for each in run.plugins().items()):
+            if key not in given:
+                folder.refuse_code_inside(plugin)
+    return config

@@ -1,0 +1,79 @@
+"""Trains the runs of a sweep on a Ray cluster."""
+
+import contextlib
+import io
+import tempfile
+from pathlib import Path
+
+import cloudpickle
+
+from agents import cluster
+from agents.cluster.bundle import Bundle
+from agents.registry import entry_for
+from agents.user_code.importing import Plugin
+from tabletop.errors import printable
+from tabletop.files import write_atomically
+from train.runs.folder import RunFolder
+from train.runs.learner import Learner
+from train.runs.settings import Settings
+from train.runs.single import train
+
+Files = dict[str, bytes]
+
+
+def train_on(address: str, runs: list[Settings], algorithm: type[Learner], gpus: int) -> bool:
+    """No disk need be shared: a run's files travel to its worker, and back when it has ended."""
+    if not runs:
+        return True
+    bots = {bot for run in runs for bot in run.bots()}
+    plugins = [plugin for run in runs for plugin in run.plugins().values()]
+    fresh = [run for run in runs if not RunFolder.of(run).checkpoint.exists()]
+    inits = {name: file for run in fresh for name, file in run.starting_files().items()}
+    inits = {name: file for name, file in inits.items() if Path(name).is_absolute()}  # not shipped
+    plugins += [each for each in [runs[0].algorithm] if isinstance(each, Plugin)]
+    entry = entry_for(runs[0].env)
+    bundle = Bundle.of(bots, entry.name, plugins, inits)
+    # A worker can unpack the user's classes only once the bundle has brought their modules.
+    jobs = (
+        (
+            str(run.out),
+            cloudpickle.dumps((entry, algorithm, run.explicit())),
+            _files_in(RunFolder.of(run).path),
+        )
+        for run in runs
+    )
+    cpus = max(run.threads for run in runs)
+    print(f"Training {len(runs)} runs on Ray, with {cpus} CPUs each", flush=True)
+    try:
+        for (out, *_), files in cluster.spread(
+            address, _train_in_worker, jobs, bundle, cpus=cpus, gpus=gpus
+        ):
+            _unpack(files, Path(out))
+            print(printable(f"Finished {out}"), flush=True)
+    except KeyboardInterrupt:
+        return False
+    return True
+
+
+def _train_in_worker(job: tuple[str, bytes, Files]) -> Files:
+    out, packed, files = job
+    _, algorithm, settings = cloudpickle.loads(packed)  # the entry registers its game
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
+        folder = Path(scratch) / Path(out).name
+        _unpack(files, folder)
+        config = algorithm.Settings.parse(settings | {"out": str(folder)})
+        if train(config, RunFolder(folder).is_begun, algorithm, True, out) is None:
+            raise SystemExit(1)  # the node is going down, and Ray gives the run to another
+        return _files_in(folder)
+
+
+def _files_in(folder: Path) -> Files:
+    files = (each for each in folder.rglob("*") if each.is_file() and each.name[0] != ".")
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def _unpack(files: Files, folder: Path) -> None:
+    """The results go last, since they mark a run as finished."""
+    for name in sorted(files, key=lambda name: name == RunFolder(folder).results.name):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, files[name])

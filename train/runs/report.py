@@ -1,0 +1,59 @@
+"""A run's report: how its agent fared over time, and how it plays."""
+
+import itertools
+import os
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from agents.arena.reports.plots import as_png, short_label
+from agents.arena.reports.tables import behaviour_table, escaped, evaluation_table
+from tabletop.files import write_atomically
+from tabletop.ruleset import Data
+from train.runs.folder import RunFolder
+
+BEHAVIOUR_GAMES = 200
+
+
+def headline(evaluation: Data) -> str:
+    """Name the figure by which an agent is judged."""
+    return "mean_reward" if "medals" in evaluation else "win_rate"
+
+
+def write_report(folder: RunFolder, results: Data) -> None:
+    behaviour = behaviour_table(results["habits"])
+    final = evaluation_table(results["evaluations"])
+    parts = [
+        f"# {escaped(os.fspath(folder.path.absolute().name))}",
+        f"{results['steps']:,} steps in {results['seconds']:,.0f} seconds. The agent is that of "
+        f"step {results['agent_steps']:,}. `config.yaml` has the settings.",
+        "## Results",
+        escaped(final.title),
+        final.markdown(),
+        "## Over time",
+        "On validation seeds, which the results above do not use. Bands are 95% intervals.",
+        f"![Strength against each bot over time]({folder.plot.name})",
+    ]
+    if behaviour.rows:
+        parts += ["## How it plays", behaviour.markdown()]
+    write_atomically(folder.plot, _plot(results["validations"], results["evaluations"][0]))
+    write_atomically(folder.report, "\n\n".join(parts) + "\n")
+
+
+def _plot(validations: list[Data], example: Data) -> bytes:
+    figure = Figure(figsize=(7.5, 4.2), dpi=130, layout="constrained")
+    axes, lines = figure.subplots(), {}
+    for name, marker in zip(validations[-1]["against"], itertools.cycle("os^Dv<>")):
+        points = [[v["steps"], *v["against"][name]] for v in validations if name in v["against"]]
+        steps, value, low, high = np.array(points).T
+        (line,) = axes.plot(steps, value, marker=marker, markersize=4)
+        lines[line] = short_label(name)
+        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    if "fair_share" in example:
+        lines[axes.axhline(example["fair_share"], color="grey", linestyle=":")] = "fair share"
+    axes.set(xlabel="learner steps", ylabel=headline(example).replace("_", " "))
+    title = "against" if "fair_share" in example else "with"
+    for text in axes.legend(list(lines), list(lines.values()), title=title).get_texts():
+        text.set_parse_math(False)
+    axes.grid(alpha=0.3)
+    return as_png(figure)

@@ -1,0 +1,85 @@
+"""One training run, from its settings to its table of results."""
+
+import json
+from pathlib import Path
+
+from agents.arena.analysis.behaviour import behaviour_of
+from agents.arena.evaluation import evaluate_under
+from agents.arena.reports.tables import evaluation_table
+from agents.loading import load
+from agents.registry import entry_for
+from agents.user_code.importing import Plugin
+from tabletop.errors import InputError, printable
+from tabletop.ruleset import Data
+from train.runs import report
+from train.runs.checkpoint import Checkpoint
+from train.runs.folder import RunFolder
+from train.runs.inputs import check_unchanged, inputs_of
+from train.runs.learner import Learner
+from train.runs.machine import tuned_process
+from train.runs.monitor import Monitor
+from train.runs.settings import Settings
+from train.runs.training import Training
+from train.runs.validation import ITSELF, evaluation_opponents
+
+
+def train(
+    config: Settings, resume: bool, algorithm: type[Learner], anyway: bool, label: str | None = None
+) -> Data | None:
+    """Return the results, which call the agent `label`, or None if the run was stopped."""
+    with tuned_process(config.threads):
+        stored = RunFolder.of(config)
+        resuming = resume and stored.checkpoint.exists()
+        training = Training(config, algorithm, resuming)  # mistakes show before any folder is made
+        inputs = inputs_of(config, algorithm, fresh=not resuming)
+        if resuming:
+            check_unchanged(stored, config, inputs, anyway)
+        dry_run(config, algorithm)
+        with RunFolder.open(config, resume) as folder:
+            monitor, learner = Monitor(folder, training, inputs), training.learner
+            verb = f"Resuming from step {learner.steps:,}" if learner.steps else "Training"
+            opponents = ", ".join(dict.fromkeys(config.opponents_by_part()))
+            where = f"at {training.games.ruleset.title} against {opponents}, in {folder.path}"
+            print(printable(f"{verb} {where}"), flush=True)
+            monitor.run()
+            if monitor.interrupted:
+                print(printable(f"Stopped after {learner.steps:,} steps. Saved {folder.weights}"))
+                print(printable(f"To go on, add: --out {folder.path} --resume"))
+                return None
+            results = monitor.results() | _measure(folder, config, label or str(folder.path))
+            report.write_report(folder, results)
+            folder.write_results(results)
+    evaluation_table(results["evaluations"]).show()
+    return results | {"out": str(folder.path)}
+
+
+def dry_run(config: Settings, algorithm: type[Learner]) -> None:
+    """Take one round with a throwaway learner, so that faults in a user's code show at once."""
+    if (sizes := config.dry_run_sizes()) is None:
+        return
+    for key, value in config.written().items():
+        try:
+            json.dumps(value)
+        except TypeError:
+            raise InputError(f"the setting {key} must be plain data, for config.yaml") from None
+    training = Training(config := config.model_copy(update=sizes), algorithm, resuming=True)
+    next(training.rounds())
+    Checkpoint.of(training, {}).restore(training, Path("its state"))
+    evaluate_under(config.ruleset(), bot := training.bot(), bot, 1, 0)
+
+
+def _measure(folder: RunFolder, config: Settings, label: str) -> Data:
+    code = {k: v for k, v in config if k in ("network", "algorithm") and isinstance(v, Plugin)}
+    agent = load(folder.path.absolute(), config.env, **code)  # type: ignore[arg-type]
+    agent.label = label
+    evaluations = []
+    for name, ruleset in evaluation_opponents(config).items():
+        other = agent if name == ITSELF else name
+        evaluations.append(evaluate_under(ruleset, agent, other, config.eval_games, config.seed))
+    yardstick = entry_for(config.env).yardsticks[-1]
+    players = {"agent": agent, yardstick: load(yardstick, config.env)}
+    games = min(config.eval_games, report.BEHAVIOUR_GAMES)
+    behaviour = {
+        k: behaviour_of(config.ruleset(), v, games, config.seed) for k, v in players.items()
+    }
+    return {"evaluations": evaluations, "habits": behaviour}  # released results have this key

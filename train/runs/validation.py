@@ -1,0 +1,49 @@
+"""Measures a learner as it trains, on seeds that neither training nor the final table uses."""
+
+from agents.arena.evaluation import evaluate_under
+from agents.bots.base import Bot
+from agents.loading import BotSource, load
+from agents.registry import entry_for
+from tabletop.rng import derive_seed
+from tabletop.ruleset import Data, Ruleset
+from train.runs.report import headline
+from train.runs.settings import Settings
+
+ITSELF = "itself"
+TIMES_A_RUN = 10
+
+
+def yardsticks(config: Settings) -> list[str]:
+    """Return whom every run of this game is measured among. The last one decides its score."""
+    ruleset = config.ruleset()
+    names = entry_for(config.env).yardsticks if ruleset.num_agents > 1 else []
+    return [*names, ITSELF] if ruleset.cooperative else names
+
+
+def evaluation_opponents(config: Settings) -> dict[str, Ruleset]:
+    """Return the yardsticks, and then the other bots that the run trains against.
+
+    Each is met under the run's own rules or, if it cannot play those, under its mix entry's.
+    """
+    entry, own = entry_for(config.env), config.ruleset()
+    met = dict.fromkeys(yardsticks(config), own)
+    for name, ruleset in config.opponents_by_name() if own.num_agents > 1 else []:
+        if (entry.built_in(name) or name) not in [entry.built_in(each) or each for each in met]:
+            try:
+                load(name, config.env).check(own)
+                met[name] = own
+            except ValueError:
+                met[name] = ruleset
+    return met
+
+
+def validate(agent: Bot, config: Settings, steps: int) -> Data:
+    """Return each figure with its interval. The seeds never change, so that progress shows."""
+    seed = derive_seed(config.seed, "validation")
+    decisive, against = yardsticks(config)[-1], {}
+    for name, ruleset in evaluation_opponents(config).items():
+        other: BotSource = agent if name == ITSELF else name
+        games = config.eval_games // (2 if name == decisive else 12) + 1
+        result = evaluate_under(ruleset, agent, other, games, seed)
+        against[name] = [result[headline(result)], *result[f"{headline(result)}_ci"]]
+    return {"steps": steps, "against": against, "score": against[decisive][0]}
