@@ -11,7 +11,7 @@ from compost_env.state import (
     State,
 )
 from tabletop.jit import Record, compiled
-from tabletop.state import allow, seat_after
+from tabletop.state import allow, seat_after, steps_between
 
 COVER = 0  # + the space
 ANCHOR = 6  # + the space
@@ -44,7 +44,7 @@ ACTION_TABLE = (
         "with the supply: "
         + ", ".join(f"{RESOURCE_NAMES[a]} for {RESOURCE_NAMES[b]}" for a, b in SUPPLY_TRADES),
     ),
-    (OPEN_OFFER, "trade", "open an offer to partner +1 to +4"),
+    (OPEN_OFFER, "trade, answer offer", "open an offer, or a counter-offer, to partner +1 to +4"),
     (GIVE, "build offer", "give one more dry, wet, oxygen"),
     (GET, "build offer", "get one more dry, wet, oxygen"),
     (SEND, "build offer", "send, withdraw"),
@@ -76,8 +76,7 @@ def list_actions(state: State, setup: Setup) -> None:
             if bin.can_anchor(state, space):
                 allow(state, ANCHOR + space)
     elif state.phase == Phase.ANSWER_OFFER:
-        for action in range(ACCEPT, DECLINE + 1):
-            allow(state, action)
+        list_answers(state, setup)
     else:
         for action in range(KEEP, PASS):
             allow(state, action)
@@ -108,6 +107,14 @@ def list_offer_steps(state: State, setup: Setup) -> None:
 
 
 @compiled
+def list_answers(state: State, setup: Setup) -> None:
+    if resources.can_counter(state, setup):
+        allow(state, OPEN_OFFER + steps_between(setup, state.partner, resources.maker(state)) - 1)
+    for action in range(ACCEPT, DECLINE + 1):
+        allow(state, action)
+
+
+@compiled
 def apply(state: State, setup: Setup, action: int, log: Record) -> None:
     if action < ANCHOR:
         rules.cover(state, action - COVER, log)
@@ -118,6 +125,8 @@ def apply(state: State, setup: Setup, action: int, log: Record) -> None:
     elif action < OPEN_OFFER:
         paid, taken = SUPPLY_TRADES[action - SUPPLY_TRADE]
         resources.trade_with_supply(state, setup, paid, taken, log)
+    elif action < GIVE and state.phase == Phase.ANSWER_OFFER:
+        rules.open_counter_offer(state, log)
     elif action < GIVE:
         rules.open_offer(state, seat_after(setup, state.active, action - OPEN_OFFER + 1))
     elif action < GET:
@@ -173,5 +182,7 @@ def action_name(state: State, setup: Setup, card_names: list[str], action: int) 
         step = action - OPEN_OFFER + 1
         if step >= setup.players:
             return f"open an offer to absent seat +{step}"
+        if state.phase == Phase.ANSWER_OFFER and setup.max_counters:
+            return f"open a counter-offer to seat {seat_after(setup, state.seat, step)}"
         return f"open an offer to seat {seat_after(setup, state.active, step)}"
     return f"compost {card((action - COMPOST) % SPACES, action >= DIG)}"

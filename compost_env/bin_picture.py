@@ -13,6 +13,7 @@ WIDTH, HEIGHT, STRIP = 116, 142, 27
 STRIPS = 2
 """Under a top card there is room to name so many."""
 ROW = HEIGHT + STRIPS * STRIP + 8
+STRIP_COLOUR = "#e9dfc6"
 WOOD, SOIL, HOLLOW = "#a9744a", "#523a27", "#463020"
 
 
@@ -26,7 +27,7 @@ def bin_of(table: Data, box: Components, width: int) -> list[Shape]:
         row, column = divmod(space, 3)
         place: list[Shape] = [Box(0, 0, WIDTH, HEIGHT, 8, HOLLOW)]
         if pile:
-            place = [*_covered(space, pile[-2::-1]), _top_card(table, box, space)]
+            place = [*_covered(table, space, pile[-2::-1]), _top_card(table, box, space)]
         else:
             place.append(text(WIDTH / 2, 76, f"space {space}", 12, "#c9b08f", anchor="middle"))
         if space == table["webbed"]:
@@ -50,9 +51,7 @@ def _top_card(table: Data, box: Components, space: int) -> Group:
         y = 77 - 6 * (len(lines) - 1) + 12 * row
         shapes.append(text(middle, y, line, 11.5, INK, True, "middle", room=WIDTH - 8))
     shapes += costs(card["cost"], middle, 99 if card["event"] else 111)
-    for seat, player in enumerate(table["players"]):
-        if card["organic"] in (player["menu"] or ()):
-            shapes.append(art.menu_mark(15, 47, seat))
+    shapes += [art.menu_mark(15, 47, seat) for seat in _on_menus(table, [card])]
     if event := card["event"]:
         fill = "#f8d9d2" if card["points"] < box.organics[card["organic"]].points else "#fbeebb"
         shapes += [
@@ -61,6 +60,12 @@ def _top_card(table: Data, box: Components, space: int) -> Group:
             text(middle, 135, _effect(box, event), 10, INK, anchor="middle", room=WIDTH - 10),
         ]
     return Group(shapes, key=f"card {space}", label=f"Space {space}: {card_with_cost(card)}")
+
+
+def _on_menus(table: Data, cards: list[Data]) -> list[int]:
+    """Return the seats whose known menus have any of these cards."""
+    names, players = {card["organic"] for card in cards}, enumerate(table["players"])
+    return [seat for seat, player in players if not names.isdisjoint(player["menu"] or ())]
 
 
 def _effect(box: Components, name: str) -> str:
@@ -83,7 +88,7 @@ def costs(cost: dict[str, int], middle: float, y: float) -> list[Shape]:
     return shapes
 
 
-def _covered(space: int, cards: list[Data]) -> list[Shape]:
+def _covered(table: Data, space: int, cards: list[Data]) -> list[Shape]:
     """From the top down. The last strip stands for all the rest, and its tooltip lists them."""
     shapes: list[Shape] = []
     for depth, card in enumerate(cards[:STRIPS]):
@@ -91,12 +96,17 @@ def _covered(space: int, cards: list[Data]) -> list[Shape]:
         more = f"+{len(rest) - 1}" if rest[1:] else ""
         words = f"{card['points']} {card['organic']}"
         strip: list[Shape] = [
-            Box(0, -10, WIDTH, STRIP + 10, 7, "#e9dfc6", FAINT),
+            Box(0, -10, WIDTH, STRIP + 10, 7, STRIP_COLOUR, FAINT),
             text(6, 11, words, 10, room=WIDTH - 10 - 9 * len(more)),
             text(WIDTH - 5, 11, more, 10, bold=True, anchor="end"),
             Group(costs(card["cost"], 0, 0), WIDTH / 2, 19.5, 0.72),
             *([art.event_mark(10, 20, 4)] if card["event"] else []),
         ]
+        for place, seat in enumerate(_on_menus(table, rest)):
+            ribbon = [art.menu_mark(0, 0, seat)]
+            strip.append(
+                Group(ribbon, WIDTH - 9 - 11 * place, 19, 0.6, label=f"on seat {seat}'s menu")
+            )
         label = f"Covered: {'; '.join(map(card_with_cost, rest))}"
         key = f"under {space}" if depth == 0 else ""
         shapes.insert(0, Group(strip, 0, HEIGHT + STRIP * depth, key=key, label=label))

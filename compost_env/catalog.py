@@ -45,6 +45,8 @@ class Catalog:
         setup.spaces = 3 if players < 3 else 6  # C1
         setup.coop = options.cooperative
         setup.max_offers = 0 if options.cooperative else options.max_offers_per_turn
+        setup.max_counters = options.counter_offers if setup.max_offers else 0
+        setup.menu_points = options.menu_points if options.deals_menus else 0
         setup.deals_menus, setup.hard_menus = options.deals_menus, options.secret_menu == "hard"
         setup.deals_bugs, setup.last_round = options.bug_powers is not False, options.last_round
         if options.cooperative:
@@ -73,7 +75,8 @@ class Catalog:
         kinds, amounts, points = zip(*map(self._card, self.cards[1:]), strict=True)
         numbers = slice(1, len(self.cards))
         setup.kind[numbers], setup.amounts[numbers], setup.points[numbers] = kinds, amounts, points
-        setup.points_unit = 1 / max(12, max(map(abs, points)) * 4 / 3)
+        most = max(map(abs, points))
+        setup.points_unit = 1 / max(12, most * 4 / 3, most + setup.menu_points)
         setup.num_menus = len(box.menus)
         for menu, names in enumerate(box.menus, 1):
             organics = [self.cards.index(name) for name in names]

@@ -187,8 +187,8 @@ def default_components() -> Components:
 
 def load_components(source: Any) -> Components:
     """Read a file, a mapping or `generated:N`. A section that it leaves out keeps the default."""
-    if (number := generator.number_in(source)) is not None:
-        source = generator.generate(number, list(default_components().organics))
+    if generator.number_in(source) is not None:
+        source = generator.generate(source, list(default_components().organics))
     with opened(source) as data:
         sections = without_heading(data, "components")
         given = {field_key(key) for key in sections}

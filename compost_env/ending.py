@@ -18,6 +18,22 @@ def unserved(table: Data) -> list[int]:
     ]
 
 
+def hopeless(table: Data) -> list[int]:
+    """Return the seats of a team that never can compost from their own menus."""
+    left = {
+        *table["deck"],
+        table["drawn"],
+        *(card["organic"] for pile in table["bin"] for card in pile),
+    }
+    players = table["players"]
+    return [
+        seat
+        for seat in (unserved(table) if table["team"] else [])
+        if left.isdisjoint(players[seat]["menu"] or left)
+        or len(players[seat]["composted"]) == ORGANICS_TO_END
+    ]
+
+
 def seats_named(numbers: list[int]) -> str:
     return f"seat{'s' if numbers[1:] else ''} {listed([*map(str, numbers)])}"
 
@@ -28,7 +44,7 @@ def ending(catalog: Catalog, table: Data) -> Ending:
     keys = [(player["score"], left) for player, left in zip(players, held, strict=True)]
     standings = [
         Standing(seat, place, players[seat]["score"], _sum(catalog.box, players[seat]))
-        for seat, place in ranked(keys)
+        for seat, place in ranked(keys, scored and not table["team"])
     ]
     reasons = [_cause(table)]
     if scored:
@@ -60,13 +76,15 @@ def _team_reasons(catalog: Catalog, table: Data) -> list[str]:
 
 
 def _tie_break(table: Data, keys: list[tuple[int, int]]) -> list[str]:
-    best = max(keys)[0]
-    if len(tied := [seat for seat, key in enumerate(keys) if key[0] == best]) == 1:
-        return []
-    left = listed([f"seat {seat} has {keys[seat][1]}" for seat in tied])
-    shared = " That is a tie too, so the win is shared." if table["winners"][1:] else ""
-    tie = f"{seats_named(tied).capitalize()} tie on {counted(best, 'point')}"
-    return [f"{tie}, so the most resources left decide: {left}.{shared}"]
+    reasons = []
+    for points in sorted({key[0] for key in keys}, reverse=True):
+        if len(tied := [seat for seat, key in enumerate(keys) if key[0] == points]) > 1:
+            left = listed([f"seat {seat} has {keys[seat][1]}" for seat in tied])
+            shared = table["winners"][1:] and table["winners"][0] in tied
+            tie = f"{seats_named(tied).capitalize()} tie on {counted(points, 'point')}"
+            reasons.append(f"{tie}, so the most resources left decide: {left}.")
+            reasons[-1] += " That is a tie too, so the win is shared." if shared else ""
+    return reasons
 
 
 def _sum(box: Components, player: Data) -> str:

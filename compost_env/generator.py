@@ -1,7 +1,7 @@
 """Makes the card set `generated:N`. See docs/components.md.
 
-This is version 0 of the generator. Results name their sets by number, so no line may change what
-it makes. It draws only from `random.random()`, whose stream Python keeps the same for ever.
+Results name their sets by version and number, so no line may change what a version makes.
+It draws only from `random.random()`, whose stream Python keeps the same for ever.
 """
 
 import random
@@ -24,6 +24,10 @@ MOST = 5
 MEAN_POINTS = 6
 """The co-op medals are the rulebook's, so every set is worth about as much as the default one."""
 
+GENERATORS = "generated_v0", "generated_v1"
+SUPPLIES, ORGANICS, CAPS = (8, 12, 20, 30, 45), (12, 18, 24, 30), (5, 6, 7, 8, 9, 10, 12)
+"""Version 1 goes round these lists, so that any few sets in a row hold every value of each."""
+
 Item = TypeVar("Item")
 
 
@@ -31,22 +35,38 @@ def number_in(name: Any) -> int | None:
     """Return the N of `generated:N`, or None for anything that does not start like that."""
     if not isinstance(name, str) or not (match := NAME.fullmatch(name)):
         return None
-    if (match[1] or "_v0").lower() != "_v0":
-        raise InputError(f"this Huerta has only version 0 of the generator, not {shown(name)}")
+    if _generator(name) not in GENERATORS:
+        raise InputError(f"this Huerta has only {' and '.join(GENERATORS)}, not {shown(name)}")
     if not re.fullmatch(r"\s*[0-9]{1,7}\s*", match[2]) or int(match[2]) >= TEST_SETS.stop:
         raise InputError(f"generated:N takes N from 0 to {TEST_SETS[-1]}, not {shown(match[2])}")
     return int(match[2])
 
 
-def generate(number: int, names: Sequence[str]) -> Data:
+def _generator(name: str) -> str:
+    """A name without a version means the newest."""
+    given = name.partition(":")[0].strip().lower()
+    return GENERATORS[-1] if given == "generated" else given
+
+
+def generate(name: str, names: Sequence[str]) -> Data:
     """Return the sections of a components file that a set has of its own."""
-    rng = random.Random(number)
+    generator, number = _generator(name), number_in(name) or 0
+    if generator == GENERATORS[0]:
+        return {"origin": f"{generator}:{number}"} | _cards(random.Random(number), names)
+    rng = random.Random(TEST_SETS.stop + number)
+    supply, organics, cap = (each[number % len(each)] for each in (SUPPLIES, ORGANICS, CAPS))
+    cards = _cards(rng, _shuffled(rng, sorted(names))[:organics])
+    events = _shuffled(rng, list(cards["events"].items()))
+    cards["events"] = dict(events[: len(events) * organics // len(names)])
+    return {"origin": f"{generator}:{number}", "supply": supply, "cap": cap} | cards
+
+
+def _cards(rng: random.Random, names: Sequence[str]) -> Data:
     dice = {"plain": _faces(rng, 6), "abundance": [*_faces(rng, 5), "all"]}
     faces = dice["plain"] + dice["abundance"]
     income = [faces.count(resource) + 1 for resource in RESOURCE_NAMES]
     organics = dict(zip(sorted(names), _organics(rng, income, len(names)), strict=True))
     return {
-        "origin": f"generated_v0:{number}",
         "dice": dice,
         "organics": organics,
         "events": _events(rng),

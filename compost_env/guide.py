@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
-from compost_env import ending, rulebook, terms
+from compost_env import asides, ending, rulebook, terms
 from compost_env.catalog import Catalog
 from compost_env.glossary import card_words
 from compost_env.render import card_with_cost
+from compost_env.table import maker_of
 from tabletop.guide import Ending, Guide, counted
 from tabletop.ruleset import Data
 from tabletop.view import View
@@ -58,10 +59,19 @@ class CompostGuide(Guide):
             return []
         hungry, deck = ending.unserved(table), counted(len(table["deck"]), "card")
         menus = "Every bug has composted from its menu."
-        if hungry:
+        if lost := ending.hopeless(table):
+            menus = f"The team can no longer win: {ending.seats_named(lost)} cannot compost from "
+            menus += "their own menus any more." if lost[1:] else "its own menu any more."
+        elif hungry:
             menus = f"The team loses unless {ending.seats_named(hungry)} can still compost from "
             menus += "their own menus." if hungry[1:] else "its own menu."
         return [menus, f"The deck has {deck}, and the team loses if a turn finds it empty."]
+
+    def is_lost(self, table: Data) -> bool:
+        over = table["decision"] == "over"
+        return bool(table["team"] and not table["winners"] and (over or ending.hopeless(table)))
+
+    asides = staticmethod(asides.asides)
 
     def decision(self, table: Data) -> str:
         drawn = table["drawn"]
@@ -74,10 +84,26 @@ class CompostGuide(Guide):
             "trade": "Trade if you wish, and then roll. After the roll you may compost, but not "
             "trade.",
             "build offer": "Add to your offer, and then send it or withdraw it.",
-            "answer offer": f"Seat {table['turn_of']} makes you an offer. {_terms(table)}",
+            "answer offer": self._offer_words(table),
             "reroll": "Keep both dice, or roll one of them again.",
             "compost": "Pay an organic's cost to take its points, or keep your resources.",
         }.get(table["decision"], "")
+
+    def _offer_words(self, table: Data) -> str:
+        """Word an offer from the side of the seat that answers it."""
+        if not (offer := table["offer"]):
+            return ""
+        get, give = (
+            " and ".join(f"{count} {name}" for name, count in offer[side].items() if count)
+            for side in ("give", "get")
+        )
+        kind = "a counter-offer" if "counters" in offer else "an offer"
+        words = f"Seat {maker_of(table)} makes you {kind}. "
+        words += f"If you accept, you give {give} and get {get}."
+        if (left := self._options.counter_offers - offer.get("counters", 0)) > 0:
+            words += " You may make a counter-offer in its place"
+            words += "." if left > 1 else ", which can only be accepted or declined."
+        return words
 
     def why_forced(self, table: Data) -> tuple[str, str]:
         seat = f"Seat {table['seat']}"
@@ -97,7 +123,7 @@ class CompostGuide(Guide):
         return ending.ending(self._catalog, table) if table["decision"] == "over" else None
 
     def choice_words(self, option: str, value: Any) -> str:
-        return rulebook.choice_words(self._catalog.box, option, value)
+        return rulebook.choice_words(self._options, option, value)
 
     def reworded(self, phrase: str, table: Data) -> str:
         patterns = SAME.get(table["decision"], {}).items()
@@ -106,14 +132,3 @@ class CompostGuide(Guide):
     def offer_in(self, phrase: str, view: View) -> list[int] | None:
         stated = terms.terms_in(phrase, view)
         return stated and terms.actions_for(stated, view)
-
-
-def _terms(table: Data) -> str:
-    """Word an offer from the side of the seat that answers it."""
-    if not (offer := table["offer"]):
-        return ""
-    get, give = (
-        " and ".join(f"{count} {name}" for name, count in offer[side].items() if count)
-        for side in ("give", "get")
-    )
-    return f"If you accept, you give {give} and get {get}."

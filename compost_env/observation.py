@@ -42,10 +42,10 @@ OBSERVATION_FIELDS = Fields(
     Field("lead", (SEATS,), "that score less the best other, over 2 P"),
     Field("powers", (SEATS, 8), "discounts, supply rate, digs, rerolls, bonus dice, points"),
     Field("menu_progress", (SEATS, 3), "a known menu's cards in deck, in bin, composted; over 3"),
-    Field("partner", (SEATS,), "one-hot: who the open offer is to"),
+    Field("partner", (SEATS,), "one-hot: whom the active seat is bargaining with"),
     Field("declined", (SEATS,), "offers that each seat declined this turn, over 3"),
-    Field("offer_give", (RESOURCES,), "what the offer's maker gives, over 4"),
-    Field("offer_get", (RESOURCES,), "what the offer's maker gets, over 4"),
+    Field("offer_give", (RESOURCES,), "what the active seat gives by the open offer, over 4"),
+    Field("offer_get", (RESOURCES,), "what the active seat gets by it, over 4"),
     Field("offers_left", (1,), "offers that may still be opened this turn, over 4"),
     Field("spaces", (SPACES,), "organics in each space, over 4; -1 if the bin lacks the space"),
     Field("webbed", (SPACES,), "one-hot: the webbed space"),
@@ -56,7 +56,7 @@ OBSERVATION_FIELDS = Fields(
     Field("card_lacks", (CARDS, RESOURCES), "what the observer lacks to pay for it, over 4"),
     Field("card_affordable", (CARDS,), "1 if the observer lacks nothing"),
     Field("card_shortfall", (CARDS, SEATS), "how many resources each seat lacks, over 6"),
-    Field("card_offer_gain", (CARDS, 2), "how much less the offer's two sides would lack, over 2"),
+    Field("card_offer_gain", (CARDS, 2), "how much less those two seats would lack, over 2"),
     Field("card_menu", (CARDS, SEATS), "1 for a seat whose menu the observer knows it to be on"),
     Field("card_evidence", (CARDS, SEATS), "each seat's composts that share its menu, over 2"),
     Field("drawn_event", (RESOURCES + 1,), "the event to anchor: cost over 4, points over P / 2"),
@@ -232,11 +232,11 @@ def observe_shortfalls(state: State, setup: Setup, seat: int, rows: int, out: Re
         means_of(state, setup, seat, 3),
         means_of(state, setup, seat, 4),
     )
-    maker, partner = (
+    active, partner = (
         means_of(state, setup, state.active, 0),
-        means_of(state, setup, state.partner, 0),
+        means_of(state, setup, resources.rival(state), 0),
     )
-    balance = resources.offer_balance(state)
+    balance = active_balance(state)
     offering, players = balance != (0, 0, 0), setup.players
     while rows:
         row, organic = first_card(state, rows)
@@ -246,10 +246,17 @@ def observe_shortfalls(state: State, setup: Setup, seat: int, rows: int, out: Re
             if place < players:
                 out.card_shortfall[row, place] = SIXTHS[min(shortfall(price, rivals[place - 1]), 6)]
         if offering:
-            gain = shortfall(price, maker) - shortfall(price, plus(maker, balance))
+            gain = shortfall(price, active) - shortfall(price, plus(active, balance))
             out.card_offer_gain[row, 0] = HALVES[max(min(gain, 2), -2) + 2]
             gain = shortfall(price, partner) - shortfall(price, minus(partner, balance))
             out.card_offer_gain[row, 1] = HALVES[max(min(gain, 2), -2) + 2]
+
+
+@compiled
+def active_balance(state: State) -> Amounts:
+    """An offer is shown from the active seat's side, even if it is a counter-offer to that seat."""
+    balance = resources.offer_balance(state)
+    return minus((0, 0, 0), balance) if state.counters & 1 else balance
 
 
 @compiled
@@ -323,10 +330,10 @@ def observe_turn(state: State, setup: Setup, seat: int, out: Record) -> None:
     out.offers_left[0] = scaled(setup.max_offers - state.offers_opened, 1 / 4)
     out.last_round_turns[0] = rules.last_round_turns(state, setup) / 4
     if state.phase == Phase.BUILD_OFFER or state.phase == Phase.ANSWER_OFFER:
-        out.partner[steps_between(setup, seat, state.partner)] = 1.0
-        for resource in range(RESOURCES):
-            out.offer_give[resource] = scaled(state.give[resource], 1 / 4)
-            out.offer_get[resource] = scaled(state.get[resource], 1 / 4)
+        out.partner[steps_between(setup, seat, resources.rival(state))] = 1.0
+        for resource, amount in enumerate(active_balance(state)):
+            out.offer_give[resource] = scaled(max(-amount, 0), 1 / 4)
+            out.offer_get[resource] = scaled(max(amount, 0), 1 / 4)
     elif state.phase == Phase.ANCHOR:
         for resource in range(RESOURCES):
             out.drawn_event[resource] = scaled(setup.amounts[state.drawn, resource], 1 / 4)

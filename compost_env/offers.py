@@ -13,7 +13,7 @@ from tabletop.state import seat_after
 def partners(state: State, setup: Setup) -> dict[int, int]:
     """Map each seat that an offer can be opened to now to the action that opens it."""
     return {
-        int(seat_after(setup, state.active, action - actions.OPEN_OFFER + 1)): action
+        int(seat_after(setup, state.seat, action - actions.OPEN_OFFER + 1)): action
         for action in state.legal[: state.num_legal].tolist()
         if actions.OPEN_OFFER <= action < actions.GIVE
     }
@@ -29,11 +29,11 @@ def building(balance: Sequence[int]) -> list[int]:
 def sendable(state: State, setup: Setup) -> Iterator[Offer]:
     """Yield every offer that could be sent now. An open offer can only grow."""
     openings = {partner: [action] for partner, action in partners(state, setup).items()}
+    draft = [0] * RESOURCES
     if state.playing and state.phase == Phase.BUILD_OFFER:
-        openings = {int(state.partner): []}
-    draft = (state.get - state.give).tolist()
+        openings, draft = {int(state.partner): []}, (state.get - state.give).tolist()
     for partner, opening in openings.items():
-        choices = [_amounts(state, setup, partner, resource) for resource in range(RESOURCES)]
+        choices = [_amounts(state, setup, partner, *each) for each in enumerate(draft)]
         for balance in itertools.product(*choices):
             if min(balance) < 0 < max(balance):
                 give, get = ([max(side * count, 0) for count in balance] for side in (-1, 1))
@@ -41,7 +41,7 @@ def sendable(state: State, setup: Setup) -> Iterator[Offer]:
                 yield Offer(partner, by_resource(give), by_resource(get), opening + rest)
 
 
-def _amounts(state: State, setup: Setup, partner: int, resource: int) -> range:
+def _amounts(state: State, setup: Setup, partner: int, resource: int, drafted: int) -> range:
     """Return what an offer could add to its maker's stock of one resource."""
 
     def most(giver: int, taker: int) -> int:
@@ -49,6 +49,5 @@ def _amounts(state: State, setup: Setup, partner: int, resource: int) -> range:
         passes = (resources.can_pass(state, setup, giver, taker, resource, n) for n in counts)
         return sum(itertools.takewhile(bool, passes))
 
-    give, get = int(state.give[resource]), int(state.get[resource])
-    lowest, highest = -most(state.active, partner), most(partner, state.active)
-    return range(get or lowest, (-give or highest) + 1)
+    lowest, highest = -most(state.seat, partner), most(partner, state.seat)
+    return range(drafted if drafted > 0 else lowest, (drafted if drafted < 0 else highest) + 1)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from compost_env.components import Components, default_components, load_components
+from compost_env.state import MAX_HISTORY
 from tabletop.errors import InputError, shown
 from tabletop.ruleset import MAX_TURNS, OnIllegal, Options
 from tabletop.schema import (
@@ -60,6 +61,11 @@ def _components(value: Any) -> Components | None:
     return load_components(value)
 
 
+def _later(default: int, description: str) -> Any:
+    """An option that came after a release is stored only if it is on, so no file changes."""
+    return Field(default, description=description, exclude_if=lambda value: value == default)
+
+
 class CompostOptions(Options):
     num_players: Annotated[int, whole(2, 5)] = Field(
         3, description="2 to 5; 2 to 4 in co-op; 2 in solo, where that is the default"
@@ -79,6 +85,15 @@ class CompostOptions(Options):
     last_round: Flag = Field(False, description="the others get a turn after the fifth organic")
     max_offers_per_turn: Annotated[int, whole(0, 100)] = Field(
         3, description="offers that a player may open in one turn, 0 to 100 (C8)"
+    )
+    counter_offers: Annotated[int, whole(0, 100)] = _later(
+        0, "how many times in a row an answer may be a new offer, 0 to 100 (C17); not in co-op"
+    )
+    menu_points: Annotated[int, whole(0, 99)] = _later(
+        1, "what an organic on a menu adds, 0 to 99, in a game that deals menus"
+    )
+    offer_history: Annotated[int, whole(0, MAX_HISTORY)] = _later(
+        0, f"the observation ends with so many of the latest offers, 0 to {MAX_HISTORY}"
     )
     max_turns: Annotated[int, whole(1, MAX_TURNS)] = Field(
         200, description="turns before the game is truncated, 1 to 1,000,000 (C13)"
@@ -124,6 +139,9 @@ class CompostOptions(Options):
         if self.cooperative and self.secret_menu == "hard":
             problem = f"'hard' needs secret menus, and mode {self.mode!r} deals them face up"
             raise InputError(f"{problem}; the choices are: false, true", ("secret_menu",))
+        if self.cooperative and self.counter_offers:
+            problem = f"mode {self.mode!r} has no offers to counter: a team trades with the supply"
+            raise InputError(problem, ("counter_offers",))
         if self.deals_menus:
             key = "mode" if self.cooperative else "secret_menu"
             self._check_enough(len(self.box.menus), "menus", key)

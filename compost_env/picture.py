@@ -3,16 +3,18 @@
 from typing import Any
 
 from compost_env import actions, art, render
-from compost_env.bin_picture import bin_height, bin_of, costs
+from compost_env.bin_picture import STRIP_COLOUR, bin_height, bin_of, costs
 from compost_env.components import Components
-from compost_env.ending import seats_named, unserved
+from compost_env.ending import hopeless, seats_named, unserved
 from compost_env.glossary import bug_words, card_words, predator_words
 from compost_env.rulebook import medal_bars
 from compost_env.state import DIE_NAMES, ORGANICS_TO_END, RESOURCE_NAMES
+from compost_env.table import maker_of
 from tabletop.drawing import widgets
 from tabletop.drawing.lettering import FAINT, INK, text, two_lines
 from tabletop.drawing.scene import Box, Gesture, Group, Moment, Path, Scene, Shape, disc, leaf
 from tabletop.drawing.widgets import ALERT, EDGE, GREEN, HEADING, NEWS, PAPER, panel
+from tabletop.guide import counted
 from tabletop.ruleset import Data
 
 COLUMN, GAP, TRAY = 380, 8, 92
@@ -96,8 +98,13 @@ def _drawn(moment: Moment, box: Components) -> list[Shape]:
         text(131, 39, name, 11.5, INK, True, "middle", room=116),
     ]
     if organic := box.organics.get(name):
-        shapes.append(text(131, 53, f"{organic.points} points", 10, anchor="middle"))
-        return shapes + costs(organic.model_dump(exclude={"points"}), 131, 68)
+        # In the bin it has the viewer's price, with any event. That is the only one to show.
+        card = next((c for pile in moment.table["bin"] for c in pile if c["organic"] == name), None)
+        if not (card or waiting):
+            return [*shapes, text(131, 56, "it has left the bin", 10, FAINT, anchor="middle")]
+        words = f"{card['points']} points" if card else f"printed: {organic.points} points"
+        cost = card["cost"] if card else organic.model_dump(exclude={"points"})
+        return [*shapes, text(131, 53, words, 10, anchor="middle"), *costs(cost, 131, 68)]
     lines = enumerate(two_lines(card_words(box, name), 11, 116))
     return shapes + [
         text(131, 56 + 14 * n, line, 11, anchor="middle", room=116) for n, line in lines
@@ -140,6 +147,8 @@ def _notices(ruleset: Any, table: Data) -> list[Block]:
         medals, hungry, deck = medal_bars(ruleset.catalog), unserved(table), len(table["deck"])
         lines.append((f"Team: {team['team_score']} points ({medals})", GREEN))
         menus = f"No menu card yet: {seats_named(hungry)}" if hungry else "All menus are served"
+        if lost := hopeless(table):
+            menus = f"No win is left: no menu card for {seats_named(lost)}"
         lines.append((f"{menus} · deck: {deck} left", ALERT if hungry or deck < 6 else GREEN))
     return [
         (
@@ -214,7 +223,7 @@ def _slot(cards: list[Data]) -> list[Shape]:
 
 
 def _offer(table: Data) -> Block:
-    offer, maker = table["offer"], table["turn_of"]
+    offer, maker = table["offer"], maker_of(table)
     verb = "offers" if table["decision"] == "answer offer" else "is building an offer to"
     shapes: list[Shape] = [
         Box(0, 0, COLUMN, NEWS, 9, "#fbeebb", INK, 2),
@@ -240,11 +249,29 @@ def legend(ruleset: Any) -> dict[str, Group]:
     marks = {
         **{f"The resource {name}": art.resource(name, 0, 0) for name in RESOURCE_NAMES},
         "An organic's points; its cost is under its name, with any event counted in": Group(points),
+        "The plain die lies on the left": Group(art.die("dry", False), -14, -14, 0.66),
+        "The abundance die lies on the right, and is the bonus die too": Group(
+            art.die("dry", True), -14, -14, 0.66
+        ),
         "The purple face, all, gives one of each": Group(art.die("all", True), -14, -14, 0.66),
         "The organic has an event": Group([art.event_mark(0, 0, 7)]),
+        "A strip under a card is an organic that it covers, with its points and cost": Group(
+            [
+                Box(-15, -4, 30, 16, 4, STRIP_COLOUR, FAINT),
+                Box(-15, -15, 30, 16, 4, widgets.CARD, EDGE),
+            ]
+        ),
     }
+    if ruleset.options.bug_powers:
+        yours = (
+            "Your bug's power stands under your hand, and the bin's costs and points count it in"
+        )
+        marks[yours] = Group([text(0, 5, "-1", 14, GREEN, True, "middle")])
     if ruleset.options.deals_menus:
-        marks["The organic is on this seat's menu"] = art.menu_mark(0, 0, 0)
+        bonus = counted(ruleset.options.menu_points, "more point")
+        marks[f"The organic is on this seat's menu, for {bonus}; your own are counted in"] = (
+            art.menu_mark(0, 0, 0)
+        )
     return marks | widgets.seat_marks()
 
 

@@ -9,17 +9,19 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator
 
-from compost_env import bin, chance, dealing, resources, rules
+from compost_env import bin, chance, dealing, history, resources, rules
 from compost_env.actions import DECISION_NAMES
 from compost_env.catalog import Catalog
 from compost_env.components import Face, Resources
 from compost_env.state import (
     DIE_NAMES,
     FACE_NAMES,
+    MAX_HISTORY,
     NONE,
     ORGANICS_TO_END,
     RESOURCE_NAMES,
     SEATS,
+    Answer,
     Kind,
     Phase,
     Place,
@@ -54,10 +56,20 @@ class Player(Schema):
     menu: Names | None = None
 
 
-class Offer(Schema):
+class Terms(Schema):
     partner: Seat
     give: Resources = Resources.model_construct()
     get: Resources = Resources.model_construct()
+
+
+class Offer(Terms):
+    maker: Seat | None = None
+    counters: OfferCount | None = None
+
+
+class PastOffer(Terms):
+    maker: Seat
+    answer: Annotated[str, one_of("accepted", "declined", "countered")]
 
 
 class Roll(Schema):
@@ -73,6 +85,7 @@ class Position(Schema):
     drawn: Name | None = None
     dice: Roll | None = None
     offer: Offer | None = None
+    history: Annotated[list[PastOffer], may_be_empty] = []  # noqa: RUF012
     offers_opened: OfferCount | None = None
     declined: list[OfferCount] | None = None
     players: list[Player] | None = None
@@ -108,6 +121,7 @@ class _Reader:
         self._read_drawn()
         self._read_deck()
         self._read_dice()
+        self._read_history()
         self._read_offers()
         if self.position.decision == "draw":
             log = new_logs(1, on=False)[0]
@@ -282,6 +296,21 @@ class _Reader:
             if state.faces[die] not in setup.faces[die, : setup.num_faces[die]]:
                 raise InputError("the die has no such face", ("dice", name))
 
+    def _read_history(self) -> None:
+        state, offers = self.state, self.position.history
+        for index, offer in enumerate(offers):
+            seats = offer.maker, offer.partner
+            if offer.maker == offer.partner or max(seats) >= self.setup.players:
+                raise InputError("needs two different seats of this game", ("history", index))
+            give, get = np.array([offer.give.amounts, offer.get.amounts])
+            if not (give.any() and get.any()) or (give * get).any():
+                problem = "needs something on each side, and no resource on both"
+                raise InputError(problem, ("history", index))
+            slot, state.offers_sent = index % MAX_HISTORY, index + 1
+            state.past_maker[slot], state.past_partner[slot] = seats
+            state.past_balance[slot] = get - give
+            state.past_answer[slot] = Answer[offer.answer.upper()]
+
     def _read_offers(self) -> None:
         position, state, setup = self.position, self.state, self.setup
         is_open = self._belongs_to("offer", "build offer", "answer offer")
@@ -301,20 +330,38 @@ class _Reader:
 
     def _read_open_offer(self, offer: Offer) -> None:
         state, setup = self.state, self.setup
-        if offer.partner == state.active or offer.partner >= setup.players:
+        maker = state.seat = state.active if offer.maker is None else offer.maker
+        if offer.partner == maker or offer.partner >= setup.players:
             raise InputError("must be another player's seat", ("offer", "partner"))
         state.partner = offer.partner
+        self._read_haggling(offer, maker)
         state.give[:], state.get[:] = offer.give.amounts, offer.get.amounts
         for resource, name in enumerate(RESOURCE_NAMES):
             give, get = state.give[resource], state.get[resource]
             if give and get:
                 raise InputError(f"{name} is on both sides", ("offer",))
             if not (
-                resources.can_pass(state, setup, state.active, state.partner, resource, give)
-                and resources.can_pass(state, setup, state.partner, state.active, resource, get)
+                resources.can_pass(state, setup, maker, state.partner, resource, give)
+                and resources.can_pass(state, setup, state.partner, maker, resource, get)
             ):
                 raise InputError(f"its giver lacks the {name}, or it passes the cap", ("offer",))
         if state.phase == Phase.ANSWER_OFFER:
             if not resources.can_send_offer(state):
                 raise InputError("each side needs at least one resource", ("offer",))
+            history.add_open_offer(state)
             state.seat = state.partner
+
+    def _read_haggling(self, offer: Offer, maker: int) -> None:
+        """The active bug makes the first offer, and then its two sides take turns (C17)."""
+        state, setup = self.state, self.setup
+        if state.active not in (maker, offer.partner) or maker >= setup.players:
+            problem = f"must be between seat {state.active}, whose turn it is, and another player"
+            raise InputError(problem, ("offer",))
+        counters = int(maker != state.active) if offer.counters is None else offer.counters
+        if counters > setup.max_counters:
+            problem = f"the option `counter_offers` allows {setup.max_counters} in a row"
+            raise InputError(f"{problem}, and this is number {counters}", ("offer",))
+        if counters % 2 != (maker != state.active):
+            problem = f"must be even for seat {state.active}'s offer, and odd for one to it"
+            raise InputError(problem, ("offer", "counters"))
+        state.counters, state.counter_maker = counters, maker if counters else 0

@@ -1,7 +1,7 @@
 """Compostate Bien in words: the table, and what happened."""
 
 from compost_env.state import DIE_NAMES, FACE_NAMES, RESOURCE_NAMES, SEATS, Event
-from compost_env.table import by_resource
+from compost_env.table import by_resource, maker_of, terms
 from tabletop.ruleset import Data
 
 
@@ -37,7 +37,7 @@ def _decision(table: Data) -> list[str]:
     if dice := table["dice"]:
         lines.append(f"Rolled: {dice['plain']} and {dice['abundance']}")
     if offer := table["offer"]:
-        lines.append(offer_words(table["turn_of"], offer))
+        lines.append(offer_words(maker_of(table), offer))
     if table["decision"] == "chance":
         return [*lines, "The game waits for chance."]
     return [*lines, f"Seat {table['seat']} to decide: {table['decision']}"]
@@ -118,14 +118,15 @@ def _facts_and_words(
             facts = {"give": {paid: second}, "get": {taken: 1}}
             return facts, f"{who} trades {second} {paid} for 1 {taken} with the supply."
         case Event.OFFER:
-            give = by_resource([max(-amount, 0) for amount in details[1:]])
-            get = by_resource([max(amount, 0) for amount in details[1:]])
-            facts = {"partner": first, "give": give, "get": get}
+            facts = {"partner": first} | terms(details[1:])
             return facts, offer_words(seat, facts)
         case Event.WITHDRAW:
             return {"partner": first}, f"{who} withdraws an offer to seat {first}."
         case Event.ANSWER:
             facts = {"maker": first, "accepted": bool(second)}
+            if third:
+                words = f"{who} declines seat {first}'s offer, to make a counter-offer."
+                return facts | {"countered": True}, words
             return facts, f"{who} {'accepts' if second else 'declines'} seat {first}'s offer."
         case Event.ROLL:
             die, face = DIE_NAMES[first], FACE_NAMES[second]

@@ -114,7 +114,19 @@ def trade_with_supply(state: State, setup: Setup, paid: int, taken: int, log: Re
     note(log, Event.SUPPLY_TRADE.value, state.active, paid, rate, taken)
 
 
-# Negotiation (C7)
+# Negotiation (C7, C17)
+
+
+@compiled
+def maker(state: State) -> int:
+    """The seat that makes the open offer."""
+    return wide(state.counter_maker) if state.counters else state.active
+
+
+@compiled
+def rival(state: State) -> int:
+    """The seat that the active bug bargains with."""
+    return maker(state) if state.partner == state.active else state.partner
 
 
 @compiled
@@ -138,16 +150,22 @@ def can_open_offer(state: State, setup: Setup, partner: int) -> bool:
 
 
 @compiled
+def can_counter(state: State, setup: Setup) -> bool:
+    """An offer that could be sent shows that some one-for-one swap would be legal."""
+    return state.counters < setup.max_counters
+
+
+@compiled
 def can_give_more(state: State, setup: Setup, resource: int) -> bool:
     count = wide(state.give[resource]) + 1
-    passes = can_pass(state, setup, state.active, state.partner, resource, count)
+    passes = can_pass(state, setup, maker(state), state.partner, resource, count)
     return passes and state.get[resource] == 0
 
 
 @compiled
 def can_get_more(state: State, setup: Setup, resource: int) -> bool:
     count = wide(state.get[resource]) + 1
-    passes = can_pass(state, setup, state.partner, state.active, resource, count)
+    passes = can_pass(state, setup, state.partner, maker(state), resource, count)
     return passes and state.give[resource] == 0
 
 
@@ -163,8 +181,8 @@ def offer_balance(state: State) -> Amounts:
 
 
 @compiled
-def exchange(state: State, partner: int, balance: Amounts) -> None:
-    """Carry out a trade that adds `balance` to the active bug's hand."""
+def exchange(state: State, seat: int, partner: int, balance: Amounts) -> None:
+    """Carry out a trade that adds `balance` to the hand of `seat`."""
     for resource in range(RESOURCES):
-        state.hands[state.active, resource] += balance[resource]
+        state.hands[seat, resource] += balance[resource]
         state.hands[partner, resource] -= balance[resource]

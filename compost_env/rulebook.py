@@ -3,7 +3,6 @@
 from typing import Any
 
 from compost_env.catalog import Catalog
-from compost_env.components import Components
 from compost_env.glossary import bug_words, predator_words
 from compost_env.state import DIE_NAMES, MEDAL_NAMES, ORGANICS_TO_END, SUPPLY_RATE
 from tabletop.guide import counted, listed
@@ -17,9 +16,9 @@ VARIANTS: dict[str, dict[Any, str]] = {
     },
     "secret_menu": {
         False: "Nobody has a secret menu.",
-        True: "Each bug has a secret menu of three organics, each worth 1 more point to it.",
+        True: "Each bug has a secret menu of three organics, each worth {bonus} to it.",
         "hard": "Each bug has a secret menu of three organics. An organic on any bug's menu is "
-        "worth 1 more point to whoever composts it.",
+        "worth {bonus} to whoever composts it.",
     },
     "bug_powers": {False: "All bugs play alike.", True: "Each bug has a power of its own."},
     "predator": {None: "No predator changes the rules.", "random": "One is picked at random."},
@@ -31,13 +30,24 @@ VARIANTS: dict[str, dict[Any, str]] = {
 }
 
 
-def choice_words(box: Components, option: str, value: Any) -> str:
+def choice_words(options: Any, option: str, value: Any) -> str:
+    box = options.box
     if option == "predator" and value in box.predators:
         return f"With this predator, {predator_words(box, value, whole=True)}."
     if option == "max_offers_per_turn":
         offers = counted(value, "offer") if value else "no offers"
         return f"A bug may make {offers} to its rivals in a turn."
-    return "" if isinstance(value, list) else VARIANTS.get(option, {}).get(value, "")
+    if option == "counter_offers":
+        return _haggling(value) or "An offer can only be accepted or declined."
+    if option == "menu_points":
+        return f"An organic on a menu is worth {counted(value, 'more point')}."
+    words = "" if isinstance(value, list) else VARIANTS.get(option, {}).get(value, "")
+    return words.format(bonus=counted(options.menu_points, "more point"))
+
+
+def _haggling(counters: int) -> str:
+    words = "Whoever is to answer an offer may make a counter-offer to its maker instead"
+    return f"{words}, up to {counted(counters, 'time')} in a row." if counters else ""
 
 
 def medal_bars(catalog: Catalog) -> str:
@@ -73,6 +83,7 @@ def rules(catalog: Catalog, options: Any, table: Data) -> dict[str, str]:
             if offers
             else ""
         ),
+        "Counter-offers": _haggling(int(catalog.setup.max_counters)),
         "Roll": " ".join(["You take what both dice show; all is one of each resource.", *dice]),
         "Compost": "You pay a top organic's cost and take its points. Then every bug rolls the "
         "abundance die for a bonus.",
@@ -103,8 +114,9 @@ def _goal(catalog: Catalog, options: Any) -> str:
 
 def _menus(options: Any) -> str:
     if options.cooperative:
-        return "Each bug has an open menu of three organics, each worth 1 more point to it."
-    return VARIANTS["secret_menu"][options.secret_menu] if options.secret_menu else ""
+        bonus = counted(options.menu_points, "more point")
+        return f"Each bug has an open menu of three organics, each worth {bonus} to it."
+    return choice_words(options, "secret_menu", options.secret_menu) if options.secret_menu else ""
 
 
 def _faces(faces: list[str]) -> str:

@@ -1,6 +1,6 @@
-"""A turn of Compostate Bien, step by step. C1 to C14 are the rulings in docs/compost.md."""
+"""A turn of Compostate Bien, step by step. C1 to C17 are the rulings in docs/compost.md."""
 
-from compost_env import bin, resources
+from compost_env import bin, history, resources
 from compost_env.resources import as_amounts, face_amounts, gain
 from compost_env.scoring import end_game
 from compost_env.state import (
@@ -9,6 +9,7 @@ from compost_env.state import (
     ORGANICS_TO_END,
     PLAIN_DIE,
     PURPLE,
+    Answer,
     Chance,
     Event,
     Kind,
@@ -115,25 +116,42 @@ def open_offer(state: State, partner: int) -> None:
 
 
 @compiled
+def open_counter_offer(state: State, log: Record) -> None:
+    """The offer is off the table, and its two sides change roles (C17)."""
+    maker = resources.maker(state)
+    note(log, Event.ANSWER.value, state.partner, maker, wide(0), wide(1))
+    history.set_answer(state, Answer.COUNTERED.value)
+    state.give[:] = 0
+    state.get[:] = 0
+    state.counters += 1
+    state.counter_maker, state.partner, state.phase = state.partner, maker, Phase.BUILD_OFFER
+
+
+@compiled
 def send_offer(state: State, log: Record) -> None:
     dry, wet, oxygen = resources.offer_balance(state)
-    note(log, Event.OFFER.value, state.active, state.partner, dry, wet, oxygen)
+    note(log, Event.OFFER.value, resources.maker(state), state.partner, dry, wet, oxygen)
+    history.add_open_offer(state)
     state.seat, state.phase = state.partner, Phase.ANSWER_OFFER
 
 
 @compiled
 def withdraw_offer(state: State, log: Record) -> None:
-    note(log, Event.WITHDRAW.value, state.active, state.partner)
+    """Haggling that ends with no trade counts as one refusal by the rival (C17)."""
+    note(log, Event.WITHDRAW.value, resources.maker(state), state.partner)
+    state.declined[resources.rival(state)] += state.counters > 0
     close_offer(state)
 
 
 @compiled
 def answer_offer(state: State, accepted: bool, log: Record) -> None:
-    note(log, Event.ANSWER.value, state.partner, state.active, wide(accepted))
+    maker = resources.maker(state)
+    note(log, Event.ANSWER.value, state.partner, maker, wide(accepted))
+    history.set_answer(state, Answer.ACCEPTED.value if accepted else Answer.DECLINED.value)
     if accepted:
-        resources.exchange(state, state.partner, resources.offer_balance(state))
+        resources.exchange(state, maker, state.partner, resources.offer_balance(state))
     else:
-        state.declined[state.partner] += 1
+        state.declined[resources.rival(state)] += 1
     close_offer(state)
 
 
@@ -142,7 +160,7 @@ def close_offer(state: State) -> None:
     """Trading resumes after any outcome (C7)."""
     state.give[:] = 0
     state.get[:] = 0
-    state.partner = 0
+    state.partner = state.counters = state.counter_maker = 0
     state.seat, state.phase = state.active, Phase.TRADE
 
 

@@ -12,6 +12,7 @@ from compost_env import (
     chance,
     dealing,
     glossary,
+    history,
     observation,
     offers,
     position,
@@ -20,12 +21,12 @@ from compost_env import (
     table,
 )
 from compost_env.catalog import Catalog
-from compost_env.generator import NAME, TEST_SETS, number_in
+from compost_env.generator import GENERATORS, NAME, ORGANICS, TEST_SETS, number_in
 from compost_env.guide import CompostGuide
 from compost_env.options import PLAYER_RANGES, CompostOptions
 from compost_env.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
 from compost_env.whole_offers import WHOLE_OFFERS
-from tabletop.errors import InputError
+from tabletop.errors import InputError, warn
 from tabletop.jit import Array
 from tabletop.kernels import Chance, Kernels
 from tabletop.ruleset import Data, Offer, Ruleset
@@ -43,6 +44,8 @@ class Compost(Ruleset):
     format_1_layout = Path(__file__).with_name("state_format_1.json")
     observation_fields = observation.OBSERVATION_FIELDS
     state_fields = observation.STATE_FIELDS
+    past_offer_fields = history.OFFER_FIELDS
+    generators = GENERATORS
     macros = WHOLE_OFFERS
     kernels = Kernels(
         state_dtype=STATE,
@@ -56,6 +59,7 @@ class Compost(Ruleset):
         deal_hidden=dealing.deal_hidden,
         observe=observation.observe,
         observe_all=observation.observe_all,
+        observe_history=history.observe,
         chance=Chance(
             MAX_CARDS + 1,
             chance.list_outcomes,
@@ -73,12 +77,20 @@ class Compost(Ruleset):
     def __init__(self, options: CompostOptions) -> None:
         self.catalog = Catalog(options)
         self.cooperative = options.cooperative
+        self.counter_offers, self.offer_history = options.counter_offers, options.offer_history
         self.guide = CompostGuide(self.catalog, options)
         super().__init__(options)
         self.has_secrets = bool(self.setup.deals_menus) and not self.cooperative
 
     def build_setups(self) -> Array:
         return self.catalog.setups
+
+    @classmethod
+    def create(cls, **options: Any) -> Self:
+        ruleset = super().create(**options)
+        if ruleset.options.menu_points != 1 and not ruleset.options.deals_menus:
+            warn("menu_points changes nothing without menus; add secret_menu=True")
+        return ruleset
 
     @classmethod
     def from_written(cls, options: Data) -> Self:
@@ -90,13 +102,13 @@ class Compost(Ruleset):
     def components_hash(self) -> str:
         return self.catalog.box.hash
 
-    def generated(self, number: int) -> Self:
-        return self.create(**self.written_options() | {"components": f"generated:{number}"})
+    def generated(self, number: int, generator: str = "generated") -> Self:
+        return self.from_written(self.written_options() | {"components": f"{generator}:{number}"})
 
     def may_be_generated(self) -> bool:
         box, default = self.catalog.box, self.create().catalog.box
-        renamed = box.organics.keys() != default.organics.keys()
-        return not (box.origin or renamed or box.organics == default.organics)
+        alike = box.organics.keys() <= default.organics.keys() and len(box.organics) in ORGANICS
+        return alike and not box.origin and box.organics != default.organics
 
     def test_components(self) -> str | None:
         origin = self.catalog.box.origin
@@ -111,6 +123,8 @@ class Compost(Ruleset):
             "predator": [None, "random", *self.catalog.box.predators],
             "last_round": [False, True],
             "max_offers_per_turn": [0, 1, 3, 10],
+            "counter_offers": [0, 1, 2, 4],
+            "menu_points": [1, 3, 5],
         }
         for key, values in choices.items():
             if (own := getattr(self.options, key)) not in values:
@@ -139,7 +153,7 @@ class Compost(Ruleset):
         """A supply trade shrinks a hand, and only an offer can fill it again."""
         box, offers = self.catalog.box, self.options.max_offers_per_turn
         hand = RESOURCES * int(self.setup.cap.max())
-        trading = (offers + 1) * hand + offers * (hand + 3)
+        trading = (offers + 1) * hand + offers * (self.counter_offers + 1) * (hand + 3)
         dice = 3 + self.num_players + int(self.setup.extra_bonus_dice.max())
         return len(box.events) + 2 + trading + dice + 3
 
@@ -166,7 +180,7 @@ class Compost(Ruleset):
         return importlib.import_module("compost_env.picture")
 
     def write_position(self, state: State) -> Data:
-        return table.write_position(state, self.catalog)
+        return table.write_position(state, self.catalog, self.offer_history)
 
     def read_position(self, data: Any, state: State, seed: int) -> None:
         position.read_position(data, state, self.catalog, seed)

@@ -29,8 +29,8 @@ def menu_points(state: State, setup: Setup, seat: int, organic: int, observer: i
     if setup.hard_menus and sees_all_menus(state, setup, observer):
         for other in range(setup.players):
             if state.menu[other] == menu:
-                return 1
-    return wide(known_menu(state, setup, seat, observer) == menu)
+                return setup.menu_points
+    return setup.menu_points if known_menu(state, setup, seat, observer) == menu else 0
 
 
 @compiled

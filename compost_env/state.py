@@ -30,7 +30,7 @@ ORGANICS_TO_END = 5
 MENU_SIZE = 3
 SUPPLY_RATE = 3
 
-# These limits keep a state under 1 KB, and every number inside its field.
+# These limits keep a state near 1 KB, and every number inside its field.
 MAX_ORGANICS = 100
 MAX_EVENTS = 100
 MAX_RECYCLABLES = 3
@@ -39,6 +39,7 @@ MAX_MENUS = MAX_ORGANICS // MENU_SIZE
 MAX_POWERS = 100
 """The most bugs, and the most predators."""
 MAX_FACES = 100
+MAX_HISTORY = 16
 
 State: TypeAlias = Record
 Setup: TypeAlias = Record
@@ -88,6 +89,15 @@ class Place(enum.IntEnum):
     COMPOSTED = 3  # + the seat
 
 
+class Answer(enum.IntEnum):
+    """How an offer that was sent has been met."""
+
+    AWAITED = 0
+    ACCEPTED = 1
+    DECLINED = 2
+    COUNTERED = 3
+
+
 class Event(enum.IntEnum):
     TURN = 0  # its number
     DRAW = 1  # the card
@@ -98,7 +108,7 @@ class Event(enum.IntEnum):
     SUPPLY_TRADE = 6  # the resource paid, how many, the resource taken
     OFFER = 7  # the partner, then dry, wet, oxygen: what the offer gives is negative
     WITHDRAW = 8  # the partner
-    ANSWER = 9  # whose offer, whether it is accepted
+    ANSWER = 9  # whose offer, whether it is accepted, whether a counter-offer is opened
     ROLL = 10  # the die, its face
     COMPOST = 11  # the organic, its event, its space
     STEAL = 12  # the resource, how many
@@ -114,7 +124,7 @@ STATE = record_dtype(
         ("active", np.int64),  # whose turn it is: the partner decides when an offer is answered
         ("drawn", np.int64),  # the card that waits to cover or be anchored
         ("predator", np.int64),
-        ("partner", np.int64),
+        ("partner", np.int64),  # whom the open offer is to
         ("deck_size", np.int64),
         ("extra_dice", np.uint64, (SEATS,)),  # bonus dice and rerolls do not shift the main rolls
         ("hands", np.int16, (SEATS, RESOURCES)),
@@ -136,6 +146,13 @@ STATE = record_dtype(
         ("deck", np.uint8, (MAX_CARDS,)),  # the last card is the top one
         ("die", np.int8),  # the die that is being rolled
         ("bonus_dice", np.int8),  # those that are still to roll
+        ("counters", np.int8),  # the open offer is this many counter-offers into its haggling
+        ("counter_maker", np.int8),  # who makes it, if it is a counter-offer
+        ("offers_sent", np.int32),  # in the whole game; the latest stand in a ring, below
+        ("past_maker", np.int8, (MAX_HISTORY,)),
+        ("past_partner", np.int8, (MAX_HISTORY,)),
+        ("past_balance", np.int8, (MAX_HISTORY, RESOURCES)),  # what each adds to its maker's hand
+        ("past_answer", np.int8, (MAX_HISTORY,)),
     ]
 )
 
@@ -145,6 +162,8 @@ SETUP = record_dtype(
         # Options
         ("spaces", np.int64),
         ("max_offers", np.int64),
+        ("max_counters", np.int64),
+        ("menu_points", np.int64),
         ("coop", np.bool_),
         ("deals_menus", np.bool_),
         ("hard_menus", np.bool_),

@@ -1,6 +1,6 @@
 """A state by name: the whole of it as a position, or what a seat sees of it as a table."""
 
-from compost_env import bin, resources, rules, scoring
+from compost_env import bin, history, resources, rules, scoring
 from compost_env.actions import DECISION_NAMES
 from compost_env.catalog import Catalog
 from compost_env.state import (
@@ -9,6 +9,7 @@ from compost_env.state import (
     MEDAL_NAMES,
     NONE,
     RESOURCE_NAMES,
+    Answer,
     Phase,
     Place,
     Setup,
@@ -29,7 +30,19 @@ def by_resource(amounts: Array | tuple[int, ...] | list[int]) -> dict[str, int]:
     return {name: int(amount) for name, amount in zip(RESOURCE_NAMES, amounts, strict=True)}
 
 
-def write_position(state: State, catalog: Catalog) -> Data:
+def terms(balance: list[int]) -> Data:
+    """Split what an offer adds to its maker's hand into its two sides."""
+    sides = {"give": -1, "get": 1}
+    return {key: by_resource([max(sign * n, 0) for n in balance]) for key, sign in sides.items()}
+
+
+def maker_of(table: Data) -> int:
+    """Return who makes a table's open offer. Only a counter-offer names its maker."""
+    offer: Data = table["offer"] or {}
+    return offer["maker"] if "maker" in offer else table["turn_of"]
+
+
+def write_position(state: State, catalog: Catalog, past_offers: int) -> Data:
     setup, names = catalog.setup, catalog.cards
 
     def card(organic: int) -> str | Data:
@@ -46,6 +59,7 @@ def write_position(state: State, catalog: Catalog) -> Data:
         for seat in range(setup.players)
     ]
     return _turn(state, catalog) | {
+        **_without_blanks({"history": _history(state, past_offers)}),
         "players": [_without_blanks(player) for player in players],
         "bin": [[card(organic) for organic in _pile(state, at)] for at in range(setup.spaces)],
         "deck": [names[card] for card in state.deck[: state.deck_size][::-1]],
@@ -140,8 +154,22 @@ def _turn(state: State, catalog: Catalog) -> Data:
             "give": by_resource(state.give),
             "get": by_resource(state.get),
         }
+        if state.counters:
+            turn["offer"] |= {"maker": int(state.counter_maker), "counters": int(state.counters)}
     always = {"turn": int(state.turn), "turn_of": int(state.active)}
     return always | {"decision": decision_name(state)} | _without_blanks(turn)
+
+
+def _history(state: State, count: int) -> list[Data]:
+    """Return those of the latest offers that have been answered, oldest first."""
+    slots = [history.slot(state, age) for age in range(min(count, state.offers_sent))]
+    return [
+        {"maker": int(state.past_maker[slot]), "partner": int(state.past_partner[slot])}
+        | terms(state.past_balance[slot].tolist())
+        | {"answer": Answer(state.past_answer[slot]).name.lower()}
+        for slot in reversed(slots)
+        if state.past_answer[slot] != Answer.AWAITED
+    ]
 
 
 def _without_blanks(fields: Data) -> Data:

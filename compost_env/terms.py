@@ -9,7 +9,9 @@ from tabletop.view import View
 
 _SEAT = r"\b(?:(?:to|with) seat|to|seat) ([0-9]{1,3})\b"
 _FOR = r"\b(?:in (?:exchange|return) for|for|and get|get)\b"
-_FILLER = r"\b(?:offer|make|trade|swap|give|and|plus|of|x|units?|their|his|her|its)\b"
+_FILLER = r"\b(?:offer|make|trade|swap|give|and|plus|of|x|units?)\b"
+_WHOSE = r"\b(?:my|our)\b", r"\b(?:their|your|his|her|its)\b"
+"""These may stand on the side that is given, and on the side that is got."""
 _AMOUNT = r"(?:([0-9]{1,3}) )?([^\W0-9]+)"
 
 
@@ -25,8 +27,13 @@ def terms_in(phrase: str, view: View) -> Terms | None:
     """Read "offer 2 dry for 1 wet to seat 1". The seat may be left out if there is only one."""
     seats = re.findall(_SEAT, phrase)
     sides = [re.sub(_FILLER, " ", side) for side in re.split(_FOR, re.sub(_SEAT, " ", phrase))]
+    if len(sides) != 2:
+        return None
+    sides = [re.sub(whose, " ", side) for whose, side in zip(_WHOSE, sides, strict=True)]
+    if re.search("|".join(_WHOSE), " ".join(sides)):
+        raise InputError("name what you give first: offer WHAT YOU GIVE for WHAT YOU GET")
     named = all(any(map(_resource, side.split())) for side in sides)
-    if len(sides) != 2 or "supply" in phrase or not (named or seats or "offer" in phrase):
+    if "supply" in phrase or not (named or seats or "offer" in phrase):
         return None
     if not phrase.startswith("offer") and not all(_could_be_amounts(side) for side in sides):
         return None
@@ -38,7 +45,10 @@ def terms_in(phrase: str, view: View) -> Terms | None:
 
 
 def _resource(word: str) -> str | None:
-    return next((name for name in RESOURCE_NAMES if word in (name[: len(word)], f"{name}s")), None)
+    spelt = {
+        each: name for name in RESOURCE_NAMES for each in (name[0], name[:3], name, f"{name}s")
+    }
+    return spelt.get(word)
 
 
 def _could_be_amounts(side: str) -> bool:

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from compost_env import actions, offers, resources, rules
-from compost_env.state import RESOURCES, SEATS, Phase, Setup, State
-from tabletop.jit import Array, compiled, from_bytes, kernel
+from compost_env import actions, history, offers, resources, rules
+from compost_env.state import RESOURCES, SEATS, Answer, Phase, Setup, State
+from tabletop.jit import Array, compiled, from_bytes, kernel, wide
 from tabletop.macros import NO_ACTION, Macros
 from tabletop.ruleset import Ruleset
 from tabletop.state import seat_after
@@ -43,9 +43,9 @@ def possible_amounts(state: State, setup: Setup, partner: int, resource: int) ->
     """Return a bit set of what an offer may add to its maker's resource, from -`MOST` up."""
     amounts = 1 << MOST
     for count in range(1, MOST + 1):
-        if resources.can_pass(state, setup, state.active, partner, resource, count):
+        if resources.can_pass(state, setup, state.seat, partner, resource, count):
             amounts |= 1 << (MOST - count)
-        if resources.can_pass(state, setup, partner, state.active, resource, count):
+        if resources.can_pass(state, setup, partner, state.seat, resource, count):
             amounts |= 1 << (MOST + count)
     return amounts
 
@@ -58,7 +58,7 @@ def allow(states: Array, setups: Array, rows: Array, masks: Array) -> None:
         for distance in range(setup.players - 1):
             if mask[actions.OPEN_OFFER + distance]:
                 mask[actions.OPEN_OFFER + distance] = False
-                partner = seat_after(setup, state.active, distance + 1)
+                partner = seat_after(setup, state.seat, distance + 1)
                 dry = possible_amounts(state, setup, partner, 0)
                 wet = possible_amounts(state, setup, partner, 1)
                 oxygen = possible_amounts(state, setup, partner, 2)
@@ -88,7 +88,7 @@ def rewind(states: Array, ruleset: Ruleset) -> tuple[Array, Array]:
     drafts = np.flatnonzero(states["phase"] == Phase.BUILD_OFFER.value)
     if len(drafts):
         states = from_bytes(states.tobytes(), states.dtype)
-        distances = (states["partner"] - states["active"]) % ruleset.num_players
+        distances = (states["partner"] - states["seat"]) % ruleset.num_players
         keys = np.column_stack([distances, states["get"] - states["give"]])[drafts].tolist()
         for row, key in zip(drafts.tolist(), keys, strict=True):
             steps[row] = _CONTINUATIONS.get(tuple(key), NO_ACTION)
@@ -101,12 +101,33 @@ def reopen(states: Array, setups: Array, rows: Array) -> None:
     """Take back the open offer of each of these games, as if it had never been opened."""
     for row in rows:
         state = states[row]
-        rules.close_offer(state)
-        state.offers_opened -= 1
+        if state.counters:
+            restore_countered_offer(state)
+        else:
+            rules.close_offer(state)
+            state.offers_opened -= 1
         state.num_legal = 0
-        actions.list_trades(state, setups[0])
+        actions.list_actions(state, setups[0])
+
+
+@compiled
+def restore_countered_offer(state: State) -> None:
+    state.counters -= 1
+    state.counter_maker = state.partner if state.counters else 0
+    state.partner, state.phase = state.seat, Phase.ANSWER_OFFER
+    history.set_answer(state, Answer.AWAITED.value)
+    for resource, amount in enumerate(state.past_balance[history.slot(state, wide(0))]):
+        state.give[resource], state.get[resource] = max(-amount, 0), max(amount, 0)
 
 
 WHOLE_OFFERS = Macros(
-    FIRST, SEQUENCES, allow, rewind, actions.WITHDRAW, {"max_offers_per_turn": 0}, actions.ACCEPT
+    FIRST,
+    SEQUENCES,
+    allow,
+    rewind,
+    actions.WITHDRAW,
+    {"max_offers_per_turn": 0},
+    actions.ACCEPT,
+    actions.DECLINE,
+    np.tile(BALANCES, (SEATS - 1, 1)),
 )

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabletop.jit import Array, Record, compiled, record_dtype
+from tabletop.jit import Record, compiled, record_dtype
 
 
 class Field(NamedTuple):
@@ -44,7 +44,7 @@ class Fields(Mapping[str, slice]):
         """A bit set of these fields, for `wants`. Any field after the 62nd is always computed."""
         return sum(1 << number for number, name in enumerate(self) if name in names and number < 62)
 
-    def unpack(self, vectors: Array) -> dict[str, Array]:
+    def unpack(self, vectors: Any) -> dict[str, Any]:
         """Every part of one vector, or of a stack of them, in its own shape."""
         return {
             field.name: vectors[..., self[field.name]].reshape(vectors.shape[:-1] + field.shape)

@@ -17,7 +17,7 @@ from tabletop.rendering import RECENT, svg_of
 from tabletop.rng import MAX_SEED, checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.schema import Schema, whole, with_field_keys
-from tabletop.state import COMMON
+from tabletop.state import COMMON, MAX_SEATS
 from tabletop.view import View
 
 FORFEITED = -1
@@ -29,6 +29,14 @@ _LEGAL, _CHANCE = _OFFSETS["legal"], _OFFSETS["chance"]
 _SEAT, _PLAYING, _NUM_LEGAL = (_OFFSETS[name] // 8 for name in ("seat", "playing", "num_legal"))
 
 
+class Handover(Schema):
+    """Another player took a seat over, once so many moves had been played."""
+
+    move: Annotated[int, whole(0, 2**31)]
+    seat: Annotated[int, whole(0, MAX_SEATS - 1)]
+    name: str
+
+
 class _Record(Schema):
     huerta: str = ""
     options: dict[str, Any] = {}  # noqa: RUF012
@@ -36,6 +44,7 @@ class _Record(Schema):
     position: dict[str, Any] | None = None
     chance: str = "seeded"
     names: list[str] = []  # noqa: RUF012
+    handovers: list[Handover] = []  # noqa: RUF012
     actions: list[Annotated[int, whole(FORFEITED, 255)]]
 
 
@@ -47,7 +56,8 @@ class Game:
 
     ruleset_type: ClassVar[type[Ruleset]]
     names: Sequence[str] = ()
-    """A record keeps these names of the players, by seat."""
+    """A record keeps these names of the players who began, by seat."""
+    handovers: Sequence[Handover] = ()
     _explicit = False
     _begun = True
     """This is false until an explicit game's first action."""
@@ -102,7 +112,15 @@ class Game:
                 raise error.within("position") from None
             if len(read.names) not in (0, ruleset.num_players):
                 raise InputError(f"must name {ruleset.num_players} players", ("names",))
-            game.names = read.names
+            if any(
+                each.seat >= len(read.names) or each.move > len(read.actions)
+                for each in read.handovers
+            ):
+                raise InputError("must be of this game's named seats and moves", ("handovers",))
+            game.names, game.handovers = (
+                read.names,
+                sorted(read.handovers, key=lambda each: each.move),
+            )
             for number, action in enumerate(read.actions[:moves]):
                 try:
                     game.replay(action)
@@ -363,7 +381,21 @@ class Game:
             record["chance"] = "explicit"
         if self.names:
             record["names"] = list(self.names)
+        if self.handovers:
+            record["handovers"] = [each.model_dump() for each in self.handovers]
         return record | {"actions": self._actions.copy()}
+
+    def names_after(self, moves: int) -> list[str]:
+        """Who has each seat once so many moves have been played."""
+        later = {each.seat: each.name for each in self.handovers if each.move <= moves}
+        return [later.get(seat, name) for seat, name in enumerate(self.names)]
+
+    def credits(self) -> list[str]:
+        """Everybody who played in each seat, in one name for it."""
+        names = list(self.names)
+        for each in self.handovers:
+            names[each.seat] += f", then {each.name} from move {each.move}"
+        return names
 
     def _position_of(self, states: Array) -> Data:
         return heading("position", self.ruleset.version) | self.ruleset.write_position(states[0])

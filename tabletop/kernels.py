@@ -65,8 +65,8 @@ def was_truncated(state: Record, setup: Record) -> bool:
 
 
 @compiled
-def _no_description(state: Record, setup: Record, seat: int, out: Record) -> None:
-    """The kind of chance says all."""
+def _no_description(state: Record, setup: Record, seat: int, out: Any) -> None:
+    """The game has nothing to add."""
 
 
 class Chance(NamedTuple):
@@ -112,6 +112,7 @@ class Kernels:
     - `conceal(state, setup, seat)`: erase what `seat` cannot know, the streams included.
     - `deal_hidden(state, setup, seed)`: deal what was erased at random.
     - `observe(state, setup, seat, out)` and `observe_all(state, setup, out)`: fill a zeroed record.
+    - `observe_history(state, setup, seat, vector)`, if it has `offer_history`: fill that field.
     - `chance`, if its games can stop at each die and draw. `deal` and `apply` then stop there too.
     """
 
@@ -130,6 +131,7 @@ class Kernels:
         observe: Rule,
         observe_all: Rule,
         chance: Chance = NO_CHANCE,
+        observe_history: Rule = _no_description,
     ) -> None:
         self.num_outcomes, list_outcomes, sample, resolve, kinds, more, describe = chance
         self.waits = "decision", *kinds
@@ -137,6 +139,7 @@ class Kernels:
         self.chance_fields = Fields(waits_for, *more)
         """These are computed only if they are asked for by name."""
         chance_dtype, observation_size = self.chance_fields.dtype, observation_fields.size
+        chance_size, overview_size = self.chance_fields.size, state_fields.size
         blank = np.zeros(1, state_dtype)
         observation_dtype, overview_dtype = observation_fields.dtype, state_fields.dtype
 
@@ -198,18 +201,20 @@ class Kernels:
         @compiled
         def write_observation(state: Record, setup: Record, seat: int, vector: Array) -> None:
             vector[:] = 0.0
-            observe(state, setup, seat, vector.view(observation_dtype)[0])
+            observe(state, setup, seat, vector[:observation_size].view(observation_dtype)[0])
+            if len(vector) > observation_size:
+                observe_history(state, setup, seat, vector[observation_size:])
 
         @compiled
         def write_selected(
             state: Record, setup: Record, seat: int, places: Array, scratch: Array, vector: Array
         ) -> None:
             """`places` picks from the observation and the chance fields, if the setup `selects`."""
-            whole = scratch[:observation_size] if setup.selects else vector
+            whole = scratch[:-chance_size] if setup.selects else vector
             write_observation(state, setup, seat, whole)
             if setup.selects:
-                scratch[observation_size:] = 0.0
-                waiting = scratch[observation_size:].view(chance_dtype)[0]
+                scratch[-chance_size:] = 0.0
+                waiting = scratch[-chance_size:].view(chance_dtype)[0]
                 waiting.waits_for[state.chance] = 1.0
                 describe(state, setup, seat, waiting)
                 for index in range(len(places)):
@@ -245,8 +250,9 @@ class Kernels:
                 write_mask(states[0], seat, mask)
 
         @kernel
-        def relist_one(states: Array, setups: Array) -> None:
-            relist(states[0], setups[0])
+        def relist_rows(states: Array, setups: Array) -> None:
+            for row in range(len(states)):
+                relist(states[row], setups[0])
 
         @kernel
         def reseed_one(states: Array, setups: Array, seed: Any) -> None:
@@ -257,7 +263,7 @@ class Kernels:
             for row in range(len(states)):
                 imagine(states[row], setups[0], seeds[row])
 
-        self.step_one, self.observe_one, self.relist_one = step_one, observe_one, relist_one
+        self.step_one, self.observe_one, self.relist_rows = step_one, observe_one, relist_rows
         self.step_once, self.reseed_one, self.imagine_rows = step_once, reseed_one, imagine_rows
 
         # Chosen rows of an array of games.
@@ -284,7 +290,10 @@ class Kernels:
         @kernel
         def overview_rows(states: Array, setups: Array, out: Array) -> None:
             for row in range(len(states)):
-                observe_all(states[row], setups[0], out[row].view(overview_dtype)[0])
+                state, vector = states[row], out[row]
+                observe_all(state, setups[0], vector[:overview_size].view(overview_dtype)[0])
+                if len(vector) > overview_size:
+                    observe_history(state, setups[0], wide(0), vector[overview_size:])
 
         @kernel
         def conceal_rows(

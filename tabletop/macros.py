@@ -40,6 +40,9 @@ class Macros:
     """Under these options the game has no offers."""
     accept: int = NO_ACTION
     """This action accepts an offer. Afterstates need it."""
+    decline: int = NO_ACTION
+    balances: Any = None
+    """(M, resources): what each macro-action adds to its maker's hand, if it is accepted."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "__module__", self.rewind.__module__)

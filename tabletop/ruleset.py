@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
+from tabletop import fields
 from tabletop.errors import InputError, printable, shown, warn
 from tabletop.fields import Fields
 from tabletop.files import opened
@@ -93,17 +94,25 @@ class Ruleset(abc.ABC):
     state_dtype: ClassVar[np.dtype[Any]]
     format_1_layout: ClassVar[Path | None] = None
     """This file has the state's layout in checkpoints and pickles that did not yet store it."""
-    observation_fields: ClassVar[Fields]
-    state_fields: ClassVar[Fields]
+    observation_fields: Fields
+    state_fields: Fields
+    """The class has these two. With `offer_history`, an instance's end with one more field."""
+    past_offer_fields: ClassVar[Fields] = Fields()
+    """This is the layout of one row of that field, in a game that has the option."""
     kernels: ClassVar[Kernels]
     macros: ClassVar[Any] = None
     """A game whose offers take several actions has them as `Macros`, which are single moves."""
+    generators: ClassVar[tuple[str, ...]] = ()
+    """These name the versions of the game's generator of components, oldest first."""
     game_type: ClassVar[Any]
     """The game's own subclass of `Game`."""
 
     no_winner: ClassVar[str] = "No winner"
     """Results use these words for the games that end with no winner."""
     cooperative = False
+    counter_offers = 0
+    offer_history = 0
+    """A game that has the options of these two names keeps their values here."""
     has_secrets = True
     """Something other than the cards and dice to come may be hidden from a seat."""
     guide = Guide()
@@ -120,6 +129,17 @@ class Ruleset(abc.ABC):
         self.forfeits: bool = options.on_illegal == "forfeit"
         self.agent_of_seat: list[int] = self.setup.agent[: self.num_players].tolist()
         self.num_agents = max(self.agent_of_seat) + 1
+        self.observation_fields, self.state_fields = self.fields_with(self.offer_history)
+
+    @classmethod
+    def fields_with(cls, offer_history: int) -> tuple[Fields, Fields]:
+        """The layouts of the observation and of `state()`, ending with so many offers."""
+        seen, whole = cls.observation_fields, cls.state_fields
+        if not offer_history:
+            return seen, whole
+        shape = offer_history, cls.past_offer_fields.size
+        last = fields.Field("offer_history", shape, "the latest offers, newest first")
+        return Fields(*seen.table, last), Fields(*whole.table, last)
 
     @classmethod
     def create(cls, **options: Any) -> Self:
@@ -141,11 +161,15 @@ class Ruleset(abc.ABC):
         """The options as plain data that needs no other file, for records and results."""
         return self.options.model_dump(mode="json")
 
+    def all_options(self) -> Data:
+        """`written_options` with those too that are left out while they are off."""
+        return dict(self.options) | self.written_options()
+
     def components_hash(self) -> str | None:
         """A short hash of the components, for a game that has any."""
         return None
 
-    def generated(self, number: int) -> Self:
+    def generated(self, number: int, generator: str = "generated") -> Self:
         """The same rules with a generated set of components, for a game that has a generator."""
         raise InputError(f"{self.name} has no generated cards")
 
@@ -169,7 +193,7 @@ class Ruleset(abc.ABC):
         states = self.deal(seed)
         with opened(position) as data:
             self.read_position(without_heading(data, "position", self.version), states[0], seed)
-        self.kernels.relist_one(states, self.setups)
+        self.kernels.relist_rows(states, self.setups)
         self.kernels.reseed_one(states, self.setups, np.uint64(seed))
         return states
 

@@ -16,7 +16,7 @@ Names = tuple[str, ...] | None
 """None stands for the whole observation."""
 
 
-def all_fields(rules: Ruleset | type[Ruleset]) -> Fields:
+def all_fields(rules: Ruleset) -> Fields:
     return Fields(*rules.observation_fields.table, *rules.kernels.chance_fields.table)
 
 

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parent.parent
 GAMES = {"farming": farming_env, "compost": compost_env}
 DEFAULT_BOX = yaml.safe_load((ROOT / "compost_env/components.yaml").read_text())
 ALL_VARIANTS = {"secret_menu": "hard", "bug_powers": True, "predator": "random", "last_round": True}
-TABLES = [
+RELEASED_TABLES = [
     ("farming", {"num_players": 2}),
     ("farming", {"num_players": 5, "ending": "last_standing"}),
     ("compost", {}),
@@ -25,6 +25,8 @@ TABLES = [
     ("compost", {"mode": "coop", "predator": "hen"}),
     ("compost", {"mode": "solo", "bug_powers": True}),
 ]
+HAGGLING = {"counter_offers": 2, "secret_menu": True, "menu_points": 3, "offer_history": 4}
+TABLES = [*RELEASED_TABLES, ("compost", HAGGLING)]
 NASTY = "<script>alert(1)</script>\x1b[31m&\"'"
 NASTY_BOX = {
     "organics": {f"{NASTY} {number}": {"dry": 1, "points": number} for number in range(20)},

@@ -79,11 +79,15 @@ def compost_options(draw):
     players = draw(st.integers(2, {"competitive": 5, "coop": 4, "solo": 2}[mode]))
     secret = [True] + ["hard"] * (mode == "competitive") if len(menus) >= players else []
     levels = [each["level"] for each in all_predators.values() if "level" in each]
+    secret_menu = draw(st.sampled_from([False, *secret]))
     return {
+        "counter_offers": draw(st.sampled_from([0, 1, 2, 5])) if mode == "competitive" else 0,
+        "menu_points": draw(mostly(0, 3, [99])) if secret_menu or mode != "competitive" else 1,
+        "offer_history": draw(st.sampled_from([0, 3, 16])),
         "components": box,
         "mode": mode,
         "num_players": players,
-        "secret_menu": draw(st.sampled_from([False, *secret])),
+        "secret_menu": secret_menu,
         "bug_powers": draw(
             st.booleans() | st.permutations(list(all_bugs)).map(lambda b: b[:players])
         ),

@@ -21,14 +21,15 @@ from torch import Tensor, nn
 from agents.bots.shipped import weights_file
 from agents.envs.batch import SeatedBatch
 from agents.envs.core import SELF
-from agents.loading import WEIGHTS_FILE, weights_path
+from agents.names import WEIGHTS_FILE, weights_path
 from agents.nn.soap import Soap
 from agents.nn.td import files, player
 from agents.nn.td.lookahead import Lookahead, Valued, by_place, shares_of
 from agents.nn.td.networks import Agent
+from agents.nn.td.tastes import Tastes
 from agents.nn.weights import put_weights, read_weights
 from agents.registry import entry_for
-from agents.settings import Text
+from agents.settings import Text, from_yaml
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.memory import require_memory
@@ -72,6 +73,8 @@ class Settings(settings.Settings):
     """the share of the run that is played without offers, at its start"""
     offering: Fraction = 0.5
     """the share of the games in which it makes offers after that"""
+    tastes: Annotated[Tastes, BeforeValidator(from_yaml)] = Tastes()
+    """what it wants from a trade besides its own gain, such as '{envy: 1, likes: [0, 0.01, 0]}'"""
 
     def defaults_given(self, given: Data) -> Data:
         entry = entry_for(self.env)
@@ -82,6 +85,10 @@ class Settings(settings.Settings):
     def check_can_start(self, here: bool) -> None:
         if self.whole_offers != (self.ruleset().macros is not None):
             raise InputError("td makes whole offers wherever the game has them", ("whole_offers",))
+        try:
+            self.tastes.check(self.ruleset())
+        except InputError as error:
+            raise error.within("tastes") from None
         needed = self.num_envs * (self.n_steps * 4 * self.spec().observation_size + 100_000)
         require_memory(
             needed * here, f"rounds of {self.num_envs:,} games", "lower --num-envs or --n-steps"
@@ -270,8 +277,7 @@ class TD(Learner):
 
     @classmethod
     def make_network(cls, config: Any) -> nn.Module:
-        entry = entry_for(config.env)
-        return Agent(entry.game.ruleset_type, entry.spec, config.network, config.width)
+        return Agent(config.spec(), config.network, config.width, config.tastes)
 
     @classmethod
     def create(cls, config: Any, games: Mix, network: nn.Module, resuming: bool) -> Learner:
@@ -301,7 +307,13 @@ class TD(Learner):
     def save_agent(self, saved: Data, folder: Path, facts: Data) -> None:
         config, file = self.config, folder / WEIGHTS_FILE
         files.save_agent(
-            saved["network"], self.games.spec, config.network, config.width, file, **facts
+            saved["network"],
+            self.games.spec,
+            config.network,
+            config.width,
+            config.tastes,
+            file,
+            **facts,
         )
 
 

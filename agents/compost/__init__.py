@@ -13,7 +13,7 @@ from agents.compost.populations import POPULATIONS
 from agents.compost.search import Mcts
 from agents.compost.shipped import Expert, PpoV1
 from agents.compost.statistics import behaviour_statistics
-from agents.compost.suite import SUITE_V0
+from agents.compost.suite import SUITES
 from agents.nn.shipped import ShippedAgent
 from agents.nn.spec import Spec
 from agents.nn.td.player import ShippedTd
@@ -64,4 +64,5 @@ register_game(
     td_timesteps=10_000_000,
     scratch_timesteps=14_000_000,
 )
-register_suite(SUITE_V0)
+for _suite in SUITES:
+    register_suite(_suite)

@@ -44,7 +44,7 @@ def report(ruleset: Compost, games: int, seed: int) -> Data:
         names = with_bugs.catalog.bugs
         result["bugs"] = {names[n]: _rate(outcomes.shares[bugs == n]) for n in np.unique(bugs)}
     if players <= min(len(box.menus), PLAYER_RANGES["coop"][1]):
-        team = _changed(ruleset, mode="coop", secret_menu=False)
+        team = _changed(ruleset, mode="coop", secret_menu=False, counter_offers=0)
         result["coop"] = evaluate_under(team, BOT, None, games, seed)
         del result["coop"]["options"]["components"]  # they stand above already
     return result

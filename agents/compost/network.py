@@ -81,7 +81,7 @@ class Structured(AllSeatsNetwork):
         self.pair = weights(PAIR_UNITS, PAIR_INPUTS, 0.7)
         self.seat = InputLayer(SEAT_INPUTS, seat, 0.5)
         self.seat_more = weights(seat, PAIR_UNITS + ROLES, 0.5)
-        self.table = InputLayer(TABLE_INPUTS, width, 0.5)
+        self.table = InputLayer(np.vstack([TABLE_INPUTS, np.r_[spec.history][:, None]]), width, 0.5)
         self.table_from_seats = nn.ParameterList(
             weights(width, seat, 0.5 * (place == 0)) for place in range(SEATS)
         )  # a place that no training game had then adds nothing

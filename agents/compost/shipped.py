@@ -44,6 +44,7 @@ class PpoV1(ShippedAgent):
     def act_batch(self, views: Views) -> Array:
         if self.samples:
             return super().act_batch(views)
+        views = views.adapted()
         self.policy(views.ruleset)
         chosen = np.full(len(views), NO_ACTION)
         building = np.flatnonzero(views.seen["phase"] == Phase.BUILD_OFFER.value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 
-from compost_env import actions
+from compost_env import actions, resources
 from tabletop.view import View
 
 
@@ -14,7 +14,7 @@ def behaviour_statistics(
     if actions.ACCEPT in view.legal_actions:
         if own:
             yield "share of others' offers that it accepts", action == actions.ACCEPT
-        elif view.stacked().seen["active"][0] in seats:  # the whole `table` is slow to make
+        elif resources.maker(view.stacked().seen[0]) in seats:  # the whole `table` is slow to make
             yield "share of its offers that are accepted", action == actions.ACCEPT
     elif own:
         yield "offers sent a game", action == actions.SEND

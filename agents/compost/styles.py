@@ -11,6 +11,7 @@ import numpy as np
 from agents.bots.styles import Styled
 from agents.compost.heuristic import Heuristic
 from agents.compost.heuristic.card_values import LAST_PLACE
+from compost_env import resources
 from compost_env.scoring import score
 from compost_env.state import SEATS, Phase, Place, Setup, State
 from tabletop.jit import Array, Record, compiled, kernel, record_dtype, wide
@@ -38,7 +39,7 @@ def recall_answer(state: State, traits: Record, memory: Array) -> None:
     elif memory[ASKED]:
         partner = wide(memory[ASKED]) - 1
         if memory[ASKED_IN] == state.turn and not (traits.holds_grudges and memory[partner] < 0):
-            memory[partner] = -1 if state.declined[partner] else 1
+            memory[partner] = -1 if state.declined[partner] or state.counters else 1
         memory[ASKED] = 0
 
 
@@ -59,11 +60,12 @@ def shuns(state: State, setup: Setup, traits: Record, memory: Array, other: int)
 def adjust_answer(
     state: State, setup: Setup, traits: Record, memory: Array, weights: Record
 ) -> None:
-    if shuns(state, setup, traits, memory, state.active):
+    maker = resources.maker(state)
+    if shuns(state, setup, traits, memory, maker):
         weights.accept_margin = REFUSAL
-    elif traits.reciprocates and memory[state.active] < 0:
+    elif traits.reciprocates and memory[maker] < 0:
         weights.accept_margin += traits.reciprocates
-    elif traits.reciprocates and memory[state.active] > 0:
+    elif traits.reciprocates and memory[maker] > 0:
         weights.accept_margin = weights.accept_envy = 0.0
 
 

@@ -1,8 +1,11 @@
-"""The benchmark suite of Compostate Bien. Each track changes one thing about `seen`."""
+"""The benchmark suites of Compostate Bien. Each track changes one thing about `seen`."""
 
 from agents.bench.suite import Scenario, Suite
-from agents.bots.population import TEST, TRAIN
+from agents.bots.population import TEST, TEST_V1, TRAIN, TRAIN_V1
 from compost_env.generator import TEST_SETS
+from tabletop.ruleset import Data
+
+TEAMS: list[Data] = [{"mode": "coop", "predator": predator} for predator in ("hen", "centipede")]
 
 SUITE_V0 = Suite(
     "compost_v0",
@@ -23,3 +26,42 @@ SUITE_V0 = Suite(
         ],
     },
 )
+COOP_V0 = Suite(
+    "compost_coop_v0",
+    "compost",
+    3000,
+    {
+        "seen": [Scenario(TRAIN, team) for team in TEAMS],
+        "new partners": [Scenario(TEST, team) for team in TEAMS],
+        "new cards": [
+            Scenario(TRAIN, TEAMS[n % 2] | {"components": f"generated_v0:{n}"})
+            for n in TEST_SETS[:10]
+        ],
+        "table sizes": [
+            Scenario(TRAIN, team | {"num_players": n}) for n in (2, 4) for team in TEAMS
+        ],
+    },
+)
+SUITE_V1 = Suite(
+    "compost_v1",
+    "compost",
+    2400,
+    {
+        "seen": [Scenario(TRAIN_V1)],
+        "new opponents": [Scenario(TEST_V1)],
+        "new cards": [  # a game that stalls is cut off sooner, since it costs the most time
+            Scenario(TRAIN_V1, {"components": f"generated_v1:{n}", "max_turns": 90})
+            for n in TEST_SETS[:5]
+        ],
+        "table sizes": [Scenario(TRAIN_V1, {"num_players": players}) for players in (2, 4, 5)],
+        "variants": [Scenario(TRAIN_V1, each.options) for each in SUITE_V0.tracks["variants"]],
+        "haggling": [
+            Scenario(
+                TRAIN_V1, {"counter_offers": counters, "secret_menu": True, "menu_points": points}
+            )
+            for counters, points in ((1, 5), (2, 3))
+        ],
+    },
+    measures_trade=True,
+)
+SUITES = SUITE_V0, COOP_V0, SUITE_V1

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from agents.nn.td.networks import Block, Judgement, SeatValues
+from compost_env.history import OFFER_FIELDS
 from compost_env.state import PURPLE, RESOURCES, SPACES, Chance, Phase
 from tabletop.ruleset import Ruleset
 
@@ -35,6 +36,8 @@ SEAT_VARIANTS = {
 class CompostValues(SeatValues):
     """Each pair of a seat and a top card is read alike, and a seat keeps each unit's largest."""
 
+    conduct_size = 4 * (1 + RESOURCES)
+
     def __init__(self, width: int) -> None:
         units = 3 * width // 8
         super().__init__(width, {"cards": units} | SEAT_INPUTS, SEAT_VARIANTS)
@@ -56,6 +59,18 @@ class CompostValues(SeatValues):
 
     def still_trading(self, seen: dict[str, Tensor]) -> Tensor:
         return seen["decision"][Phase.TRADE : Phase.REROLL].sum(0) > 0
+
+    def conduct(self, history: Tensor, partners: Tensor) -> Tensor:
+        """Count what a partner offered, accepted, refused and was refused, and sum its gains."""
+        past = OFFER_FIELDS.unpack(history.unflatten(1, (-1, OFFER_FIELDS.size)))
+        places = partners[:, None, None].expand(-1, past["maker"].shape[1], 1)
+        made, asked = (past[role].gather(2, places) for role in ("maker", "partner"))
+        taken, refused = past["answer"][..., :1], past["answer"][..., 1:].sum(2, keepdim=True)
+        amounts = torch.cat(
+            [torch.ones_like(made) / 2, 2 * (past["get"] - past["give"]) * (made - asked)], 2
+        )
+        kinds = made, asked * taken, asked * refused, made * refused
+        return torch.cat([(amounts * kind).sum(1) for kind in kinds], 1)
 
     def forward(self, seen: dict[str, Tensor], ruleset: Ruleset) -> Judgement:
         players, waits = ruleset.num_players, seen["waits_for"]

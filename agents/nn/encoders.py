@@ -57,14 +57,17 @@ class SharedEncoder(nn.Module):
     It returns a summary of the table, and then a score for each list of `scored_actions`.
     """
 
-    def __init__(self, features: Features, width: int) -> None:
+    history = slice(0, 0)
+    """The table's layer reads this part of the observation as it is."""
+
+    def __init__(self, features: Features, width: int, history: slice = history) -> None:
         super().__init__()
-        self.features = features
+        self.features, self.history = features, history
         table, seats, items, pairs, plans = (fields.size for fields in features.layout)
         half, third = width // 2, width // 3
         self.pair = Merge([pairs], third)
         self.seat = Merge([seats, third], half)
-        self.table = Merge([table, 4 * half], width)
+        self.table = Merge([table + history.stop - history.start, 4 * half], width)
         self.context = layer(width, half + 2 * third, 0.5)
         self.item = Merge([items, third, third], half)
         self.item_scores = layer(half, len(features.item_actions), 0.01)
@@ -88,7 +91,8 @@ class SharedEncoder(nn.Module):
         pairs = self.pair(seen.pairs)
         seats = self.seat(seen.seats, pairs.sum(0))
         picked = [(seats * weights).sum(0) for weights in (share, *singled_out)]
-        table = self.table(seen.table, torch.cat([seats[0], *picked], 1))
+        table = torch.cat([seen.table, observations[:, self.history]], 1)
+        table = self.table(table, torch.cat([seats[0], *picked], 1))
         for_items, for_seats, for_plans = self.context(table).split(self._context_sizes, 1)
         items = self.item(seen.items, pairs[:, 0], pairs.sum(1), plus=for_items)
         seat_scores = self.seat_scores(self.seat_again(seats, plus=for_seats)) * present

@@ -67,6 +67,7 @@ class Expert(ShippedAgent):
         return self.afterstates.new_buffer(ruleset, np.zeros(answers.SHAPE))
 
     def act_batch(self, views: Views) -> Array:
+        views = views.adapted()
         scores = self.q_values(views) + self.priors(views)
         return np.where(views.action_masks, scores, -np.inf).argmax(axis=1)
 

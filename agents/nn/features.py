@@ -86,7 +86,7 @@ class Features:
     def __call__(self, observations: Array, quick: bool) -> FeatureArrays:
         """Return each part as plain numbers along a last axis, with only the seats in use."""
         size, items = len(observations), len(self.item_actions[0])
-        observations = np.ascontiguousarray(observations, np.float32)
+        observations = np.ascontiguousarray(observations[:, : self._observation.size], np.float32)
         seats = max(int(np.count_nonzero(observations[:, self._seated].any(axis=0))), 2)
         shapes = (size,), (seats, size), (items, size), (items, seats, size), (self.plans, size)
         parts, records = [], []

@@ -36,7 +36,7 @@ def make_encoder(spec: Spec, shape: Shape) -> FlatEncoder | SharedEncoder:
         return FlatEncoder(spec.observation_size, shape.width)
     if spec.features is None:
         raise InputError(f"the shared network reads features, and {spec.game} has none")
-    return SharedEncoder(spec.features, shape.width)
+    return SharedEncoder(spec.features, shape.width, spec.history)
 
 
 class Network(nn.Module):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from agents.bots.base import BuiltIn, Opinion
 from agents.nn.few_rows import MAX_ROWS, FewRows
 from agents.nn.network import Network, is_own, memory_size, run_network, sample
-from agents.nn.spec import Spec
+from agents.nn.spec import Bargaining, Spec
 from agents.nn.weights import tensor_bytes
 from agents.user_code.locating import file_digest
 from tabletop.jit import Array
@@ -27,6 +27,7 @@ class Policy(BuiltIn):
     """
 
     macros: Macros | None = None
+    bargaining = Bargaining()
 
     def __init__(
         self, game: str, network: nn.Module, sample: bool = False, macros: Macros | None = None
@@ -50,10 +51,12 @@ class Policy(BuiltIn):
     def _few_rows(self, ruleset: Ruleset) -> FewRows | None:
         network = self.network
         shared = type(network) is Network and network.shape.kind == "shared" and not self.macros
+        shared = shared and not self.bargaining.offer_history
         return FewRows(network) if shared and network.value_net.weight.is_cpu else None  # type: ignore[arg-type, union-attr]
 
     def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array, Array]:
         """Return the log-probabilities, the values, and the action that each choice plays now."""
+        views = views.adapted(*self.bargaining)
         if self.macros:
             observations, masks, steps = self.macros.decisions(views)
         else:
@@ -136,4 +139,6 @@ class RecurrentPolicy(Policy):
 
 def policy_for(spec: Spec, network: nn.Module, sample: bool = False) -> Policy:
     kind = RecurrentPolicy if memory_size(network) else Policy
-    return kind(spec.game, network, sample, spec.macros_in_use)
+    policy = kind(spec.game, network, sample, spec.macros_in_use)
+    policy.bargaining = spec.bargaining
+    return policy

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from agents.nn.features import Features
 from tabletop.errors import InputError
@@ -14,9 +14,16 @@ NETWORKS = "shared", "mlp", "structured", "standardised"
 """These are the kinds of Huerta's own networks."""
 
 
+class Bargaining(NamedTuple):
+    """An agent plays under these two options as it was trained, whatever its table has."""
+
+    counter_offers: bool = False
+    offer_history: int = 0
+
+
 @dataclass(frozen=True)
 class Spec:
-    """A spec is the same for every player count and variant of a game."""
+    """A spec is the same for every player count and variant of a game, but for `bargaining`."""
 
     game: str
     version: str
@@ -32,11 +39,21 @@ class Spec:
     """If this is set, `num_actions` counts the macro-actions too."""
     value_network: Callable[[int], Any] | None = None
     """This makes the game's own network of afterstates, of a given width."""
+    bargaining: Bargaining = Bargaining()  # noqa: RUF009
+    rules: type[Ruleset] = Ruleset  # type: ignore[type-abstract]
 
     @classmethod
     def of(cls, rules: type[Ruleset], features: Features | None = None, **more: Any) -> "Spec":
         fields = rules.observation_fields, rules.state_fields
-        return cls(rules.name, rules.version, rules.num_actions, *fields, features, **more)
+        return cls(
+            rules.name, rules.version, rules.num_actions, *fields, features, rules=rules, **more
+        )
+
+    def with_bargaining(self, bargaining: Bargaining) -> "Spec":
+        if bargaining == self.bargaining:
+            return self
+        seen, whole = self.rules.fields_with(bargaining.offer_history)
+        return replace(self, observation_fields=seen, state_fields=whole, bargaining=bargaining)
 
     def with_whole_offers(self, whole_offers: bool = True) -> "Spec":
         if not whole_offers:
@@ -52,6 +69,11 @@ class Spec:
     @property
     def observation_size(self) -> int:
         return self.observation_fields.size
+
+    @property
+    def history(self) -> slice:
+        """This is where `offer_history` stands in an observation. It may be empty."""
+        return self.observation_fields.get("offer_history", slice(0, 0))
 
     @property
     def state_size(self) -> int:

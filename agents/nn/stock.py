@@ -1,6 +1,7 @@
 """A model that Stable-Baselines3 saved, as a network. Such a file is a pickle, and runs code."""
 
 import io
+import math
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from torch import Tensor, nn
 
-from agents.nn.spec import Spec
+from agents.nn.spec import Bargaining, Spec
 from agents.user_code import snapshot
 from agents.user_code.running import described
 from tabletop.errors import InputError
+from tabletop.schema import checked_flag
 
 
 class StockNetwork(nn.Module):
@@ -29,7 +31,7 @@ class StockNetwork(nn.Module):
         return logits, policy.value_net(policy.mlp_extractor.forward_critic(for_critic))[:, 0]
 
 
-def load_stock(file: Path, spec: Spec) -> tuple[StockNetwork, Spec]:
+def load_stock(file: Path, spec: Spec, counter_offers: bool = False) -> tuple[StockNetwork, Spec]:
     """Return the network, and the spec of its actions: with whole offers, or without.
 
     `MaskablePPO.load` would reseed the global generators, so this builds the policy alone.
@@ -51,6 +53,12 @@ def load_stock(file: Path, spec: Spec) -> tuple[StockNetwork, Spec]:
     except Exception as error:
         raise InputError(f"{file} is no Stable-Baselines3 model: {described(error)}") from error
     found = spaces[0].shape, getattr(spaces[1], "n", None)
+    more, each_offer = (
+        math.prod(found[0] or ()) - spec.observation_size,
+        spec.rules.past_offer_fields.size,
+    )
+    offers = max(more, 0) // each_offer if each_offer else 0
+    spec = spec.with_bargaining(Bargaining(checked_flag(counter_offers, "counter_offers"), offers))
     for each in (spec, *([spec.with_whole_offers()] if spec.macros else [])):
         if found == ((each.observation_size,), each.num_actions):
             return StockNetwork(policy).eval(), each

@@ -14,7 +14,7 @@ from agents.nn.afterstates import Afterstates
 from agents.nn.critic import Critic
 from agents.nn.header import description_in
 from agents.nn.network import Shape, make_network
-from agents.nn.spec import Spec
+from agents.nn.spec import Bargaining, Spec
 from agents.nn.values import Appraisal
 from agents.user_code import snapshot
 from agents.user_code.importing import Plugin
@@ -60,7 +60,27 @@ def save_weights(
         if spec.features is not None and source.kind == "shared":
             about["features_version"] = spec.features.version
     about["network"]["whole_offers"] = spec.whole_offers
+    if any(spec.bargaining):
+        about["bargaining"] = spec.bargaining._asdict()
     write_tensors(file, tensors, about | facts)
+
+
+def spec_in(file: Path, spec: Spec) -> Spec:
+    """Return the spec with the options of bargaining that a weights file was trained under."""
+    try:
+        stored = Bargaining(**read_tensors(file)[1].get("bargaining", {}))
+        history = {"offer_history": stored.offer_history} if stored.offer_history else {}
+        stored = Bargaining(bool(stored.counter_offers), spec.rules.create(**history).offer_history)
+    except (TypeError, InputError) as error:
+        raise InputError(f"{file} is damaged: {error}") from None
+    return spec.with_bargaining(stored)
+
+
+def check_same_history(file: Path, spec: Spec) -> None:
+    """Refuse to start a run from weights that read another observation."""
+    had, has = (each.bargaining.offer_history for each in (spec_in(file, spec), spec))
+    if had != has:
+        raise InputError(f"{file} was trained with offer_history={had}, and this run has {has}")
 
 
 def read_weights(file: Path, spec: Spec) -> tuple[dict[str, Tensor], Data]:
@@ -83,7 +103,7 @@ def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[
     The class of a user's network must be given as `plugin`.
     """
     tensors, described = read_weights(file, spec)
-    spec = spec.with_whole_offers(bool(described.pop("whole_offers", False)))
+    spec = spec_in(file, spec).with_whole_offers(bool(described.pop("whole_offers", False)))
     if described.get("kind") == LEARNERS:
         raise InputError(f"{file} holds a network that only its own algorithm can build")
     if described.get("kind") == CUSTOM:

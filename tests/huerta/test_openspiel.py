@@ -22,6 +22,7 @@ TABLES = [
         for menus in (False, True)
     ),
     "huerta_compost(hard_menu=true,bug_powers=true,predator=random,max_offers_per_turn=1)",
+    "huerta_compost(counter_offers=2,secret_menu=true,menu_points=3,offer_history=2,max_turns=12)",
     "huerta_compost(mode=coop,predator_level=1)",
     "huerta_compost(mode=solo,bugs=ant+slug)",
 ]

@@ -33,6 +33,7 @@ class Compost(Reference):
         self.composted = [[] for _ in bugs]
         self.bin = [[] for _ in range(3 if self.players < 3 else 6)]
         self.final_turn = None
+        self.offers = []
 
     @property
     def active(self):
@@ -124,7 +125,7 @@ class Compost(Reference):
         held = self.hands[giver][resource] >= count
         return held and self.hands[taker][resource] + count <= self.cap
 
-    def negotiate(self, me, partner):
+    def negotiate(self, me, partner, counters=0):
         give, get = Counter(), Counter()
         while True:
             choices = {30: "withdraw"} | ({29: "send"} if give and get else {})
@@ -140,7 +141,14 @@ class Compost(Reference):
                 break
             side, resource = choice
             side[resource] += 1
-        if (yield from self.decide(partner, "answer offer", {31: True, 32: False})):
+        answers = {31: "accepted", 32: "declined"}
+        if counters < self.options.get("counter_offers", 0):
+            answers[18 + self.clockwise_from(partner).index(me)] = "countered"
+        self.offers.append(offer := [me, partner, give, get, None])
+        offer[-1] = answer = yield from self.decide(partner, "answer offer", answers)
+        if answer == "countered":
+            yield from self.negotiate(partner, me, counters + 1)
+        elif answer == "accepted":
             for seat, gains, losses in ((me, get, give), (partner, give, get)):
                 self.hands[seat].update(gains)
                 self.hands[seat].subtract(losses)
@@ -216,7 +224,7 @@ class Compost(Reference):
             self.box["organics"][organic.name].get("points", 0)
             + self.anchored(organic).get("points", 0)
             + self.bugs[seat].get("points_per_organic", 0)
-            + any(organic.name in menu for menu in menus)
+            + any(organic.name in menu for menu in menus) * self.options.get("menu_points", 1)
             for organic in self.composted[seat]
         )
 
@@ -238,6 +246,17 @@ class Compost(Reference):
         self.rewards = dict.fromkeys(seats, medals / 3 if won else -1)
         self.winners = set(seats) if won else set()
         raise GameOver
+
+    def history_seen_by(self, seat):
+        """The numbers with which that seat's observation ends."""
+        length, seats = self.options.get("offer_history", 0), self.clockwise_from(seat)
+        seats += [None] * (5 - self.players)
+        numbers = []
+        for maker, partner, give, get, answer in self.offers[::-1][:length]:
+            numbers += [each == role for role in (maker, partner) for each in seats]
+            numbers += [min(side[r] / 4, 1) for side in (give, get) for r in RESOURCES]
+            numbers += [answer == each for each in ("accepted", "declined", "countered")]
+        return numbers + [0] * (19 * length - len(numbers))
 
     def position(self):
         return {

@@ -71,6 +71,7 @@ def check_compost(options, seed, bot):
         composted = [player.get("composted", []) for player in position["players"]]
         position |= {"hands": hands, "composted": composted, "supply": supply}
         assert {key: position[key] for key in reference.position()} == reference.position()
+        assert game.observe()[525:].tolist() == reference.history_seen_by(game.seat)
         for resource in RESOURCES:
             assert sum(hand[resource] for hand in hands) + supply[resource] == box["supply"]
     scores = [player["score"] for player in game.view().table["players"]]

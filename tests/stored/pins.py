@@ -17,9 +17,9 @@ import numpy as np
 import agents
 from agents.registry import entry_for
 from huerta.cli import main
-from tests.helpers import GAMES, TABLES, played, random_actions, table_id
+from tests.helpers import GAMES, RELEASED_TABLES, played, random_actions, table_id
 
-TABLES = {table_id(table): table for table in [*TABLES, ("farming", {"num_players": 4})]}
+TABLES = {table_id(table): table for table in [*RELEASED_TABLES, ("farming", {"num_players": 4})]}
 MOVES = 150
 LEAGUE_STEPS, RESUMED_STEPS = 384, 512
 

@@ -103,7 +103,7 @@ def list_offers(
     index: int,
 ) -> None:
     """List the offers that the legal action at `index` opens, or that an open one can grow into."""
-    me, building = state.active, state.phase == Phase.BUILD_OFFER
+    me, building = state.seat, state.phase == Phase.BUILD_OFFER
     step = wide(state.legal[index]) - actions.OPEN_OFFER + 1
     partner = state.partner if building else seat_after(setup, me, step)
     size_up(state, setup, weights, scratch)
@@ -136,7 +136,7 @@ def list_offers(
             chance = chance_accepted(buffer.answer_model, buffer.answer_inputs)
         if chance >= UNLIKELY:
             world = fresh_world(buffer)
-            resources.exchange(world, partner, balance)
+            resources.exchange(world, me, partner, balance)
             add_with_features(world, setup, scratch, buffer, ROLLING, groups, NO_ACTION)
             listed = buffer.afterstates[buffer.used[0] - 1]
             listed.chance, listed.offer[0] = with_refusal_penalty(state, setup, chance), partner
@@ -146,6 +146,8 @@ def list_offers(
 @compiled
 def with_refusal_penalty(state: State, setup: Setup, chance: float) -> float:
     """A refusal costs only one of the turn's offers, so a long shot is worth more early on."""
+    if state.counters or state.phase == Phase.ANSWER_OFFER:  # the refusal ends the haggling
+        return chance
     left = setup.max_offers - state.offers_opened + wide(state.phase == Phase.BUILD_OFFER)
     return chance / (chance + (1 - chance) * 2 / (1 + min(left, 3)))
 
@@ -186,7 +188,7 @@ def list_afterstates(
         add_with_features(
             world, setup, scratch, buffer, moment, 1 << index, action if sure else NO_ACTION
         )
-    fall_back_on(buffer, first, first)
+    fall_back_on(buffer, first, buffer.used[0] - 1 if state.phase == Phase.ANSWER_OFFER else first)
 
 
 @compiled
@@ -199,7 +201,8 @@ def write_q_values(state: State, setup: Setup, group_values: Array, out: Array) 
                 total += group_values[die * FACES + face]
             out[actions.REROLL + die] = total / setup.num_faces[die]
         return
-    idle = group_values[state.num_legal - 1 if state.phase == Phase.BUILD_OFFER else 0]
+    bargaining = state.phase == Phase.BUILD_OFFER or state.phase == Phase.ANSWER_OFFER
+    idle = group_values[state.num_legal - 1 if bargaining else 0]
     for index in range(state.num_legal):
         action = state.legal[index]
         out[action] = group_values[index]

@@ -22,8 +22,8 @@ def describe_offer(
     mine, theirs = min(max(gains[0], -3.0), 6.0), min(max(gains[1], -3.0), 6.0)
     out[0], out[1], out[2], out[3] = 1.0, mine / 2, theirs / 2, min(max(theirs * 2, -1.0), 1.0)
     out[4], out[5] = total(balance) / 2, balance[2] / 2
-    out[6] = min(max(scratch.lead[state.active] / 8, -1.5), 1.5)
-    out[7] = state.num_composted[state.active] == LAST_PLACE
+    out[6] = min(max(scratch.lead[state.seat] / 8, -1.5), 1.5)
+    out[7] = state.num_composted[state.seat] == LAST_PLACE
     out[8] = state.num_composted[partner] / LAST_PLACE
     out[9], out[10] = state.declined[partner] > 0, state.declined[partner] > 1
     out[11] = min(max(theirs - mine / 2, -1.0), 1.0)
@@ -39,11 +39,11 @@ def describe_answer(
     """
     if state.phase != Phase.ANSWER_OFFER:
         return -1
-    state.seat, balance = state.active, resources.offer_balance(state)
+    state.seat, balance = resources.maker(state), resources.offer_balance(state)
     size_up(state, setup, weights, scratch)
-    appraise_for_coming_turn(state, setup, weights, scratch, state.active)
+    appraise_for_coming_turn(state, setup, weights, scratch, state.seat)
     appraise_for_coming_turn(state, setup, weights, scratch, state.partner)
-    mine = trading.gain_from(state, setup, weights, scratch, state.active, balance)
+    mine = trading.gain_from(state, setup, weights, scratch, state.seat, balance)
     opposite = minus((0, 0, 0), balance)
     theirs = trading.gain_from(state, setup, weights, scratch, state.partner, opposite)
     describe_offer(state, scratch, state.partner, balance, (mine, theirs), out)

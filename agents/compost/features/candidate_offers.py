@@ -34,7 +34,7 @@ PLAN_FIELDS = Fields(
 
 @compiled
 def open_balance(seen: Record) -> Amounts:
-    """Return what the open offer would add to its maker's hand."""
+    """Return what the open offer would add to the active seat's hand."""
     get, give = seen.offer_get, seen.offer_give
     return whole(get[0] - give[0], 4), whole(get[1] - give[1], 4), whole(get[2] - give[2], 4)
 
@@ -78,10 +78,12 @@ def list_offers(seen: Record, scratch: Record, quick: bool, plans: Array) -> Non
     building, built = seen.decision[Phase.BUILD_OFFER.value] > 0, open_balance(seen)
     if not building and not (seen.decision[Phase.TRADE.value] and seen.offers_left[0]):
         return
-    nothing = (0, 0, 0)
+    nothing, partners = (0, 0, 0), seen.partner
+    if seen.partner[0]:  # the observer builds a counter-offer to the active seat
+        built, partners = minus(nothing, built), seen.active
     own_hand_value, slot = hand_value(scratch, 0, nothing), 0
     for partner in range(1, scratch.players):
-        if building and not seen.partner[partner]:
+        if building and not partners[partner]:
             continue
         their_hand_value = hand_value(scratch, partner, nothing)
         for number in range(len(SMALL_OFFERS) if quick else len(OFFERS)):

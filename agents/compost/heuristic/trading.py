@@ -93,6 +93,8 @@ def choose_trade(state: State, setup: Setup, weights: Record, scratch: Record) -
 @compiled
 def build_offer(state: State, setup: Setup, weights: Record, scratch: Record) -> int:
     """Return the next step towards the best offer. With no memory, the bot works it out again."""
+    if state.counters:  # somebody else began it
+        return actions.WITHDRAW
     appraise_for_coming_turn(state, setup, weights, scratch, state.active)
     _, balance = best_offer(state, setup, weights, scratch, state.partner)
     action = actions.SEND if balance != (0, 0, 0) else actions.WITHDRAW
@@ -109,9 +111,9 @@ def build_offer(state: State, setup: Setup, weights: Record, scratch: Record) ->
 
 @compiled
 def answer_offer(state: State, setup: Setup, weights: Record, scratch: Record) -> int:
-    balance = resources.offer_balance(state)
-    appraise_for_coming_turn(state, setup, weights, scratch, state.active)
+    maker, balance = resources.maker(state), resources.offer_balance(state)
+    appraise_for_coming_turn(state, setup, weights, scratch, maker)
     appraise_for_coming_turn(state, setup, weights, scratch, state.partner)
-    makers_gain = gain_from(state, setup, weights, scratch, state.active, balance)
+    makers_gain = gain_from(state, setup, weights, scratch, maker, balance)
     own_gain = gain_from(state, setup, weights, scratch, state.partner, minus((0, 0, 0), balance))
     return actions.ACCEPT if would_accept(weights, own_gain, makers_gain) else actions.DECLINE

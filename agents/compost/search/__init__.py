@@ -77,7 +77,7 @@ def add_trades(state: State, setup: Setup, weights: Record, scratch: Record, rac
     for step in range(1, setup.players):
         partner = seat_after(setup, state.active, step)
         may_open = is_legal(state, actions.OPEN_OFFER + step - 1) and not state.declined[partner]
-        if may_open or (building and partner == state.partner):
+        if may_open or (building and partner == state.partner and not state.counters):
             add_offers(state, setup, weights, scratch, race, step)
 
 

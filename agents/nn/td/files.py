@@ -11,6 +11,7 @@ import torch
 from agents.nn import weights
 from agents.nn.spec import Spec
 from agents.nn.td.networks import Agent
+from agents.nn.td.tastes import Tastes
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data, Ruleset
@@ -30,9 +31,15 @@ def _described(network: str | Plugin, width: int) -> Data:
 
 
 def save_agent(
-    tensors: Any, spec: Spec, network: str | Plugin, width: int, file: Path, **facts: Any
+    tensors: Any,
+    spec: Spec,
+    network: str | Plugin,
+    width: int,
+    tastes: Tastes,
+    file: Path,
+    **facts: Any,
 ) -> None:
-    described = _described(network, width)
+    described = _described(network, width) | {"tastes": tastes.model_dump(exclude_defaults=True)}
     weights.save_weights(
         tensors, spec, None, file, network=described, features_version=VERSION, **facts
     )
@@ -46,9 +53,10 @@ def check_fits(file: Path, spec: Spec, network: str | Plugin, width: int) -> Non
     if any(stored.get(key) != wanted[key] for key in ("values", "width")):
         made = f"{stored.get('class') or stored.get('values')}, of width {stored.get('width')}"
         raise InputError(f"the network in {file} is {made}", ("init",))
+    weights.check_same_history(file, spec)
 
 
-def load_agent(file: Path, rules: type[Ruleset], spec: Spec, plugin: Plugin | None = None) -> Agent:
+def load_agent(file: Path, spec: Spec, plugin: Plugin | None = None) -> Agent:
     tensors, described = weights.read_weights(file, spec)
     weights.check_features(weights.read_tensors(file)[1], VERSION, file)
     network = described.get("values")
@@ -56,14 +64,14 @@ def load_agent(file: Path, rules: type[Ruleset], spec: Spec, plugin: Plugin | No
         network = weights.matching(plugin, "network", described.get("class"), described, file)
     elif plugin is not None:
         raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
+    width = checked_whole(described.get("width"), 8, 2048, "width")
+    tastes = Tastes.parse(described.get("tastes", {}))
     with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
-        agent = Agent(
-            rules, spec, network or "", checked_whole(described.get("width"), 8, 2048, "width")
-        )
+        agent = Agent(weights.spec_in(file, spec), network or "", width, tastes)
     weights.put_weights(agent, tensors, file)
     return agent.eval()
 
 
 @functools.cache
 def shipped_agent(file: Path, rules: type[Ruleset], network: Callable[[int], Any]) -> Agent:
-    return load_agent(file, rules, replace(Spec.of(rules), value_network=network))
+    return load_agent(file, replace(Spec.of(rules), value_network=network))

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from agents.nn.td.networks import Agent
+from agents.nn.td.tastes import offers_to_answer
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
 from tabletop.view import Views
@@ -110,10 +111,11 @@ class Lookahead:
     """Every move of N decisions, with its value for the seat that decides."""
 
     def __init__(self, agent: Agent, views: Views, offers: Array | bool = True) -> None:
+        views = views.adapted(True, agent.offer_history)
         ruleset, fields = views.ruleset, agent.values.fields_for(views.ruleset)
         self.ruleset, self.seats, self._agent = ruleset, views.seats, agent
         self.worlds = views.imagine(np.zeros(len(views), np.uint64), fields)
-        self.after = after = self.worlds.afterstates(offers)
+        self.after = after = self.worlds.afterstates(offers & agent.tastes.would_ask(self.worlds))
         self.offers = np.flatnonzero(after.moves >= ruleset.num_actions)
         """These afterstates follow an offer."""
         self.valued = valued(agent, after, self.seats[after.parents], len(self.offers) > 0)
@@ -125,6 +127,8 @@ class Lookahead:
         """Each afterstate has its value. An offer's is taken as accepted."""
         if len(self.offers):
             self._foresee_answers()
+        if agent.tastes.bias_trades:
+            self._bias_answers()
 
     def _average_endings(self, views: Views) -> None:
         """The network sees no secrets, but who wins may turn on them."""
@@ -147,6 +151,12 @@ class Lookahead:
         self._standing = makers.observe(fields=["offers_left", "declined"])
         before = valued(self._agent, makers, makers.seat, keep_units=True)
         gains = self.values[offers] - before.chances[rows, 0]
+        if (tastes := self._agent.tastes).bias_trades:
+            macros, numbers = ruleset.macros, self.after.moves[offers] - ruleset.num_actions
+            chances = before.chances[rows], self.valued.chances[offers]
+            gains += tastes.bias(
+                makers, rows, macros.partners[numbers], *chances, macros.balances[numbers]
+            )
         self.values[offers] = -np.inf
         kept = gains > LEAST_GAIN
         self.offers, self._rows, self.gains = offers[kept], rows[kept], gains[kept]
@@ -154,9 +164,27 @@ class Lookahead:
         self.inputs = answer_inputs(
             self._agent, before, self._rows, self.valued, self.offers, self.partners
         )
+        if self._agent.offer_history:
+            past = makers.observe(fields=["offer_history"])[self._rows]
+            known = (
+                torch.from_numpy(each).to(self.inputs.device) for each in (past, self.partners)
+            )
+            self.inputs = torch.cat([self.inputs, self._agent.values.conduct(*known)], 1)
         self.accepted = self._agent.answers(self.inputs).sigmoid().cpu().numpy()
         self.untraded = before.chances[self._rows, 0]
         self.values[self.offers] = self.untraded + self._worth()
+
+    def _bias_answers(self) -> None:
+        macros, chances = self.ruleset.macros, self.valued.chances
+        if len(rows := np.flatnonzero(self.index[:, macros.accept] >= 0)):
+            asked, (taken, left) = (
+                self.worlds.take(rows),
+                self.index[rows][:, [macros.accept, macros.decline]].T,
+            )
+            makers, got = offers_to_answer(asked)
+            self.values[taken] += self._agent.tastes.bias(
+                asked, np.arange(len(rows)), makers, chances[left], chances[taken], got
+            )
 
     def _worth(self) -> Array:
         """Return what each offer is worth, after the refusals of this turn.
@@ -167,6 +195,8 @@ class Lookahead:
         accepted, rows, partners = self.accepted.astype(float), self._rows, self.partners
         refusals = np.rint(3 * self._standing[:, 1:]).astype(int)
         left = np.rint(4 * self._standing[:, 0]) + refusals.sum(1)
+        countering = self.index[self.makers, self.ruleset.macros.accept] >= 0
+        refusals[countering], left[countering] = 0, 1  # a refusal would end the haggling
         while True:
             # A refusal costs only one of the turn's offers, so a long shot is worth more early.
             penalty = 2 / (1 + np.minimum(left, 3))[rows]

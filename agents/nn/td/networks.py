@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from agents.nn.network import checked_tensor, refuse_instance
 from agents.nn.spec import Spec
+from agents.nn.td.tastes import Tastes
 from agents.user_code.importing import Plugin
 from agents.user_code.running import blaming, fault
 from tabletop.errors import shown
@@ -39,6 +40,7 @@ class ValueNetwork(nn.Module):
     """A value network is given fields by name, each with the positions as its last axis."""
 
     units = 0
+    conduct_size = 0
 
     def fields_for(self, ruleset: Ruleset) -> tuple[str, ...]:
         raise NotImplementedError
@@ -54,15 +56,21 @@ class ValueNetwork(nn.Module):
         """Tell which positions it values as if no more were traded. It is not fitted to those."""
         return None
 
+    def conduct(self, history: Tensor, partners: Tensor) -> Tensor:
+        """Sum up, as (M, `conduct_size`), how these partners have dealt in M `offer_history`s."""
+        return history.new_zeros(len(history), 0)
+
 
 class FlatValues(ValueNetwork):
     """This holds a network that maps whole vectors (N, F) to logits (N, 7): a user's, or an MLP."""
 
-    def __init__(self, rules: type[Ruleset], spec: Spec, source: Plugin | int) -> None:
+    def __init__(self, spec: Spec, source: Plugin | int) -> None:
         super().__init__()
         make: Any = source.load() if isinstance(source, Plugin) else None
-        self._names = tuple(getattr(make, "fields", None) or all_fields(rules))
-        fields = selection_of(rules.create(), self._names).fields
+        offers = spec.bargaining.offer_history
+        ruleset = spec.rules.create(**{"offer_history": offers} if offers else {})
+        self._names = tuple(getattr(make, "fields", None) or all_fields(ruleset))
+        fields = selection_of(ruleset, self._names).fields
         if isinstance(source, int):
             hidden = nn.Linear(fields.size, source), nn.ReLU(), nn.Linear(source, source), nn.ReLU()
             self.inner: nn.Module = nn.Sequential(*hidden, nn.Linear(source, MAX_SEATS + 1))
@@ -142,9 +150,11 @@ class Answers(nn.Module):
 
     MARGIN, TEMPERATURE = 0.004, 0.002
 
-    def __init__(self, units: int) -> None:
+    def __init__(self, units: int, conduct: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(nn.Linear(3 * units + 4, 48), nn.ReLU(), nn.Linear(48, 1))
+        self.layers = nn.Sequential(
+            nn.Linear(3 * units + 4 + conduct, 48), nn.ReLU(), nn.Linear(48, 1)
+        )
         for parameter in self.layers[-1].parameters():
             nn.init.zeros_(parameter)
 
@@ -160,13 +170,17 @@ class Answers(nn.Module):
 
 
 class Agent(nn.Module):
-    def __init__(self, rules: type[Ruleset], spec: Spec, network: str | Plugin, width: int) -> None:
+    def __init__(self, spec: Spec, network: str | Plugin, width: int, tastes: Tastes) -> None:
         super().__init__()
+        self.tastes = tastes
         if network == "seats" and spec.value_network:
             self.values: ValueNetwork = spec.value_network(width)
         else:
-            self.values = FlatValues(rules, spec, network if isinstance(network, Plugin) else width)
-        self.answers = Answers(self.values.units)
+            self.values = FlatValues(spec, network if isinstance(network, Plugin) else width)
+        self.offer_history = spec.bargaining.offer_history
+        self.answers = Answers(
+            self.values.units, self.values.conduct_size * bool(self.offer_history)
+        )
 
     def forward(self, seen: dict[str, Tensor], ruleset: Ruleset) -> Judgement:
         """A new team expects to lose. A hopeful one would put off every ending, and never win."""

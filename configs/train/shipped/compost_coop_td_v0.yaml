@@ -8,6 +8,7 @@ num_envs: 2048
 n_steps: 24
 eval_games: 120
 threads: 1
+card_generator: generated_v0
 mix:
   - {share: 3}
   - {share: 2, opponents: population_v0:train}

@@ -9,6 +9,7 @@ offers_from: 0.5
 offering: 0.6
 eval_games: 120
 threads: 1
+card_generator: generated_v0
 mix:
   - {share: 3}
   - {share: 5, opponents: population_v0:train}

@@ -1,0 +1,148 @@
+"""Bots and trainers at tables with counter-offers and a history of offers."""
+
+import copy
+import itertools
+
+import numpy as np
+import pytest
+
+import agents
+import compost_env
+import train
+from agents.nn.td.lookahead import Lookahead
+from agents.nn.td.tastes import Tastes
+from compost_env import actions
+from tests.compost_env.test_haggling import DRY_FOR_WET, WET_FOR_TWO_DRY, after
+from tests.compost_positions import game_at, player
+from tests.helpers import HAGGLING, ROOT, TINY, random_actions
+
+RELEASED = (
+    "random",
+    "greedy",
+    "heuristic",
+    "mcts:simulations=8",
+    "expert",
+    "ppo_v0:sample=true",
+    "ppo_v1",
+)
+RELEASED += "population_v0:test:careless", "population_v0:test:self-taught"
+
+
+@pytest.fixture(scope="module")
+def haggling():
+    """Return views of random play, in which many have an offer to answer or a draft to finish."""
+    games, rng = compost_env.batch(600, 0, **HAGGLING), np.random.default_rng(0)
+    now = games.reset()
+    for _ in range(60):
+        now = games.step(random_actions(now.action_mask, rng))
+    return games.views()
+
+
+def counters(bot, views):
+    answering, chosen = views.action_masks[:, actions.ACCEPT], np.asarray(bot.act_batch(views))
+    assert answering.sum() > 15 and views.action_masks[np.arange(len(views)), chosen].all()
+    return (chosen[answering] < actions.ACCEPT).sum()
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_released_bot_never_counters(name, haggling):
+    assert counters(agents.load(name, "compost", 0), haggling) == 0
+
+
+@pytest.mark.parametrize("name", ["heuristic", "expert", "ppo_v1", "td"])
+@pytest.mark.parametrize(
+    ("give", "get", "answer"),
+    [({"dry": 3}, {"wet": 1}, actions.ACCEPT), ({"wet": 1}, {"oxygen": 3}, actions.DECLINE)],
+)
+def test_counter_offer_is_judged_by_its_terms(name, give, get, answer):
+    offer = {"maker": 1, "partner": 0, "give": give, "get": get}
+    players = [player(1, 4, 3), player(5, 1, 0), player(1, 1, 1)]
+    position = {"bin": [["tomato"], ["avocado pit"]], "decision": "answer offer", "offer": offer}
+    game = game_at(players, {"counter_offers": 1}, **position)
+    assert agents.load(name, "compost", 0).act(game.view()) == answer
+
+
+def test_td_counters_and_sends_what_it_opened(haggling):
+    assert counters(agents.load("td", "compost"), haggling) > 0
+    game, bot = compost_env.Game(0, **HAGGLING), agents.load("td", "compost")
+    while not game.done:
+        game.step(bot.act(game.view()))
+    assert actions.WITHDRAW not in game.record()["actions"]
+    rows = agents.arena.offers(game.record())
+    assert {row["place"] for row in rows} == {1, 2, 3}
+    for first, second in itertools.pairwise(rows):
+        assert (first["answer"] == "countered") == (second["place"] == first["place"] + 1)
+        assert second["place"] == 1 or second["maker"] == first["partner"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--recipe", "guided", "--answers", "learned"],
+        ["--recipe", "scratch", "--offers-from", 0],
+        ["--algorithm", "td", "--offers-from", 0, "--tastes", "{reciprocity: 0.01}"],
+        ["--algorithm", f"{ROOT}/examples/pqn.py:PQN"],
+    ],
+    ids=lambda flags: flags[1][-7:],
+)
+def test_agent_plays_by_the_history_that_it_was_trained_with_at_any_table(huerta, flags):
+    options = (
+        "--option",
+        "counter_offers=2",
+        "--option",
+        "offer_history=2",
+        "--option",
+        "max_turns=9",
+    )
+    huerta.prints(
+        "train", "--env", "compost", *TINY, "--eval-games", 1, *options, *flags, "--out", "run"
+    )
+    bot = agents.load(f"run:algorithm={flags[1]}" if "PQN" in flags[1] else "run", "compost")
+    views = [after(*DRY_FOR_WET, offer_history=length).view().stacked() for length in (2, 0, 5)]
+    first, *others = ([bot.act_batch(each), *bot.opinion(each)] for each in views)
+    for other in others:
+        np.testing.assert_equal(other, first)
+    if flags[0] == "--recipe":
+        assert first[1][0, actions.OPEN_OFFER + 1] > 0
+        views[1].seen["past_balance"] *= 2
+        assert bot.opinion(views[1]).values != first[2]
+    if "PQN" not in flags[1]:
+        refusal = huerta.refuses("train", "--env", "compost", *TINY, *flags[:2], "--init", "run")
+        assert "was trained with offer_history=2, and this run has 0" in refusal
+
+
+def test_mix_has_one_length_of_history():
+    with pytest.raises(ValueError, match="offer_history is the same for a whole run"):
+        train.learn("compost", mix=[{}, {"options": {"offer_history": 2}}])
+
+
+@pytest.mark.parametrize(
+    ("tastes", "sign"), [({"envy": 3}, -1), ({"envy": -1}, 1), ({"spite": 5}, -1)]
+)
+def test_envy_and_spite_change_how_many_offers_td_accepts(haggling, tastes, sign):
+    views = haggling.picked(np.flatnonzero(haggling.action_masks[:, actions.ACCEPT]))
+    plain, changed = (worth_of_accepting(views, each) for each in ({}, tastes))
+    others_gain = -plain > 0.01  # what hurts it is mostly its partner's gain
+    assert np.sign((changed - plain)[others_gain].mean()) == sign
+
+
+def worth_of_accepting(views, tastes):
+    agent = copy.copy(agents.load("td", "compost").agent(views.ruleset))
+    agent.tastes, agent.offer_history = Tastes.parse(tastes), 4
+    ahead = Lookahead(agent, views, False)
+    accepted, declined = ahead.values[ahead.index[:, [actions.ACCEPT, actions.DECLINE]].T]
+    return accepted - declined
+
+
+def test_liking_and_reciprocity_add_their_weights():
+    def bias(played, **tastes):
+        views = after(*played).view().stacked()
+        return (worth_of_accepting(views, tastes) - worth_of_accepting(views, {}))[0]
+
+    assert bias(DRY_FOR_WET, likes=[0.1, 0.03, 0]) == pytest.approx(0.1 - 0.03)
+    countered = *DRY_FOR_WET, *WET_FOR_TWO_DRY
+    assert bias(countered, likes=[0.1, 0.03, 0]) == pytest.approx(0.03 - 0.2)
+    assert bias(countered, reciprocity=0.1) == pytest.approx(-0.1)
+    assert bias((*DRY_FOR_WET, actions.ACCEPT, *countered), reciprocity=0.1) == pytest.approx(
+        0, abs=1e-6
+    )
