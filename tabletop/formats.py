@@ -21,11 +21,13 @@ VERSIONS = dict.fromkeys(
         "analysis",
         "bargaining",
         "offers",
-        "conversation",
+        "chat",
         "table",
+        "population",
+        "baseline",
     ),
     1,
-) | {"critic": 2, "dataset": 2, "agent": 3, "checkpoint": 3}
+) | {"conversation": 2, "critic": 2, "dataset": 2, "agent": 3, "checkpoint": 3}
 """The newest version of each format. Every older one must stay readable."""
 
 

@@ -10,8 +10,8 @@ Table = dict[str, Any]
 
 class Standing(NamedTuple):
     seat: int
-    place: int
-    """Seats that tie share a place."""
+    place: int | None
+    """Seats that tie share a place. A team has none, and nor has a game that no seat won."""
     score: int
     sum: str
     """This says how the score adds up."""
@@ -26,7 +26,8 @@ class Ending(NamedTuple):
 
     def lines(self) -> list[str]:
         scores = [
-            f"  {each.place}. seat {each.seat}, {self.unit}: {each.score} ({each.sum})"
+            f"  {f'{each.place}. ' if each.place else ''}seat {each.seat}, "
+            f"{self.unit}: {each.score} ({each.sum})"
             for each in self.standings
         ]
         return [self.headline, *self.reasons, *scores]
@@ -49,6 +50,19 @@ class Guide:
 
     def dangers(self, table: Table) -> list[str]:
         """Return the ways in which everybody could still lose."""
+        return []
+
+    def is_lost(self, table: Table) -> bool:
+        """Tell whether a team has lost, or can no longer win."""
+        return False
+
+    def asides(
+        self, before: Table, chosen: bool, events: list[Table], after: Table
+    ) -> list[tuple[int, int, str]]:
+        """Tell what happened with no event of its own between two decisions.
+
+        The first was `chosen`, or else forced. An aside has its place among the events, and a seat.
+        """
         return []
 
     def decision(self, table: Table) -> str:
@@ -85,7 +99,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if abs(count) == 1 else 's'}"
 
 
-def ranked(keys: list[Any]) -> list[tuple[int, int]]:
-    """Return each seat with its place, from the largest key down."""
+def ranked(keys: list[Any], placed: bool = True) -> list[tuple[int, int | None]]:
+    """Return each seat with its place, if any is `placed`, from the largest key down."""
     places = [(seat, 1 + sum(other > key for other in keys)) for seat, key in enumerate(keys)]
-    return sorted(places, key=lambda pair: pair[1])
+    return [
+        (seat, place if placed else None)
+        for seat, place in sorted(places, key=lambda pair: pair[1])
+    ]

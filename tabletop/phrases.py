@@ -22,13 +22,15 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _NUMBERS = {word: str(number) for number, word in enumerate(_CARDINALS.split())}
 _PLACES = {word: str(number) for number, word in enumerate(_ORDINALS.split(), 1)}
 _SAME = {"player": "seat", "slot": "space"}
-_SMALL = {"the", "a", "an", "my", "your", "please"}
+_SMALL = {"the", "a", "an", "please"}
 _LEAD_IN = re.compile(
-    r"(?:(?:ok|okay|well|then|now|just|simply|to(?! [0-9])|go with|go for|going with|choose|pick|"
-    r"select|play|want|like|decide|have decided|am going|m going|think|option|choice|number|"
-    r"move(?= [0-9]+$)|action) )+(?=[^ ])"
+    r"(?:(?:ok|okay|so|thus|therefore) )?(?:(?:i|we)(?: will| ll| shall)? |let s )?"
+    r"(?:(?:choose|pick|select|play|go with) (?:to (?![0-9]))?)?"
+    r"(?:(?:option|choice|number|action|move(?= [0-9]+$)) )?"
 )
-_TAIL = re.compile(r"(?: (?:now|instead|then|this turn|here))+$")
+_NUMBERED = re.compile(
+    r"(.{0,30}?(?<![-\w])[0-9]{1,3})[*_`]*(?:[.):\]](?![0-9])| [-\u2013\u2014(])(.*)", re.DOTALL
+)
 _BOUND = re.compile(r"from|seat|space|[0-9]+")
 """No word may be left out after one of these."""
 
@@ -75,45 +77,35 @@ class Phrases:
     def usage(self) -> str:
         offers = self._view.offers()
         offer = f", or an offer such as {offers[0].words()!r}" if offers else ""
-        return f"give a number from 1 to {len(self._numbered)}, or a choice's words{offer}"
+        return f"a number from 1 to {len(self._numbered)}, or a choice's words{offer}"
 
-    def moves(self, phrase: str) -> set[Move]:
-        """Return all that a phrase could mean. One that is an illegal move raises, with why."""
-        if not phrase or len(phrase) > self.LONGEST:
+    def moves(self, text: str) -> set[Move]:
+        """Return all that a text could mean. One that is an illegal move raises, with why.
+
+        A question, a percentage and what is struck out mean nothing.
+        """
+        if len(text := " ".join(text.split())) > self.LONGEST or re.search(r"[?%]|~~", text):
             return set()
-        lead_in = _LEAD_IN.match(phrase)
-        bare = _TAIL.sub("", phrase[lead_in.end() :] if lead_in else phrase)
-        if len(parts := re.split(r" (?:or|and then|then) ", bare)) == 1:
-            if moves := self._one(bare):
-                return moves
-            parts = re.split(rf" and |(?<=[0-9{_MARKS}]) (?=[0-9{_MARKS}])", bare)
-        return self._each(parts) if 1 < len(parts) < 9 else set()
+        if (item := _NUMBERED.fullmatch(text)) and _bare(item[1]).isdigit() and _bare(item[2]):
+            numbered, worded = self._one(_bare(item[1])), self._one(_bare(item[2]), loosely=False)
+            return worded and (numbered & worded or numbered | worded)
+        return self._one(_bare(text))
 
-    def _each(self, parts: list[str]) -> set[Move]:
-        """Parts are separate moves only if each is one, legal or not."""
-        moves, refusal = set[Move](), None
-        for part in parts:
-            try:
-                if not (found := self.moves(part)):
-                    return set()
-                moves |= found
-            except InputError as error:
-                refusal = refusal or error
-        if refusal:
-            raise refusal
-        return moves
-
-    def _one(self, phrase: str) -> set[Move]:
+    def _one(self, phrase: str, loosely: bool = True) -> set[Move]:
+        """Words after a number are not read `loosely`, since a "no" there takes it back."""
         if ordinal := re.fullmatch(r"(\w+) (?:1|option|choice|move)", phrase):
             phrase = _PLACES.get(ordinal[1], phrase)
         if re.fullmatch("[0-9]{1,9}", phrase := _PLACES.get(phrase, phrase)):
             if not 1 <= int(phrase) <= len(self._numbered):
-                raise InputError(f"{phrase} is no choice; {self.usage()}")
+                raise InputError(f"{phrase} is no choice; give {self.usage()}")
             return {(self._numbered[int(phrase) - 1],)}
         if re.fullmatch(f"[{_MARKS}]", phrase):
             return {(ord(phrase) - _MARK,)}
         view, guide = self._view, self._view.ruleset.guide
-        phrase = guide.reworded(words_of(plain(self.unmarked(phrase))), view.table)
+        phrase = words_of(plain(self.unmarked(phrase)))
+        if " for " not in phrase:  # in a trade, these words say which way things go
+            phrase = re.sub(r"\b(?:my|your) ", "", phrase)
+        phrase = guide.reworded(phrase, view.table) if loosely else phrase
         if exact := [action for action, words in self._words.items() if words == phrase]:
             return {(action,) for action in exact}
         moves: set[Move] = {
@@ -126,6 +118,10 @@ class Phrases:
                 return moves
             raise
         return moves | ({tuple(offer)} if offer else set())
+
+
+def _bare(text: str) -> str:
+    return _LEAD_IN.sub("", words_of(text), count=1)
 
 
 def _within(phrase: str, name: str) -> bool:

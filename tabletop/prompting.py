@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tabletop.errors import printable
+from tabletop.errors import InputError, printable
 
 if TYPE_CHECKING:
     from tabletop.view import View
@@ -21,8 +21,23 @@ def choice_lines(view: "View") -> list[str]:
     lines = [f"{n}. {view.action_name(action)}" for n, action in enumerate(choices(view), 1)]
     if offers := view.offers():
         seats = " or ".join(map(str, sorted({offer.partner for offer in offers})))
-        lines.append(f"Or state any whole offer to seat {seats}, like this: {offers[0].words()}")
+        answering = view.ruleset.macros and view.ruleset.macros.accept in view.legal_actions
+        kind = "counter-offer" if answering else "offer"
+        lines.append(f"Or state any whole {kind} to seat {seats}, like this: {offers[0].words()}")
     return lines
+
+
+def reply(view: "View", actions: list[int]) -> str:
+    if len(actions) == 1 and actions[0] in choices(view):
+        return printable(f"Answer: {view.action_name(actions[0])}")
+    for offer in view.offers():
+        if sorted(offer.actions) == sorted(actions):
+            return f"Answer: {offer.words()}"
+    raise InputError("a move is one of the numbered choices, or a whole offer")
+
+
+def asked_again(reason: object) -> str:
+    return printable(f"That could not be played: {reason}. {HOW_TO_REPLY}.")
 
 
 def prompt(view: "View") -> str:

@@ -1,7 +1,7 @@
 """What a bot gets. A view holds only a concealed copy of the state, so it has nothing to leak."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -92,9 +92,16 @@ class View:
         """The rules in force, recent events, the table and the choices, in one text."""
         return prompting.prompt(self)
 
-    def parse(self, reply: str) -> list[int]:
-        """The actions that a reply to `prompt` means. A `ValueError` says why it means none."""
-        return replies.parse(reply, self)
+    def parse(self, reply: str, strict: bool = False) -> list[int]:
+        """The actions that a reply to `prompt` means. A `ValueError` says why it means none.
+
+        Models are read with `strict`, under which a sentence after reasoning is no answer.
+        """
+        return replies.parse(reply, self, strict)
+
+    def reply(self, actions: list[int]) -> str:
+        """The reply that plays these actions: one choice, or a whole offer."""
+        return prompting.reply(self, actions)
 
     def _repr_svg_(self) -> str:
         return svg_of(self.ruleset, self.table, self.events if self._events else [])
@@ -161,6 +168,28 @@ class Views(Sequence[View]):
         )
         return Worlds.imagined(self.ruleset, self.seen, seed, names, threads)
 
+    def adapted(self, counter_offers: bool = False, offer_history: int = 0) -> "Views":
+        """Return the views for a bot that knows the game with these two options, whatever it has.
+
+        Without `counter_offers` it cannot make one, but still answers one.
+        """
+        ruleset = self.ruleset
+        counters = ruleset.counter_offers if counter_offers else 0
+        if (counters, offer_history) == (ruleset.counter_offers, ruleset.offer_history):
+            return self
+        return self._under(counter_offers=counters, offer_history=offer_history)
+
+    def without_offers(self) -> "Views":
+        """Return copies in which no offer can be opened."""
+        return self._under(**self.ruleset.macros.without_offers)
+
+    def _under(self, **options: Any) -> "Views":
+        """Return copies with the moves and observations that other options of trade would give."""
+        views = self.picked(np.arange(len(self)))
+        views.ruleset = _changed(self.ruleset, **options)
+        views.ruleset.kernels.relist_rows(views.seen, views.ruleset.setups)
+        return views
+
     def picked(self, rows: Array) -> "Views":
         """Return copies of some of the views."""
         events = self._events and [self._events[row] for row in rows]
@@ -183,3 +212,8 @@ class Views(Sequence[View]):
         seen = from_bytes(self.seen[chosen : chosen + 1].tobytes(), self.ruleset.state_dtype)
         events = self._events[chosen] if self._events else None
         return View(self.ruleset, seen, int(self.seats[chosen]), int(self.slots[chosen]), events)
+
+
+@lru_cache(256)
+def _changed(ruleset: Ruleset, **options: Any) -> Ruleset:
+    return type(ruleset)(ruleset.options.model_copy(update=options))

@@ -1,4 +1,4 @@
-"""Writes a bot's play as a Minari dataset."""
+"""Writes a bot's play as a Minari dataset, or as chats for supervised fine-tuning."""
 
 import os
 import re
@@ -13,8 +13,9 @@ from agents import identity
 from agents.arena.play.outcomes import provenance
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import blaming, check_can_play
-from agents.bots.language_model import LanguageModel
+from agents.bots.language_model import LanguageModel, reported
 from agents.bots.moves import as_actions, checked_in
+from agents.datasets.chats import Watch, write_chats
 from agents.envs.core import SELF
 from agents.envs.gym_env import SeatEnv
 from agents.loading import BotSource, pinned
@@ -49,15 +50,15 @@ def collect(
     out: str | os.PathLike[str],
     name: str | None,
     progress: Callable[[int, int], None],
+    chat: bool = False,
 ) -> Data:
     """Play one seat of each game in `seat_env`, so that the same environment replays it.
 
     `out` is a folder of datasets. A run that stops leaves a dataset of its finished games, and the
     same call goes on from there.
     """
-    require("minari", "huerta collect", "minari", "h5py")
-    from agents.datasets.storage import DatasetFolder
-
+    if not chat:
+        require("minari", "huerta collect", "minari", "h5py")
     usual = SELF if ruleset.cooperative else entry_for(ruleset.name).yardsticks[-1]
     opponents = [pinned(each, ruleset.name) for each in against or [usual]]
     others = [each for each in opponents if each != SELF]
@@ -66,13 +67,41 @@ def collect(
     env = SeatEnv(ruleset, opponents, None, None)
     about = provenance("dataset", ruleset, seed) | {"bot": label_of(bot), "against": opponents}
     about["bot_hashes"] = [bot.fingerprint(), *sorted(filter(None, files.values()))]
-    folder = DatasetFolder(Path(out).expanduser().absolute(), _checked_name(name, ruleset, source))
+    out, name = Path(out).expanduser().absolute(), _checked_name(name, ruleset, source)
+
+    def play(number: int, watch: Watch = lambda view, actions: None) -> Episode:
+        return _play(env, bot, number, derive_seed(seed, "dataset", number), watch)
+
+    if chat:
+        result = write_chats(out / f"{name}.jsonl", about, games, play, progress)
+    else:
+        result = _write_minari(out, name, env, ruleset.longest_game(), about, games, play, progress)
+    return (
+        about
+        | result
+        | reported({label_of(bot): dict(bot.usage)} if isinstance(bot, LanguageModel) else {})
+    )
+
+
+def _write_minari(
+    out: Path,
+    name: str,
+    env: SeatEnv,
+    longest: int,
+    about: Data,
+    games: int,
+    play: Callable[[int], Episode],
+    progress: Callable[[int, int], None],
+) -> Data:
+    from agents.datasets.storage import DatasetFolder
+
+    folder = DatasetFolder(out, name)
     with holding(folder.path, lambda: folder.check(about, games)), stopping_gently() as stop:
         held: list[Episode] = []
         saved = time.monotonic()
         try:
-            for number in range(folder.open(env, about, ruleset.longest_game()), games):
-                held.append(_play(env, bot, number, derive_seed(seed, "dataset", number)))
+            for number in range(folder.open(env, about, longest), games):
+                held.append(play(number))
                 if len(held) == HELD or time.monotonic() - saved > HELD_SECONDS:
                     folder.append(held)
                     held, saved = [], time.monotonic()
@@ -81,14 +110,10 @@ def collect(
                     raise KeyboardInterrupt
         finally:
             folder.append(held)
-    result = about | {"dataset_id": folder.name, "path": str(folder.path), "episodes": games}
-    result |= {
+    return {"dataset_id": folder.name, "path": str(folder.path), "episodes": games} | {
         "steps": folder.metadata["total_steps"],
         "megabytes": folder.metadata["dataset_size"],
     }
-    if isinstance(bot, LanguageModel):
-        result["language_models"] = {label_of(bot): dict(bot.usage)}
-    return result
 
 
 def _checked_name(name: str | None, ruleset: Ruleset, source: BotSource) -> str:
@@ -104,7 +129,7 @@ def _checked_name(name: str | None, ruleset: Ruleset, source: BotSource) -> str:
     return name
 
 
-def _play(env: SeatEnv, bot: Bot, number: int, seed: int) -> Episode:
+def _play(env: SeatEnv, bot: Bot, number: int, seed: int, watch: Watch) -> Episode:
     observation, info = env.reset(seed=seed)
     observations, infos, steps = [observation], [info], []
     players = [label_of(bot) if label == SELF else label for label in info["opponents"]]
@@ -120,6 +145,7 @@ def _play(env: SeatEnv, bot: Bot, number: int, seed: int) -> Episode:
                 actions = as_actions(bot.act(view))
                 if actions[1:] or actions[0] not in view.legal_actions:
                     checked_in(view.imagine(0), actions)
+            watch(view, actions)
             for action in actions:
                 observation, reward, terminated, truncated, info = env.step(action)
                 steps.append((action, reward, terminated, truncated))

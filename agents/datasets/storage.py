@@ -16,6 +16,7 @@ from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec
 from minari.serialization import serialize_space
 
+from agents.bots.language_model import without_delivery
 from tabletop.files import reading_json, write_atomically, write_json
 from tabletop.folders import Taken, is_unused
 from tabletop.ruleset import Data
@@ -38,6 +39,9 @@ class DatasetFolder:
         if self._about.exists():
             with reading_json(self._about) as metadata:
                 stored, wanted = metadata.get("huerta", {}), json.loads(json.dumps(about))
+                stored["bot"], wanted["bot"] = (
+                    without_delivery(each.get("bot", "")) for each in (stored, wanted)
+                )
                 differing = [
                     k for k in wanted if k not in _MAY_DIFFER and stored.get(k) != wanted[k]
                 ]

@@ -1,4 +1,4 @@
-"""Write a bot's play as a Minari dataset: one episode for one seat of each game."""
+"""Write a bot's play as a Minari dataset, or as chats for fine-tuning a language model."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from pydantic import BeforeValidator, Field
 
 from agents.arena.play.schedule import MAX_GAMES
-from agents.arena.reports.tables import usage_lines
+from agents.arena.reports.tables import alert_lines, usage_lines
 from agents.datasets import collect
 from agents.envs.core import as_list
 from agents.settings import Settings
@@ -15,7 +15,7 @@ from huerta.commands.arena import showing_progress
 from huerta.commands.flags import naming_flags, parse_settings
 from tabletop.errors import printable
 from tabletop.ruleset import Data
-from tabletop.schema import whole
+from tabletop.schema import one_of, whole
 
 
 class CollectSettings(Settings):
@@ -30,6 +30,9 @@ class CollectSettings(Settings):
         1000, description="one episode each; the same command resumes"
     )
     out: str = Field("datasets", description="a folder of datasets, as in MINARI_DATASETS_PATH")
+    format: Annotated[str, one_of("minari", "chat")] = Field(
+        "minari", description="minari, or chat for JSONL with a prompt and a reply on each line"
+    )
     name: str | None = Field(None, description="the dataset's id [GAME-BOT-v0]")
 
 
@@ -39,16 +42,16 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
         result = collect(
             given.ruleset(),
             *(given.bot, given.against, given.games, given.seed, given.out, given.name, progress),
+            chat=given.format == "chat",
         )
     if as_json:
         return result
     sizes = (
         f"{result['episodes']:,} episodes, {result['steps']:,} steps, {result['megabytes']:.1f} MB"
     )
-    lines = [
-        f"Wrote {result['path']}: {sizes}.",
-        f"With MINARI_DATASETS_PATH={shlex.quote(given.out)}, "
-        f"minari.load_dataset({result['dataset_id']!r}) opens it.",
-    ]
-    print("\n".join(map(printable, [*lines, *usage_lines(result)])))
+    lines = [f"Wrote {result['path']}: {sizes}."]
+    if given.format == "minari":
+        opens = f"minari.load_dataset({result['dataset_id']!r}) opens it"
+        lines.append(f"With MINARI_DATASETS_PATH={shlex.quote(given.out)}, {opens}.")
+    print("\n".join(map(printable, [*alert_lines(result), *lines, *usage_lines(result)])))
     return None

@@ -1,6 +1,8 @@
 """`view.prompt()` and `view.parse()`."""
 
 import json
+import random
+from collections import Counter
 
 import pytest
 from hypothesis import given, settings
@@ -69,7 +71,12 @@ def test_card_names_stay_text(box):
         ("I could trade 3 dry for 1 wet with the supply, but it is dear.\n\nAnswer: 1", ROLL),
         ("Answer: 2\nOn second thought that is poor.\nFinal answer: roll", ROLL),
         ("1. stop trading and roll: safe\n2. a trade: dear\n\nSo I will roll the dice.", ROLL),
-        ("I have 4 dry and need 2 wet. I choose 1 because the cap is near.", ROLL),
+        ("Final answer: 2\nWait, that is wrong.\nAnswer: 1", ROLL),
+        ("The chance is \\boxed{0.17}.\n\nAnswer: 1", ROLL),
+        ("Answer: 1 (stop trading and roll)", ROLL),
+        ('```json\n{"answer": "roll", "why": "Answer: 2 is poor"}\n```', ROLL),
+        ("Answer: offer my 2 dry for their 1 wet to seat 1", OFFER),
+        ("We offer 2 dry for 1 wet to seat 1", OFFER),
         ("offer 2 dry for 1 wet to seat 1", OFFER),
         ("### Answer\n`Offer two DRY for one wet to Seat One`", OFFER),
         ("I need wet. I'll offer seat 1 two dry in exchange for a wet.", OFFER),
@@ -109,10 +116,18 @@ def test_dice_are_named_in_any_order():
     ("reply", "message"),
     [
         ("", "is empty"),
-        ("1 or 2", "could mean 'stop trading and roll' or 'trade 3 dry"),
+        ("1 or 2", "is no choice"),
         ("trade dry", "could mean"),
         ("1. trade 3 dry for 1 wet with the supply", "could mean"),
-        ("Answer: 1\nAnswer: 2", "could mean"),
+        ("Answer: 1\nWait, that is wrong.", "is no choice"),
+        ("Seat 1 thinks I will roll.", "is no choice"),
+        ("~~Answer: 1~~", "is no choice"),
+        ("\\boxed{\\frac{1}{1}}", "is no choice"),
+        ("\\boxed{1\\%}", "is no choice"),
+        ("<answer>1", "in the middle of its answer"),
+        ("Answer: their 1 wet for my 1 dry to seat 1", "name what you give first"),
+        ("Answer: your 3 dry for my 1 wet", "name what you give first"),
+        ("Answer: I want 1 wet for 1 dry to seat 1", "is no choice"),
         ("I will not roll.", "is no choice"),
         ("Should I roll?", "is no choice"),
         ("99", "give a number from 1 to 5"),
@@ -133,6 +148,90 @@ def test_dice_are_named_in_any_order():
 def test_reply_that_means_no_move_or_two_is_refused_with_the_reason(reply, message):
     with pytest.raises(ValueError, match=message):
         trading().parse(reply)
+
+
+def test_model_is_not_read_from_a_sentence_after_its_reasoning():
+    reply = "A trade is dear. So I will roll."
+    assert trading().parse(reply) == trading().parse("I will roll.", strict=True) == ROLL
+    with pytest.raises(ValueError, match="end with `Answer: `"):
+        trading().parse(reply, strict=True)
+
+
+def test_reply_of_any_size_is_read_or_refused():
+    assert trading().parse("Answer: 2. Hm. " * 300_000 + "\nAnswer: 1") == ROLL
+    for odd in (
+        "<think>" + "x" * 10**6 + "\nAnswer: 1",
+        "[" * 10**6,
+        "." * 10**6,
+        "answer:" * 10**5,
+    ):
+        with pytest.raises(ValueError, match=r"^.{1,400}$"):
+            trading().parse(odd)
+
+
+AS_ASKED = "Answer: {}", "**Answer:** {}", "**Answer: {}**", "answer: `{}`.", "Final Answer: {}\n"
+MARKED = (
+    *(
+        "<answer>{}</answer>",
+        "<move>{}</move>",
+        r"\boxed{{{}}}",
+        r"Final Answer: $\boxed{{\text{{{}}}}}$",
+    ),
+    *(
+        "**Final Answer:**\n\\[\n\\boxed{{{}}}\n\\]",
+        r"<answer>\boxed{{{}}}</answer>",
+        "### Answer\n{}",
+    ),
+    *(
+        r"The final answer is \boxed{{\textbf{{{}}}}}.",
+        "Revised answer: {}",
+        "<|begin_of_box|>{}<|end_of_box|>",
+    ),
+)
+PROSE = "I could go with {}.", "Seat 0 thinks I will {}.", "Is it {}?", "I will {}.", "- {}: risky"
+THOUGHTS = (
+    *("<think>{}</think>", "<thinking>\n{}\n</thinking>", "[THINK]{}[/THINK]", "{}\n</think>"),
+    *(
+        "<|begin_of_thought|>{}<|end_of_thought|>",
+        "<ponder>{}</ponder>",
+        "<reasoning>{}</reasoning>",
+    ),
+    "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>",
+)
+RETRACTIONS = "Wait, that is wrong.", "No.", "Scratch that", "Hmm, or not", "Perdón, mejor otra."
+
+
+@every_table
+def test_move_that_is_read_is_the_one_meant_and_a_reply_that_ends_as_asked_is_read(name, options):
+    """Other moves stand in the reasoning, marked or not. Some replies end before they choose."""
+    rng, read, game = random.Random(0), Counter(), GAMES[name].Game(3, **options)
+    for _ in play_randomly(game, moves=60):
+        view = game.view()
+        moves = [(str(n), [action]) for n, action in enumerate(choices(view), 1)]
+        moves += [(view.action_name(action), [action]) for action in choices(view)]
+        moves += [(offer.words(), offer.actions) for offer in view.offers()[::40]]
+        for _ in range(12):
+            other = [
+                rng.choice(AS_ASKED + MARKED + PROSE).format(rng.choice(moves)[0]) for _ in range(4)
+            ]
+            thought = rng.choice(THOUGHTS).format("\n".join(other[:2]))
+            taken_back = other[2] + rng.choice(" \n") + rng.choice(RETRACTIONS)
+            before = rng.sample([thought, taken_back, other[3]], rng.randrange(4))
+            (words, meant), kind = rng.choice(moves), rng.choice([AS_ASKED, MARKED, None])
+            unclosed = f"<think>{other[0]}"[: rng.randrange(8, 60)]
+            ending = (
+                rng.choice(kind).format(words)
+                if kind
+                else rng.choice([thought, taken_back, unclosed])
+            )
+            try:
+                found = view.parse(reply := "\n".join([*before, ending]), strict=True)
+            except ValueError:
+                found = None
+            assert found in (None, meant if kind else None), reply
+            read[kind, found is not None] += 1
+    for kind in (AS_ASKED, MARKED):
+        assert read[kind, True] > 99 * read[kind, False]
 
 
 WORDS = "offer roll trade dry wet for to seat 1 2 two or and Answer: \n . ** ² \ue00c <answer>"

@@ -1,5 +1,7 @@
 """The language-model bot, with the real `openai` client and a stand-in server on loopback."""
 
+import csv
+import itertools
 import json
 import pickle
 import threading
@@ -11,6 +13,7 @@ import pytest
 import agents
 import compost_env
 from agents.bots.base import Unavailable
+from agents.bots.chat import Chat
 from tests.compost_positions import TRADING
 from tests.helpers import read
 
@@ -19,7 +22,7 @@ SHORT = "--env", "farming", "--players", 2, "--option", "max_turns=4"
 
 
 class StandIn(BaseHTTPRequestHandler):
-    """The server's `answer` gives a reply's text, a status, or the bytes of a whole body."""
+    """The server's `answer` gives a reply's text, a status, a status with a body, or raw bytes."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -27,6 +30,8 @@ class StandIn(BaseHTTPRequestHandler):
         answer, status = self.server.answer(request["messages"]), 200
         if isinstance(answer, int):
             status, body = answer, json.dumps({"error": {"message": f"bad {KEY}"}}).encode()
+        elif isinstance(answer, tuple):
+            status, body = answer[0], json.dumps(answer[1]).encode()
         elif not isinstance(body := answer, bytes):
             usage = {"prompt_tokens": 100, "completion_tokens": 3}
             body = json.dumps({"choices": [{"message": {"content": answer}}], "usage": usage})
@@ -58,6 +63,24 @@ def server(monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The waits between tries are noted, and take no time."""
+    noted, wait_after = [], Chat._wait_after
+
+    def brief(*arguments):
+        noted.append(wait := wait_after(*arguments))
+        return wait and 0.001
+
+    monkeypatch.setattr(Chat, "_wait_after", brief)
+    return noted
+
+
+def said(content, finish="stop", usage=None, **more):
+    choice = {"message": {"content": content, **more}, "finish_reason": finish}
+    return 200, {"choices": [choice], "usage": usage}
 
 
 def in_turn(*answers):
@@ -192,10 +215,155 @@ def test_eval_shows_the_counts_even_beside_a_folder_named_llm(server, huerta, tm
         ("llm:model=m", "missing a required argument: 'url'"),
         ("llm:model=m,url=localhost:8000", "url: must be a whole address"),
         (f"llm:model=m,url=http://me:{KEY}@localhost/v1", "a key goes in OPENAI_API_KEY"),
-        (f"llm:model=m,url=http://localhost/v1,api_key={KEY}", "unexpected keyword"),
+        (f"llm:model=m,url=http://localhost/v1,api_key={KEY}", "set OPENAI_API_KEY"),
     ],
 )
 def test_there_is_no_default_address_and_no_key_in_a_name(bot, message):
     with pytest.raises(ValueError, match=message) as refusal:
         agents.load(bot, "compost")
     assert KEY not in str(refusal.value)
+
+
+def asked(server, *answers, parameters=""):
+    """Return the bot after one decision, and its move. Choice 1 is to roll, which is action 12."""
+    bot, server.answer = agents.load(server.bot + parameters, "compost", 0), in_turn(*answers)
+    return bot, bot.act(compost_env.Game(0, TRADING).view())
+
+
+def test_any_field_is_sent_and_the_models_name_stays_text(server):
+    server.bot = server.bot.replace("tiny:1b", "3.10")
+    fields = ",max_completion_tokens=500,reasoning_effort=low,seed=7"
+    fields += ',stop=["a,b"],provider={"sort": "price"}'
+    asked(server, "1", parameters=fields)
+    wanted = {"model": "3.10", "max_completion_tokens": 500, "reasoning_effort": "low", "seed": 7}
+    assert (wanted | {"stop": ["a,b"], "provider": {"sort": "price"}}).items() <= server.requests[
+        0
+    ].items()
+
+
+def test_structured_output_lists_only_moves_that_are_read_back(server):
+    view = compost_env.Game(0, TRADING).view()
+    reply = json.dumps({"reasoning": "Answer: 2", "answer": view.offers()[0].words()})
+    assert asked(server, reply, parameters=",structured=true")[1] == view.offers()[0].actions
+    schema = server.requests[0]["response_format"]["json_schema"]["schema"]
+    moves = [
+        view.parse(json.dumps({"answer": each}), True)
+        for each in schema["properties"]["answer"]["enum"]
+    ]
+    assert len({*map(tuple, moves)}) == len(moves) == 5 + len(view.offers())
+
+
+@pytest.mark.parametrize(
+    ("first", "cut_off"),
+    [
+        pytest.param(said("Answer: 2", "length"), 1, id="cut off"),
+        pytest.param(
+            said(None, "length", reasoning="Answer: 2"), 1, id="vLLM and Ollama: cut off in thought"
+        ),
+        pytest.param(said("", reasoning_content="Answer: 2"), 0, id="older vLLM: only reasoning"),
+        pytest.param(said([{"type": "thinking", "text": "Answer: 2"}]), 0, id="parts of thought"),
+        pytest.param(said("Answer: 2", "content_filter"), 0, id="OpenAI: filtered"),
+        pytest.param(said(None, refusal="I cannot help."), 0, id="OpenAI: refusal"),
+    ],
+)
+def test_reply_that_is_unfinished_or_only_reasoning_is_asked_for_again(server, first, cut_off):
+    bot, move = asked(server, first, "Answer: 1")
+    assert (move, bot.usage["retries"], bot.usage["cut_off"]) == (12, 1, cut_off)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param((429, {"error": {"code": "rate_limit_exceeded"}}), id="OpenAI: rate limit"),
+        pytest.param((503, {"error": "server busy"}), id="Ollama: queue full"),
+        pytest.param(said("Answer: 2", "abort"), id="vLLM: aborted"),
+        pytest.param(
+            (200, {"error": {"code": 502, "message": "down"}}), id="OpenRouter: error in a 200"
+        ),
+        pytest.param(said("Answer: 2", "error"), id="OpenRouter: provider fails midway"),
+        pytest.param((408, {"error": {"code": 408}}), id="OpenRouter: time-out"),
+    ],
+)
+def test_passing_fault_is_waited_out_for_minutes_and_never_charged(server, waits, fault):
+    server.bot = server.bot.removesuffix(",retries=1")
+    bot, move = asked(server, *[fault] * 12, "Answer: 1")
+    assert move == 12 and sum(waits) > 120
+    assert bot.usage == {"moves": 1, "prompt_tokens": 100, "completion_tokens": 3} | dict.fromkeys(
+        ("retries", "fallbacks", "cut_off"), 0
+    )
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param((429, {"error": {"type": "insufficient_quota"}}), id="OpenAI: no credit"),
+        pytest.param(
+            (400, {"error": {"code": "unsupported_parameter"}}), id="OpenAI: unknown field"
+        ),
+        pytest.param(
+            (400, {"error": {"message": "maximum context length"}}), id="vLLM: prompt too long"
+        ),
+        pytest.param(
+            (404, {"error": {"message": "model not found"}}), id="Ollama: model not pulled"
+        ),
+        pytest.param((200, {"error": {"code": 402}}), id="OpenRouter: no credit"),
+    ],
+)
+def test_lasting_fault_stops_at_once_with_the_servers_words(server, fault):
+    with pytest.raises(Unavailable, match=str(next(iter(fault[1]["error"].values())))):
+        asked(server, fault, "Answer: 1")
+    assert len(server.requests) == 1
+
+
+def test_overlong_reply_is_not_repeated_and_a_second_asking_that_cannot_fit_falls_back(server):
+    assert asked(server, said("Hm. " * 50_000, "length"), "Answer: 1")[1] == 12
+    assert len(server.requests[1]["messages"][1]["content"]) <= 300
+    assert asked(server, "Hm.", 400)[0].usage["fallbacks"] == 1
+
+
+def test_waiting_for_the_server_costs_no_move_time(server, huerta, monkeypatch):
+    monkeypatch.setattr(Chat, "_wait_after", lambda *_: 2.5)
+    server.answer = lambda messages: 429 if len(server.requests) == 1 else "1"
+    flags = "--games", 2, "--option", "max_turns=2", "--move-time", 1, "--workers", 1
+    summary = huerta.json("arena", server.bot, "random", *SHORT, *flags)
+    assert summary["forfeited"] == 0 and len(server.requests) > 1
+
+
+def test_replies_beside_a_failure_are_kept_and_the_run_resumes_with_other_limits(
+    server, huerta, tmp_path
+):
+    def stored():
+        files = (tmp_path / "out/conversations").iterdir()
+        return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+    good = said("1", usage={"prompt_tokens": 10**30, "completion_tokens": "many"}, reasoning="Hm.")
+    flags = (
+        "random",
+        *SHORT,
+        "--option",
+        "max_turns=12",
+        "--games",
+        64,
+        "--workers",
+        1,
+        "--out",
+        "out",
+    )
+    third = itertools.count(-2)
+    server.answer = lambda messages: (time.sleep(0.5), good)[1] if next(third) else 401
+    assert "gave no reply" in huerta.refuses("arena", f"{server.bot},concurrency=32", *flags)
+    assert len(stored()) == len(server.requests) - 1 > 1
+    server.answer, again = lambda messages: good, server.bot.replace("retries=1", "timeout=9")
+    usage = huerta.json("arena", again, *flags)["language_models"][again]
+    assert (usage["moves"], usage["prompt_tokens"]) == (len(server.requests) - 1, 0)
+    games = list(csv.DictReader((tmp_path / "out/games.csv").read_text().splitlines()))
+    for talk in stored():
+        assert talk["reward"] == float(games[talk["game"]][f"reward_{talk['seat']}"])
+        assert talk["messages"][1]["reasoning"] == "Hm."
+
+
+def test_result_opens_with_a_warning_when_chance_played_for_the_model(server, huerta):
+    server.answer = lambda messages: "No idea."
+    for command in (["eval"], ["arena", "random"]):
+        printed = huerta.prints(*command, server.bot, *SHORT, "--games", 4)
+        assert "WARNING: 100% of the moves of llm:" in "".join(printed.splitlines()[:2])
