@@ -82,9 +82,9 @@ class FarmingGuide(Guide):
         sizes = [sum(pile.values()) for pile in table["piles"]]
         out = [CROP_NAMES[seat] in table["out"] for seat in range(len(sizes))]
         standings = []
-        for seat, place in ranked(
-            [(size, not gone) for size, gone in zip(sizes, out, strict=True)]
-        ):
+        keys = [(size, not gone) for size, gone in zip(sizes, out, strict=True)]
+        won = table["ending"] == "tokens" and any(sizes)
+        for seat, place in ranked(keys, won):
             tokens = ", ".join(f"{count} {crop}" for crop, count in table["piles"][seat].items())
             sum_ = tokens or ("out" if out[seat] else "an empty pile")
             standings.append(Standing(seat, place, sizes[seat], sum_))
@@ -93,7 +93,10 @@ class FarmingGuide(Guide):
             "turn limit": "The game was cut off at its turn limit.",
             "forfeit": f"Seat {table['turn_of']} forfeited the game with an illegal move.",
         }[table["ending"]]
-        return Ending(result(table), [reason], standings, "tokens")
+        ties = ["A farmer who is out ranks below one who is still in."] * (
+            won and len({*keys}) > len({*sizes})
+        )
+        return Ending(result(table), [reason, *ties], standings, "tokens")
 
     def choice_words(self, option: str, value: Any) -> str:
         return ENDINGS[value] if option == "ending" else ""

@@ -58,3 +58,14 @@ def _move_of(bot: Bot, view: View) -> tuple[int, str]:
         if event["kind"] == "offer":
             return first, Offer(event["partner"], event["give"], event["get"], []).words()
         seen = game.view()
+
+
+def losing_actions(view: View) -> list[int]:
+    """Return the actions that would surely lose a team's game, if another would not."""
+    guide, losing = view.ruleset.guide, []
+    for action in (
+        view.legal_actions if view.ruleset.cooperative and view.ruleset.kernels.num_outcomes else []
+    ):
+        (game := view.imagine(0, chance="explicit")).step(action)
+        losing += [action] * guide.is_lost(game.view().table)
+    return losing if len(losing) < len(view.legal_actions) else []

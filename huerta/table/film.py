@@ -38,7 +38,9 @@ def scenes(
     match: Match, steps: Sequence[int], seat: int | None, narrow: bool = False
 ) -> Iterator[Scene]:
     for number in steps:
-        yield scene_of(match.ruleset, *match.at(number).sight(seat), match.names, narrow, seat)
+        yield scene_of(
+            match.ruleset, *match.at(number).sight(seat), match.names_at(number), narrow, seat
+        )
 
 
 def gif(match: Match, steps: Sequence[int], seat: int | None, seconds: float) -> bytes:

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,8 +10,9 @@ from agents.bots.base import Bot, label_of
 from agents.bots.guard import blaming, check_can_play
 from agents.bots.moves import Move, checked_in
 from tabletop.errors import InputError, printable
-from tabletop.game import Game
+from tabletop.game import Game, Handover
 from tabletop.rng import derive_seed
+from tabletop.ruleset import Data
 
 PERSON = "you"
 
@@ -18,8 +20,11 @@ PERSON = "you"
 class Line(NamedTuple):
     moves: int
     """So many had been played once it had happened."""
-    seat: int | None
+    speaker: str
+    """This player then had the seat that the line is about, if it is about one."""
     text: str
+    answers: int | None = None
+    """It tells how an offer of this seat's was answered."""
 
 
 class Moment(NamedTuple):
@@ -45,21 +50,33 @@ class Match:
         self.sources: list[str | None] = []
         """The lobby has each seat's bot under these names, if it dealt the game."""
         self._unready = set[int]()
-        if seats:
-            self.game.names = [PERSON] * len(seats)
-        for seat, bot in enumerate(seats):
-            if bot is not None:
-                self.hand_over(seat, bot)
+        self.opened = time.time()
         self.actions: list[int] = []
         self.lines: list[Line] = []
         self.steps: list[Moment] = []
+        self._table: Data = {}
+        """This is the table at the latest step, if a person plays."""
+        self._own_move = 0
+        """The person's latest move had this many before it."""
+        if seats and not self.game.names:
+            self.game.names = [PERSON if bot is None else label_of(bot) for bot in seats]
+        handovers, self.game.handovers = self.game.handovers, []
         self._add_step(self.game, 0)
-        for action in record["actions"]:
-            self._play(action)
+        for action in [*record["actions"], None]:
+            for each in (each for each in handovers if each.move == len(self.actions)):
+                self._rename(each.seat, each.name)
+            if action is not None:
+                self._play(action)
+        for seat, bot in enumerate(seats):
+            self.hand_over(seat, bot)
 
     @property
     def names(self) -> list[str]:
-        return list(self.game.names)
+        """These players have the seats now."""
+        return self.game.names_after(len(self.actions))
+
+    def names_at(self, number: int) -> list[str]:
+        return self.game.names_after(self.steps[number].moves)
 
     @property
     def own_seats(self) -> list[int]:
@@ -78,10 +95,12 @@ class Match:
 
     def speakers(self, lines: int | None = None) -> list[str]:
         """Return, for each of the first lines, the name of the player that it is about."""
-        names = dict(enumerate(map(printable, self.names)))
-        return [
-            names.get(-1 if line.seat is None else line.seat, "") for line in self.lines[:lines]
-        ]
+        return [printable(line.speaker) for line in self.lines[:lines]]
+
+    def answer(self, lines: int) -> str:
+        """Tell how the offer that was the person's latest move has been answered, if it has."""
+        since = (line for line in self.lines[:lines] if line.moves > self._own_move)
+        return next((line.text for line in since if line.answers in self.own_seats), "")
 
     def step_after(self, moves: int) -> int:
         """Return the number of the step at which the next move was chosen."""
@@ -102,13 +121,22 @@ class Match:
         passed = game.forced_after(self.actions[step.moves - 1])
         return next(itertools.islice(passed, step.forced, None))
 
-    def hand_over(self, seat: int, bot: Bot) -> None:
-        """Give a seat to a bot, which starts with an empty memory."""
-        check_can_play(bot, self.ruleset)
-        bot.reseed(derive_seed(self._seed, "bot", seat))
-        self.seats[seat] = bot
-        self.game.names = [label_of(bot) if n == seat else old for n, old in enumerate(self.names)]
-        self._unready.add(seat)
+    def hand_over(self, seat: int, bot: Bot | None) -> None:
+        """Give a seat to the person, or to a bot, which starts with an empty memory."""
+        if bot is not None:
+            check_can_play(bot, self.ruleset)
+            bot.reseed(derive_seed(self._seed, "bot", seat))
+            self._unready.add(seat)
+        self.seats[seat], name = bot, PERSON if bot is None else label_of(bot)
+        if name != self.names[seat] and not self.game.done:
+            self._rename(seat, name)
+
+    def _rename(self, seat: int, name: str) -> None:
+        """The moves so far stay those of the player who made them."""
+        moves, before = len(self.actions), self.names[seat]
+        self.game.handovers = [*self.game.handovers, Handover(move=moves, seat=seat, name=name)]
+        self.lines.append(Line(moves, "", f"Seat {seat} passes from {before} to {name}."))
+        self.steps[-1] = self.steps[-1]._replace(lines=len(self.lines))
 
     def play(self, move: Move) -> None:
         """Play the person's move. One that is refused changes nothing."""
@@ -148,6 +176,8 @@ class Match:
 
     def _play(self, action: int) -> None:
         told, passed = self.game.num_events, list(self.game.forced_after(action))
+        if self.game.seat in self.own_seats:
+            self._own_move = len(self.actions)
         self.game.replay(action)
         self.actions.append(action)
         for number, game in enumerate(passed):
@@ -156,12 +186,25 @@ class Match:
         self._add_step(self.game, told)
 
     def _add_step(self, game: Game, told: int, forced: int | None = None) -> None:
-        """The log keeps the reasons for the person's own forced moves."""
-        moves, reason = len(self.actions), ""
-        self.lines += [Line(moves, event["seat"], event["text"]) for event in game.events(told)]
+        """The log also keeps what befell the person with no event, and why a move was forced."""
+        moves, reason, guide = len(self.actions), "", self.ruleset.guide
+        events, names = game.events(told), dict(enumerate(self.names))
+        lines = [
+            Line(moves, names.get(each["seat"], ""), each["text"], each.get("maker"))
+            for each in events
+        ]
+        if self.own_seats:
+            table = game.view().table
+            if self.steps:
+                chosen = self.steps[-1].forced is None
+                for at, seat, text in reversed(guide.asides(self._table, chosen, events, table)):
+                    if seat in self.own_seats:
+                        lines.insert(at, Line(moves, names[seat], text))
+            self._table = table
+        self.lines += lines
         if forced is not None:
             own = game.seat in self.own_seats
-            reason = self.ruleset.guide.why_forced(game.view().table)[own]
+            reason = guide.why_forced(game.view().table)[own]
             if own:
-                self.lines.append(Line(moves, None, reason))
+                self.lines.append(Line(moves, "", reason))
         self.steps.append(Moment(moves, len(self.lines), forced, reason))

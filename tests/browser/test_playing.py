@@ -79,6 +79,20 @@ def test_negotiation_both_ways_at_phone_width_with_a_bot_named_like_a_script(pag
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
+def test_counter_offer_starts_from_the_offers_terms_and_can_be_given_up(page):
+    offer = {"partner": 1, "give": {"dry": 1}, "get": {"wet": 1}}
+    position = TRADING | {"decision": "answer offer", "offer": offer}
+    sit_at(page, compost_env.Game(0, position, counter_offers=1), "greedy", None, "greedy")
+    page.keyboard.press("3")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#trade-title")).to_have_text("Seat 0 makes you an offer")
+    page.get_by_role("button", name="Counter…").click()
+    page.get_by_label("get dry").press("ArrowUp")
+    page.keyboard.press("Enter")
+    expect(page.locator("#log")).to_contain_text("Seat 1 offers 1 wet for 2 dry to seat 0.")
+    expect(page.locator("#log")).to_contain_text("Seat 0 declines seat 1's offer.")
+
+
 def test_keyboard_alone_plays_and_a_repeated_click_plays_once(page):
     sit_at(page, compost_env.Game(0, mode="solo"), None, None)
     page.focus("#leave")

@@ -1,5 +1,7 @@
 """A slip of the hand costs no move, no draft and no game."""
 
+import time
+
 from playwright.sync_api import expect
 
 import compost_env
@@ -107,7 +109,49 @@ def test_keys_step_and_pause_from_a_list_or_the_slider_and_quick_presses_add_up(
     for presses, control in enumerate(("#adviser", "#slider"), 1):
         page.press(control, "ArrowRight")
         slider.to_have_value(str(last - 6 + presses))
-        for label in ("Pause", "Play"):
-            page.press(control, "p")
-            expect(page.locator("#run")).to_have_text(label)
+    for label in ("Pause", "Play"):
+        page.press("#slider", "p")
+        expect(page.locator("#run")).to_have_text(label)
     assert page.input_value("#adviser") == ""
+    page.press("#adviser", "p")
+    expect(page.locator("#adviser")).to_have_value("ppo")
+    expect(page.locator("#run")).to_have_text("Play")
+
+
+def press_twice(page, key, changed):
+    """The second press comes once the page has changed, and bears a time just after the first's."""
+    session, now = page.context.new_cdp_session(page), time.time()
+    for delay in (0, 0.15):
+        press = {"key": key, "text": "\r" if key == "Enter" else key, "timestamp": now + delay}
+        for kind in ("keyDown", "keyUp"):
+            session.send("Input.dispatchKeyEvent", {"type": kind} | press)
+        changed()
+
+
+def test_a_double_key_press_leaves_the_compost_to_decide_and_declining_has_its_line(page):
+    match = sit_at(
+        page, compost_env.Game(0, TRADING | {"players": [RICH] * 3}), None, "greedy", "greedy"
+    )
+    page.focus("#prompt")
+    press_twice(page, "1", lambda: expect(page.locator("#explanation")).to_contain_text("Pay"))
+    assert waits_for_a_move(page) and match.actions == [12]
+    page.get_by_role("button", name="decline to compost").click()
+    expect(page.locator("#log")).to_contain_text("Seat 0 declines to compost.")
+
+
+def test_play_again_pressed_twice_opens_one_game(page):
+    sit_at(page, played(farming_env.Game(0)), None, *["greedy"] * 3)
+    page.evaluate("again.click(); again.click()")
+    expect(page.locator("#ending")).to_be_hidden()
+    assert waits_for_a_move(page) and len(page.lobby.matches) == 2
+
+
+def test_a_move_from_a_stale_tab_is_refused_in_words(page):
+    match = sit_at(
+        page, compost_env.Game(0, TRADING | {"players": [RICH] * 3}), None, "greedy", "greedy"
+    )
+    match.play(12)
+    page.locator("#choices button").nth(2).click()
+    expect(page.locator("#problem")).to_contain_text("perhaps in another tab")
+    expect(page.locator("#explanation")).to_contain_text("Pay")
+    assert match.actions == [12]

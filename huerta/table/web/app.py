@@ -102,15 +102,18 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
             raise HTTPException(403, f"{what}, so it waits for the game's end")
         return match
 
-    def advised(match: Match, step: int, adviser: str) -> Data | None:
-        bot = lobby.bot(adviser, match.ruleset.name)
+    def advised(key: str, step: int, adviser: str) -> Data | None:
+        match, bot = find(key), lobby.adviser(key, adviser)
         with lobby.lock:
             wanted = frames.to_advise_on(match, min(step, len(match.steps) - 1))
         if wanted is None:
             return None
-        check_can_play(bot, match.ruleset)
-        errand = Errand(bot, functools.partial(advice, bot, wanted[0]), lobby.move_time)
-        return errand.outcome() | wanted[1]
+        try:
+            check_can_play(bot, match.ruleset)
+            return Errand(functools.partial(advice, bot, wanted[0])).outcome() | wanted[1]
+        except InputError:
+            lobby.forget_adviser(key)  # so that a mended one is loaded anew
+            raise
 
     @app.get("/api/menu")
     def menu() -> Data:
@@ -163,7 +166,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
                 "trouble": lobby.trouble(key) if number == last else None,
                 "unsaved": lobby.store and lobby.store.problem,
             }
-        return shown | {"advice": advised(match, number, adviser)} if adviser else shown
+        return shown | {"advice": advised(key, number, adviser)} if adviser else shown
 
     @app.get("/api/games/{key}/about")
     def about(key: str) -> Data:
@@ -175,7 +178,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
     def advise(key: str, adviser: str, step: Count = LATEST) -> Data:
         """An adviser that fails is no reason to stop a game."""
         try:
-            return {"advice": advised(find(key), step, adviser), "problem": None}
+            return {"advice": advised(key, step, adviser), "problem": None}
         except InputError as error:
             return {"advice": None, "problem": str(error)}
 

@@ -4,12 +4,16 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from agents.bots import language_model
 from agents.bots.base import Bot
 from agents.bots.guard import blaming
-from agents.loading import RUNS, WEIGHTS_FILE, load
+from agents.loading import as_versioned_in, bots_within, load
+from agents.names import RUNS, WEIGHTS_FILE, is_weights, parsed
 from agents.registry import GAMES, entry_for
+from huerta.table.web.remote import RemoteBot
 from tabletop.errors import InputError, printable, unknown
 from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import folded
 
 LATEST_RUNS = 20
 POPULATION = "Each game draws one bot from a fixed set whose styles differ."
@@ -17,8 +21,8 @@ OWN = "This is a bot of your own."
 
 
 class Choices:
-    def __init__(self, first: Ruleset, bots: Sequence[str]) -> None:
-        self._rulesets = {first.name: first}
+    def __init__(self, first: Ruleset, bots: Sequence[str], move_time: float) -> None:
+        self._rulesets, self._move_time = {first.name: first}, move_time
         for name, entry in GAMES.items():
             self._rulesets.setdefault(name, entry.game.ruleset_type.create())
         self._sources = {
@@ -40,7 +44,7 @@ class Choices:
         errors = []
         for game, sources in self._sources.items():
             try:
-                self._samples[game, printable(source)] = load(source, game)
+                self._samples[game, printable(source)] = self._load(source, game)
                 sources[printable(source)] = source
             except InputError as error:
                 errors.append(error)
@@ -54,16 +58,31 @@ class Choices:
                 "title": ruleset.title,
                 "bots": list(self._sources[name]),
                 "choices": ruleset.choices(),
-                "options": {key: ruleset.written_options()[key] for key in ruleset.choices()},
+                "options": {key: ruleset.all_options()[key] for key in ruleset.choices()},
             }
             for name, ruleset in self._rulesets.items()
         ]
 
-    def bot(self, name: str, game: str) -> Bot:
-        """Load a bot that the server was started with. No request names a path or a module."""
+    def _load(self, source: str, game: str) -> Bot:
+        """No code of the user's runs in the server's own process."""
+        for name, parameters in map(parsed, bots_within(source, game)):
+            own = entry_for(game).built_in(name) or entry_for(game).population(name)
+            plain = is_weights(name) and not parameters.keys() & {"network", "algorithm"}
+            if not (own or plain or folded(name) == language_model.NAME):
+                return RemoteBot(source, game, self._move_time)
+        return load(source, game, 0)
+
+    def has(self, name: str, game: str) -> bool:
+        return name in self._sources[game]
+
+    def bot(self, name: str, game: str, labels: Sequence[str] = ()) -> Bot:
+        """Load a bot that the server was started with. No request names a path or a module.
+
+        A bare name gets the version that it has among a kept game's `labels`.
+        """
         if name not in self._sources[game]:
             raise InputError(unknown("bot", name, self._sources[game]))
-        return load(self._sources[game][name], game, 0)
+        return self._load(as_versioned_in(labels, self._sources[game][name], game), game)
 
     def bots_for(self, ruleset: Ruleset) -> dict[str, str]:
         """Return the bots that can play under these rules, with a word on each."""
@@ -75,6 +94,11 @@ class Choices:
                 with blaming(bot := self._samples[game, name]):
                     bot.check(ruleset)
             except InputError:
+                if (
+                    isinstance(sample := self._samples.get((game, name)), RemoteBot)
+                    and not sample.close.alive
+                ):
+                    self._samples.pop((game, name), None)
                 continue
             words = printable(str(bot.summary).partition("; `")[0])  # the page takes no parameters
             fit[name] = words or (POPULATION if entry.population(name) else OWN)
@@ -96,7 +120,7 @@ class Choices:
         Each option is offered with the values that the options before it allow.
         """
         ruleset = base = self._rulesets[entry_for(game).name]
-        choices, usual = base.choices(), base.written_options()
+        choices, usual = base.choices(), base.all_options()
         chosen, fields = {key: usual[key] for key in usual if key not in choices}, []
         for key, values in choices.items():
             possible = _possible(base, chosen, key, values)

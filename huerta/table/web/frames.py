@@ -1,5 +1,6 @@
 """One moment of a match, as the page gets it. All of it comes from what its viewer may see."""
 
+from huerta.table.advice import losing_actions
 from huerta.table.match import Match
 from tabletop.drawing.scene import Group, Scene
 from tabletop.drawing.svg import svg
@@ -19,6 +20,30 @@ MARK = 36
 def keeps_secrets(match: Match) -> bool:
     """A person who is playing may not see the seed, or what bots think of their own hands."""
     return bool(match.own_seats) and not match.game.done
+
+
+def listing(match: Match) -> Data:
+    """Return what tells a game from the others in the lobby."""
+    ruleset, table = match.ruleset, match.game.sight()[0]
+    options, usual = ruleset.all_options(), ruleset.create().all_options()
+    ending = ruleset.guide.ending(table)
+    result = (
+        ending.headline
+        if ending
+        else "It can no longer be won."
+        if ruleset.guide.is_lost(table)
+        else ""
+    )
+    return {
+        "title": ruleset.title,
+        "names": [*map(printable, match.names)],
+        "over": match.game.done,
+        "live": bool(match.seats),
+        "moves": len(match.actions),
+        "variants": {key: options[key] for key in ruleset.choices() if options[key] != usual[key]},
+        "result": result,
+        "opened": match.opened,
+    }
 
 
 def about(match: Match) -> Data:
@@ -47,13 +72,14 @@ def frame(match: Match, number: int, narrow: bool) -> Data:
         "step": number,
         "steps": len(match.steps) - 1,
         "forced": printable(step.reason),
-        "svg": svg(scene_of(match.ruleset, table, events, match.names, narrow, viewer)),
+        "svg": svg(scene_of(match.ruleset, table, events, match.names_at(number), narrow, viewer)),
         "words": match.ruleset.as_text(table),
         "lines": [[line.moves, printable(line.text)] for line in match.lines[: step.lines]],
         "speakers": match.speakers(step.lines),
         "new_lines": step.lines - (match.steps[number - 1].lines if number else 0),
+        "answer": printable(match.answer(step.lines)) if latest else "",
         "dangers": [*map(printable, guide.dangers(table))],
-        "ending": ending and _ending(ending, match.names),
+        "ending": ending and _ending(ending, match.game.credits()),
         "waits_for": match.waits_for,
         "playing": bool(match.own_seats),
         "has_record": not keeps_secrets(match),
@@ -70,7 +96,7 @@ def to_advise_on(match: Match, number: int) -> tuple[View, Data] | None:
         return None
     played = next(iter(match.actions[step.moves :]), None)
     return game.view(), {
-        "player": printable(match.names[game.seat]) if match.names else None,
+        "player": printable(match.names_at(number)[game.seat]) if match.names else None,
         "played": played,
         "played_name": printable(game.action_name(played))
         if played in game.legal_actions()
@@ -89,13 +115,14 @@ def _ending(ending: Ending, names: list[str]) -> Data:
 
 def _decision(game: Game, table: Data) -> Data:
     view, ruleset = game.view(), game.ruleset
-    legal = choices(view)
+    legal, losing = choices(view), losing_actions(view)
     gestures = ruleset.pictures().gestures(table, legal)
     decision: Data = {
         "seat": view.seat,
         "words": printable(ruleset.guide.decision(table)),
         "actions": [
             {"action": action, "name": printable(view.action_name(action))}
+            | ({"loses": True} if action in losing else {})
             | (gestures[action]._asdict() if action in gestures else {})
             for action in legal
         ],
@@ -106,7 +133,7 @@ def _decision(game: Game, table: Data) -> Data:
             "partners": list(view.partners()),
             "hands": [player["resources"] for player in table["players"]],
             "cap": table["cap"],
-            "maker": table["turn_of"],
+            "maker": (table["offer"] or {}).get("maker", table["turn_of"]),
             "offer": table["offer"],
             "offers_left": ruleset.guide.offers_left(table),
         }

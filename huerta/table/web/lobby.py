@@ -3,6 +3,7 @@
 import itertools
 import secrets
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,11 @@ from agents.bots.guard import check_can_play
 from huerta.table.match import Match
 from huerta.table.web.choices import Choices
 from huerta.table.web.errands import Errand
+from huerta.table.web.frames import listing
+from huerta.table.web.remote import RemoteBot
 from huerta.table.web.store import Store
 from tabletop.errors import InputError, printable
+from tabletop.game import Game
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.view import View
@@ -23,13 +27,13 @@ MOVE_TIME = 20.0
 
 
 class Absent(Bot):
-    """This holds the seat of a kept game's bot that this server cannot load."""
+    """This holds the seat of a bot that cannot be loaded, and says why when it is to move."""
 
-    def __init__(self, label: str) -> None:
-        self.label = label
+    def __init__(self, label: str, problem: str) -> None:
+        self.label, self.problem = label, problem
 
     def act(self, view: View) -> int:
-        raise InputError("it is not here; name it when you start huerta serve")
+        raise InputError(self.problem)
 
 
 class Lobby:
@@ -42,31 +46,49 @@ class Lobby:
         move_time: float = MOVE_TIME,
     ) -> None:
         self._seed, self._dealt = checked_seed(seed), itertools.count()
-        self.choices, self.move_time = Choices(first, bots), move_time
+        self.choices = Choices(first, bots, move_time)
         self.bot = self.choices.bot
         self.lock = threading.RLock()
         self.matches: dict[str, Match] = {}
         self._turns: dict[str, Errand[list[int]]] = {}
         """Each of these games waits for a bot that is thinking, or that has failed."""
+        self._retries = Counter[str]()
+        self._advisers: dict[str, tuple[str, RemoteBot]] = {}
         self.store = Store(folder) if folder else None
-        for key, game, sources in self.store.games() if self.store else ():
-            seats = [None if s is None else self._bot_or_absent(s, game.ruleset) for s in sources]
-            self.matches[key] = match = Match(game, seats)
-            match.sources = sources
+        for key, game, sources, opened in self.store.games() if self.store else ():
+            names = game.names_after(len(game.record()["actions"])) or sources
+            seats = [
+                s and self._bot_or_absent(s, str(name), game)
+                for s, name in zip(sources, names, strict=False)
+            ]
+            self.matches[key] = match = Match(game, [bot or None for bot in seats])
+            match.sources, match.opened = sources, opened
 
-    def _bot_or_absent(self, name: str, ruleset: Ruleset) -> Bot:
+    def _bot_or_absent(self, name: str, label: str, game: Game) -> Bot:
+        if game.done:
+            return Absent(label, "its game is over")
+        if not self.choices.has(name, game.ruleset.name):
+            return Absent(label, "it is not here; name it when you start huerta serve")
         try:
-            check_can_play(bot := self.bot(name, ruleset.name), ruleset)
-        except InputError:
-            return Absent(name)
+            check_can_play(bot := self.bot(name, game.ruleset.name, [label]), game.ruleset)
+        except InputError as error:
+            return Absent(label, str(error))
         return bot
 
+    def adviser(self, key: str, name: str) -> Bot:
+        """A user's bot keeps its process for as long as it advises on a game."""
+        known, kept = self._advisers.get(key, (None, None))
+        if kept and known == name and kept.close.alive:
+            return kept
+        if isinstance(bot := self.bot(name, self.matches[key].ruleset.name), RemoteBot):
+            self._advisers[key] = name, bot
+        return bot
+
+    def forget_adviser(self, key: str) -> None:
+        self._advisers.pop(key, None)
+
     def menu(self) -> Data:
-        listed = [
-            {"id": key, "title": match.ruleset.title, "names": [*map(printable, match.names)]}
-            | {"over": match.game.done, "live": bool(match.seats), "moves": len(match.actions)}
-            for key, match in reversed(self.matches.items())
-        ]
+        listed = [{"id": key} | listing(match) for key, match in reversed(self.matches.items())]
         return {"games": self.choices.games(), "open": listed}
 
     def deal(self, game: str, options: dict[str, Any], seats: list[str | None]) -> str:
@@ -97,13 +119,19 @@ class Lobby:
         return key
 
     def save(self, key: str) -> None:
+        self._retries.pop(key, None)
+        if self.matches[key].game.done:
+            _stop(self.matches[key].seats)
         if self.store:
             self.store.save(key, self.matches[key])
 
     def close(self, key: str) -> bool:
         with self.lock:
-            self._drop_turn(key, "its game was closed")
-            if (match := self.matches.pop(key, None)) and self.store:
+            for each in (self._turns, self._retries, self._advisers):
+                each.pop(key, None)
+            if match := self.matches.pop(key, None):
+                _stop(match.seats)
+            if match and self.store:
                 self.store.close(key, match)
         return match is not None
 
@@ -116,8 +144,8 @@ class Lobby:
             match = self.matches.get(key)
             if match is None or match.waits_for != "bot" or len(match.actions) != moves:
                 return False
-            if key not in self._turns and (bot := match.seats[match.game.seat]) is not None:
-                self._turns[key] = Errand(bot, match.question(), self.move_time)
+            if key not in self._turns:
+                self._turns[key] = Errand(match.question())
             turn = self._turns[key]
         if not turn.wait(patience) or (turn.problem and patience is not None):
             return False
@@ -130,33 +158,41 @@ class Lobby:
 
     def trouble(self, key: str) -> Data | None:
         """Name the bot that a game waits for, with its `problem`, or None while it thinks."""
-        if (turn := self._turns.get(key)) is None:
+        if (turn := self._turns.get(key)) is None or (turn.wait(0) and not turn.problem):
             return None
         match = self.matches[key]
         bot = printable(match.names[match.game.seat])
-        return {"seat": match.game.seat, "bot": bot, "problem": turn.problem}
+        retries = {"retries": self._retries[key]} if self._retries[key] else {}
+        return {"seat": match.game.seat, "bot": bot, "problem": turn.problem} | retries
 
     def hand_over(self, key: str, match: Match, moves: int, name: str | None) -> bool:
         """Give the seat that the game waits for to a bot or, with None, to its own bot anew."""
         with self.lock:
             if match.waits_for != "bot" or len(match.actions) != moves:
                 return False
-            seat, bot = match.game.seat, match.seats[match.game.seat]
+            seat, retries = match.game.seat, (self._retries[key] + 1) * (name is None)
+            bot = before = match.seats[seat]
         if name is not None:
             bot = self.bot(name, match.ruleset.name)
         elif match.sources:
-            bot = self._bot_or_absent(name := str(match.sources[seat]), match.ruleset)
+            bot = self._bot_or_absent(
+                name := str(match.sources[seat]), match.names[seat], match.game
+            )
         assert bot is not None
         with self.lock:
             if len(match.actions) != moves or key not in self.matches:
                 return False
             match.hand_over(seat, bot)
-            self._drop_turn(key, "its seat was handed over")
+            self._turns.pop(key, None)
+            _stop([before] if before is not bot else [])
             if match.sources:
                 match.sources[seat] = name
             self.save(key)
+            self._retries[key] = retries
         return True
 
-    def _drop_turn(self, key: str, reason: str) -> None:
-        if turn := self._turns.pop(key, None):
-            turn.give_up(reason)
+
+def _stop(bots: Sequence[Bot | None]) -> None:
+    for bot in bots:
+        if isinstance(bot, RemoteBot):
+            bot.close()

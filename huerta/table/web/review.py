@@ -19,7 +19,7 @@ def review(match: Match) -> Data:
         "judge": result["judge"],
         "exact": result["exact"],
         "team": team,
-        "names": [*map(printable, match.names)],
+        "names": [*map(printable, match.game.credits())],
         "chances": list(by_move.values()),
         "worst": [
             {key: move[key] for key in ("move", "seat", "loss")}

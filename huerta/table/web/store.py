@@ -24,6 +24,7 @@ CLOSED = "closed"
 class _Kept(Schema):
     bots: list[str | None]
     record: dict[str, Any]
+    opened: float | None = None
 
 
 class Store:
@@ -54,8 +55,8 @@ class Store:
             if self.problem != before:
                 print(printable(f"warning: {self.folder}: {self.problem}"), file=sys.stderr)
 
-    def games(self) -> Iterator[tuple[str, Game, list[str | None]]]:
-        """Yield each game's key, the game and its bots, from the oldest on."""
+    def games(self) -> Iterator[tuple[str, Game, list[str | None], float]]:
+        """Yield each game's key, the game, its bots and when it was opened, from the oldest on."""
         for file in sorted(self.folder.glob("[!.]*.json"), key=lambda file: file.lstat().st_mtime):
             try:
                 if not re.fullmatch(r"[0-9a-f]{16}", file.stem):
@@ -67,10 +68,14 @@ class Store:
             except (InputError, OSError) as error:
                 print(printable(f"Leaving out {file}: {error}"), file=sys.stderr)
             else:
-                yield file.stem, game, kept.bots
+                yield file.stem, game, kept.bots, kept.opened or file.lstat().st_mtime
 
     def save(self, key: str, match: Match) -> None:
-        kept = heading("table") | {"bots": match.sources, "record": match.game.record()}
+        kept = heading("table") | {
+            "bots": match.sources,
+            "record": match.game.record(),
+            "opened": match.opened,
+        }
         with self._reporting():
             self.folder.mkdir(parents=True, exist_ok=True)
             write_json(self.folder / f"{key}.json", kept)

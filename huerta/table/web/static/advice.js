@@ -34,22 +34,29 @@ function opinion(advice) {
 
 // The game never waits for its adviser. A slow one is asked about one step at a time.
 let asking = Promise.resolve();
+let outdating = null;
+const GRACE = 250; // milliseconds for which the last position's advice may stay, to spare a flicker
+
+function show(...parts) {
+  clearTimeout(outdating);
+  outdating = null;
+  byId("advice").replaceChildren(...parts);
+}
 
 export function showAdvice(game, frame) {
-  const [wanted, adviser, panel] = [startAsking(), byId("adviser").value, byId("advice")];
-  panel.classList.toggle("stale", Boolean(frame && adviser));
-  if (!frame || !adviser) return panel.replaceChildren();
+  const [wanted, adviser] = [startAsking(), byId("adviser").value];
+  if (!frame || !adviser) return show();
+  outdating ??= setTimeout(() => show(say(`${adviser} is thinking…`, "note")), GRACE);
   const query = new URLSearchParams({ adviser, step: frame.step });
   asking = asking.then(async () => {
     const answer = await insist(wanted, `games/${game}/advice?${query}`).catch(({ message }) => ({ problem: message }));
     if (!answer) return;
-    panel.classList.remove("stale");
     if (answer.problem) {
       byId("adviser").value = "";
       sessionStorage.setItem(game, "");
-      return panel.replaceChildren(say(`The adviser failed: ${answer.problem}`));
+      return show(say(`The adviser failed: ${answer.problem}`));
     }
     const silent = frame.has_record ? "There is no decision here." : "While you play, it speaks of your own decisions only.";
-    panel.replaceChildren(...(answer.advice ? opinion(answer.advice) : [say(silent, "note")]));
+    show(...(answer.advice ? opinion(answer.advice) : [say(silent, "note")]));
   });
 }

@@ -1,4 +1,5 @@
-// The second click of a double click lands on whatever the first has put there, so it is dropped.
+// The second of a double click, or of a double key press, lands on whatever the first has put there.
+// So it is dropped.
 
 const REPEATABLE = ".stepper, input, select, summary";
 const DOUBLE = { milliseconds: 400, pixels: 12 };
@@ -18,6 +19,22 @@ addEventListener(
       event.stopPropagation();
     } else {
       before = event;
+    }
+  },
+  true,
+);
+
+let pressed = null; // the latest key press that counted
+
+addEventListener(
+  "keydown",
+  (event) => {
+    if (!/^([1-9 ]|Enter)$/.test(event.key) || event.target.closest(".stepper, dialog input, summary")) return;
+    if (event.repeat || (pressed?.key === event.key && event.timeStamp - pressed.timeStamp < DOUBLE.milliseconds)) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else {
+      pressed = event;
     }
   },
   true,

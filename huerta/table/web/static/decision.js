@@ -4,7 +4,7 @@ import { byId, element, isShortcut } from "./board.js";
 import { answerOffer, buildOffer, closeTrade, resumeDraft } from "./trade.js";
 
 addEventListener("keydown", (event) => {
-  if (isShortcut(event) && /^[1-9]$/.test(event.key) && !event.repeat) {
+  if (isShortcut(event) && /^[1-9]$/.test(event.key)) {
     event.preventDefault();
     byId("choices").children[event.key - 1]?.click();
   }
@@ -59,18 +59,25 @@ function offerPieces(decision, play, picked = []) {
 }
 
 // A decision has a `key`, under which the draft of an offer is kept.
-export function showDecision(decision, play) {
+export function showDecision(decision, send) {
+  const play = (move) => {
+    const losing = decision.actions.find(({ action, loses }) => loses && action === move.action);
+    if (!losing || confirm(`The team loses if you ${losing.name}. Play it all the same?`)) send(move);
+  };
+  const warning = element("b", { className: "loses" }, " This loses the game.");
   closeTrade();
-  const choices = (decision?.actions ?? []).map(({ action, name }) => [name, () => play({ action })]);
+  const choices = (decision?.actions ?? []).map(({ action, name, loses }) => [name, () => play({ action }), loses]);
   if (decision?.trade?.partners.length) {
-    const words = `make an offer… (${decision.trade.offers_left} left)`;
-    choices.splice(1, 0, [words, () => buildOffer(decision, decision.trade.partners[0], play)]);
+    const { offer, offers_left, partners } = decision.trade;
+    const words = offer ? "make a counter-offer…" : `make an offer… (${offers_left} left)`;
+    choices.splice(offer ? 2 : 1, 0, [words, () => buildOffer(decision, partners[0], play)]);
   }
-  const buttons = choices.map(([words, onclick], index) =>
-    element("button", { onclick }, index < 9 ? element("kbd", { ariaHidden: true }, index + 1) : "", words),
+  const buttons = choices.map(([words, onclick, loses], index) =>
+    element("button", { onclick }, index < 9 ? element("kbd", { ariaHidden: true }, index + 1) : "", words, loses ? warning.cloneNode(true) : ""),
   );
   byId("choices").replaceChildren(...buttons);
+  byId("choices").scrollTop = 0;
   if (decision) offerPieces(decision, play);
   if (decision?.trade?.offer) answerOffer(decision, play);
-  else if (decision?.trade) resumeDraft(decision, play);
+  if (decision?.trade) resumeDraft(decision, play);
 }

@@ -30,11 +30,12 @@ export function showEnding(ending) {
   if (!ending) return;
   byId("headline").textContent = ending.headline;
   byId("reasons").replaceChildren(...ending.reasons.map((words) => element("p", {}, words)));
+  const ifPlaced = (cell) => (ending.standings[0].place ? [cell] : []);
   byId("standings").replaceChildren(
-    row("th", "place", "player", ending.unit),
+    row("th", ...ifPlaced("place"), "player", ending.unit),
     ...ending.standings.map(({ place, seat, name, score, sum }) => {
       const player = element("span", {}, `Seat ${seat}${name && ` · ${name}`}`, element("small", {}, sum));
-      return row("td", place, player, score);
+      return row("td", ...ifPlaced(place), player, score);
     }),
   );
   return arrives;

@@ -6,6 +6,8 @@ import { byId, element } from "./board.js";
 const YOU = null;
 const startAsking = newestOnly();
 let table = null; // the server's latest answer
+let wishes = {}; // the options that were chosen, even those that this table has no use for
+let lineUp = []; // likewise the bots, by seat
 let settled = Promise.resolve();
 
 function dropdown(name, label, values, chosen, spell, words) {
@@ -17,7 +19,6 @@ function dropdown(name, label, values, chosen, spell, words) {
 
 const selects = (id) => [...byId(id).querySelectorAll("select")];
 const valueOf = (select) => JSON.parse(select.value);
-const chosenOptions = () => Object.fromEntries(selects("options").map((each) => [each.name, valueOf(each)]));
 const inWords = (value) =>
   ({ true: "on", false: "off", null: "none" })[JSON.stringify(value)] ?? String(value).replaceAll("_", " ");
 const title = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ").replace("um players", "umber of players");
@@ -50,19 +51,21 @@ function refresh(options) {
     table = answer;
     byId("goal").textContent = table.goal;
     refill("options", table.fields.map(({ key, values, value, words }) => dropdown(key, title(key), values, value, inWords, words)));
-    showSeats(selects("seats").map(valueOf));
+    showSeats(lineUp);
     byId("new-game").ariaBusy = false;
   })();
 }
 
 byId("game").onchange = () => {
   byId("options").replaceChildren();
-  refresh({});
+  refresh((wishes = {}));
 };
-byId("options").onchange = () => refresh(chosenOptions());
+byId("options").onchange = ({ target }) => refresh((wishes = { ...wishes, [target.name]: valueOf(target) }));
 byId("seats").onchange = ({ target }) => {
   const taken = valueOf(target) === YOU;
-  showSeats(selects("seats").map((each) => (taken && each !== target && valueOf(each) === YOU ? "" : valueOf(each))));
+  const shown = selects("seats").map((each) => (taken && each !== target && valueOf(each) === YOU ? "" : valueOf(each)));
+  const beyond = lineUp.slice(shown.length).map((bot) => bot ?? "");
+  showSeats((lineUp = [...shown, ...beyond]));
 };
 
 async function start(path, body) {
@@ -84,7 +87,7 @@ byId("upload").onchange = reporting(({ target }) => target.files.length && start
 
 function showOpenGames(open) {
   byId("open-games").hidden = !open.length;
-  const rows = open.map(({ id, title, names, over, live, moves }) => {
+  const rows = open.map(({ id, title, names, over, live, moves, variants, result, opened }) => {
     const stage = !live ? "a record" : over ? "over" : `move ${moves}`;
     const words = `${title}${names.length ? `: ${names.join(", ")}` : ""} (${stage})`;
     const close = reporting(async () => {
@@ -93,7 +96,10 @@ function showOpenGames(open) {
       await ask(`games/${id}`, "DELETE");
       showOpenGames((await ask("menu")).open);
     });
-    return element("li", {}, element("a", { href: `#${id}` }, words), element("button", { onclick: close }, "Close"));
+    const chosen = Object.entries(variants).map(([key, value]) => `${inWords(key)}: ${inWords(value)}`);
+    const date = new Date(1000 * opened).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    const facts = element("small", {}, [date, ...chosen, result].filter(Boolean).join(" · "));
+    return element("li", {}, element("span", {}, element("a", { href: `#${id}` }, words), facts), element("button", { onclick: close }, "Close"));
   });
   byId("open").replaceChildren(...rows);
 }

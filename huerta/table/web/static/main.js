@@ -10,6 +10,7 @@ import { showLobby } from "./lobby.js";
 import { showReview } from "./review.js";
 
 const PATIENCE = 1.5; // seconds, after which the page says that a bot is still thinking
+const STALE = "That move was not played: the game had gone on, perhaps in another tab. This is the table now.";
 const startLooking = newestOnly();
 let game = ""; // its id
 let frame = null;
@@ -23,7 +24,10 @@ const pace = () => Number(byId("pace").value);
 function prompt() {
   const { decision, trouble } = frame;
   if (decision) return [`Your move, seat ${decision.seat}`, decision.words];
-  if (trouble?.problem) return [`${trouble.bot} failed in seat ${trouble.seat}`, `${trouble.problem}. The server's terminal has the traceback.`];
+  if (trouble?.problem) {
+    const again = trouble.retries ? `Retry ${trouble.retries} failed too: ` : "";
+    return [`${trouble.bot} failed in seat ${trouble.seat}`, `${again}${trouble.problem}. The server's terminal has any traceback.`];
+  }
   if (trouble) return [`${trouble.bot} is still thinking in seat ${trouble.seat}`, ""];
   if (frame.forced) return ["A forced move", frame.forced];
   if (frame.ending) return ["The end", ""];
@@ -42,6 +46,7 @@ function show() {
   showDangers(frame.dangers);
   if (showEnding(frame.ending) && running) byId("ending").scrollIntoView({ block: "nearest" });
   [byId("prompt").textContent, byId("explanation").textContent] = prompt();
+  byId("answer").textContent = frame.answer;
   byId("words").textContent = frame.words;
   byId("decision").hidden = Boolean(frame.ending);
   byId("rescue").hidden = !frame.trouble;
@@ -53,6 +58,8 @@ function show() {
   if (focusLost()) byId("prompt").focus({ preventScroll: true });
   if (running && !failed && (!isLatest() || frame.waits_for === "bot")) {
     timer = setTimeout(reporting(goOn), frame.trouble ? 0 : pace());
+  } else if (frame.trouble && !failed) {
+    timer = setTimeout(refresh, 1000 * PATIENCE); // a bot goes on thinking during a pause
   }
 }
 
@@ -63,7 +70,8 @@ async function look(step, { move, onward = false } = {}) {
   heading = Math.min(step, frame?.steps ?? 0);
   byId("table").dataset.waits = "server";
   try {
-    if (move) await insist(wanted, `games/${game}/moves`, "POST", { at: frame.moves, patience: PATIENCE, ...move });
+    const sent = move && (await insist(wanted, `games/${game}/moves`, "POST", { at: frame.moves, patience: PATIENCE, ...move }));
+    if (sent?.played === false && Object.keys(move).length) complain(STALE);
   } catch (error) {
     complain(error.message);
     running = false;
@@ -81,6 +89,7 @@ const next = () => (running && !pace() && frame.waits_for ? Infinity : frame.ste
 const goOn = () => look(next(), { move: isLatest() && frame.waits_for === "bot" && {}, onward: true });
 
 const play = reporting((move) => {
+  if (byId("table").dataset.waits === "server") return;
   complain("");
   running = true;
   return look(next(), { move, onward: true });
@@ -118,9 +127,10 @@ const route = reporting(async () => {
   byId("lobby").hidden = Boolean(listed);
   for (const id of ["table", "leave", "to-rules"]) byId(id).hidden = !listed;
   for (const id of ["save", "keep", "ending", "review"]) byId(id).hidden = true;
+  scrollTo(0, 0);
   if (!listed) return showLobby(menu);
   showGuide(about);
-  byId("again").hidden = !listed.live;
+  Object.assign(byId("again"), { hidden: !listed.live, disabled: false });
   byId("substitute").replaceChildren(...about.bots.map((bot) => new Option(bot)));
   byId("adviser").replaceChildren(new Option("nobody", ""), ...about.bots.map((bot) => new Option(bot)));
   const adviser = sessionStorage.getItem(game) ?? (listed.live && !listed.names.includes("you") ? about.bots[0] : "");
@@ -145,7 +155,15 @@ byId("pace").value = sessionStorage.getItem("pace") ?? byId("pace").value;
 byId("pace").onchange = ({ target }) => sessionStorage.setItem("pace", target.value);
 byId("retry").onclick = handOver(() => null);
 byId("hand-over").onclick = handOver(() => byId("substitute").value);
-byId("again").onclick = reporting(async () => (location.hash = (await ask(`games/${game}/again`, "POST")).id));
+byId("again").onclick = reporting(async ({ target }) => {
+  target.disabled = true; // until the new game is shown
+  try {
+    location.hash = (await ask(`games/${game}/again`, "POST")).id;
+  } catch (error) {
+    target.disabled = false;
+    throw error;
+  }
+});
 byId("ask-review").onclick = reporting(async () => {
   const [asked, review] = [game, await ask(`games/${game}/review`)];
   if (asked !== game) return;
@@ -155,5 +173,6 @@ byId("ask-review").onclick = reporting(async () => {
   });
 });
 phone.onchange = refresh;
+history.scrollRestoration = "manual";
 onhashchange = route;
 route();

@@ -25,19 +25,25 @@ function open(title, building, ...buttons) {
   byId("partner-field").hidden = !building;
   byId("trade-buttons").replaceChildren(...buttons);
   dialog.classList.toggle("building", building);
-  if (dialog.open) return;
+  if (dialog.contains(document.activeElement)) return;
   dialog.show();
   byId("trade-title").focus({ preventScroll: true });
 }
 
-export function answerOffer({ seat, trade, actions: [accept, decline] }, play) {
-  const sides = { give: trade.offer.get, get: trade.offer.give };
+// An offer is written from its maker's side. Return it from the side of the one who answers.
+const ownSides = (offer) => ({ give: offer.get, get: offer.give });
+
+export function answerOffer(decision, play) {
+  const { seat, trade, actions: [accept, decline] } = decision;
+  const sides = ownSides(trade.offer);
   showTerms(trade.hands[seat], trade.hands[trade.maker], (side, name) => [element("b", {}, sides[side][name] || "–")]);
   byId("trade-note").textContent = "";
   cancel = closeTrade;
   const answer = ({ action }) => () => play({ action });
   const buttons = [button(answer(accept), "main", key(1), "Accept"), button(answer(decline), "", key(2), "Decline")];
-  open(`Seat ${trade.maker} makes you an offer`, false, ...buttons);
+  const counter = () => buildOffer(decision, trade.maker, play);
+  if (trade.partners.length) buttons.push(button(counter, "", key(3), "Counter…"));
+  open(`Seat ${trade.maker} makes you ${trade.offer.counters ? "a counter-offer" : "an offer"}`, false, ...buttons);
 }
 
 // Return the most of a resource that one side can give, and what stops it from being more.
@@ -53,7 +59,8 @@ export function resumeDraft(decision, play) {
   if (draft) buildOffer(decision, draft.partner, play, draft);
 }
 
-export function buildOffer(decision, partner, play, draft = null) {
+// A counter-offer starts from the terms of the offer that it answers.
+export function buildOffer(decision, partner, play, draft = decision.trade.offer && ownSides(decision.trade.offer)) {
   const { seat, trade } = decision;
   const [mine, theirs] = [trade.hands[seat], trade.hands[partner]];
   const fields = [];
@@ -81,7 +88,7 @@ export function buildOffer(decision, partner, play, draft = null) {
   };
   cancel = () => {
     sessionStorage.removeItem(decision.key);
-    closeTrade();
+    trade.offer ? answerOffer(decision, play) : closeTrade();
   };
   byId("terms").oninput = check;
   byId("trade-form").onsubmit = (event) => {
@@ -91,5 +98,6 @@ export function buildOffer(decision, partner, play, draft = null) {
   byId("partner").replaceChildren(...trade.partners.map((each) => new Option(`Seat ${each}`, each, false, each === partner)));
   byId("partner").onchange = ({ target }) => buildOffer(decision, Number(target.value), play, offer());
   check();
-  open(`Make an offer (${trade.offers_left} left this turn)`, true, send, button(cancel, "", "Cancel"));
+  const title = trade.offer ? "Make a counter-offer" : `Make an offer (${trade.offers_left} left this turn)`;
+  open(title, true, send, button(cancel, "", "Cancel"));
 }
