@@ -13,6 +13,8 @@ from agents.envs.gym_env import SeatEnv
 from agents.loading import load
 from agents.nn.spec import Spec
 from agents.registry import register_game, ruleset_for
+from agents.text.batch import TextBatch
+from agents.text.env import TextEnv
 from tabletop.view import View, Views
 
 if TYPE_CHECKING:
@@ -30,6 +32,8 @@ __all__ = [
     "load",
     "register_game",
     "seat_env",
+    "text_batch",
+    "text_env",
     "values",
     "vec_env",
 ]
@@ -92,3 +96,33 @@ def vec_env(
 
     ruleset = ruleset_for(game, options)
     return SeatVecEnv(ruleset, num_envs, opponents, seat, seed, render_mode, whole_offers)
+
+
+def text_batch(
+    game: str,
+    size: int,
+    opponents: Opponents = "heuristic",
+    seat: int | None = None,
+    seed: int | None = None,
+    *,
+    group_size: int = 1,
+    unreadable_cost: float = 0.1,
+    attempts: int = 2,
+    dense_reward: float = 0.0,
+    **options: Any,
+) -> TextBatch:
+    """Make `size` games that give prompts and take replies. `opponents="self"` is self-play.
+
+    Each `group_size` rows in a row play the same games. A reply that names no legal move costs
+    `unreadable_cost`, and after `attempts` such replies a random choice is played. Each move also
+    earns `dense_reward` times its change in `agents.values`.
+    """
+    rewards = unreadable_cost, attempts, dense_reward
+    return TextBatch(ruleset_for(game, options), size, opponents, seat, seed, group_size, *rewards)
+
+
+def text_env(
+    game: str, opponents: Opponents = "heuristic", seat: int | None = None, **settings: Any
+) -> TextEnv:
+    """Make one game of `text_batch` as a Gymnasium environment. It takes the same keywords."""
+    return TextEnv(text_batch(game, 1, opponents, seat, **settings))

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from agents.bots.base import Bot, BuiltIn, code_of
-from agents.loading import BotSource, is_file, is_weights, load, parsed, weights_path
+from agents.bots.population import Population
+from agents.loading import BotSource, bots_within, load
+from agents.names import is_file, is_weights, parsed, weights_path
 from agents.nn.header import weights_digest
 from agents.user_code import snapshot
 from agents.user_code.locating import is_users_file, module_of, users_modules
@@ -61,8 +63,8 @@ def load_watched(sources: Sequence[BotSource], game: str) -> tuple[list[Bot], Fi
     with watching(files):
         bots = [load(source, game) for source in sources]
     for source, bot in zip(sources, bots, strict=True):
-        given = vars(bot) if isinstance(source, Bot) else parsed(os.fspath(source))[1]
-        for value in given.values():
+        given = [parsed(name)[1] for name in bots_within(source, game)] or [vars(bot)]
+        for value in (value for each in given for value in each.values()):
             if isinstance(value, str | Path):
                 _add(files, os.path.expanduser(value))  # noqa: PTH111
         for part in code_of(bot):
@@ -106,6 +108,8 @@ def content_of(source: BotSource, bot: Bot) -> Any:
     """Return what tells a bot from another, however it was named and wherever its files are."""
     if isinstance(source, Bot):
         return (bot.fingerprint(), vars(bot)["samples"]) if is_trained(bot) else id(bot)
+    if isinstance(bot, Population) and bot.fingerprint():
+        return bot.fingerprint()
     name, parameters = parsed(os.fspath(source))
     given = {
         k: digest_of(v) if is_file(str(v)) else v

@@ -1,21 +1,29 @@
 """Finds a bot by its name: a game's own, a run folder, or a class of the user's."""
 
-import contextlib
 import inspect
-import json
 import os
-import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import safetensors
-
+from agents import pools
 from agents.bots import language_model
 from agents.bots.base import Bot, BuiltIn, label_of
 from agents.bots.population import Population
+from agents.names import (
+    STOCK,
+    WEIGHTS_FILE,
+    is_file,
+    is_folder,
+    is_weights,
+    parsed,
+    share_trained,
+    stock_path,
+    weights_path,
+    without_parameters,
+)
 from agents.registry import Entry, entry_for
-from agents.user_code.importing import DELIVERED, Plugin, delivered, import_source
+from agents.user_code.importing import Plugin, delivered, import_source
 from agents.user_code.locating import module_of
 from agents.user_code.running import FOLDER, described, in_own_folder
 from tabletop.errors import InputError, shown, unknown, warn
@@ -23,22 +31,17 @@ from tabletop.rng import checked_seed
 from tabletop.schema import find, folded
 
 BotSource = str | os.PathLike[str] | Bot
-STOCK = "sb3:"
+MAX_NESTING = 3
 OTHER_KINDS = (
     "a run folder",
+    "RUN@SNAPSHOT",
+    "BOT+BOT",
+    "pool.yaml",
     "file.py:Class",
     "module:Class",
     f"{STOCK}model.zip",
     f"{language_model.NAME}:model=NAME,url=URL",
 )
-WEIGHTS_FILE = "agent.safetensors"
-"""A run folder holds its agent under this name."""
-CRITIC_FILE = "critic.safetensors"
-CHECKPOINT_FILE = "checkpoint.safetensors"
-RUNS = Path("runs")
-"""Run folders go here, unless they are told otherwise."""
-
-_PARAMETERS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
 
 
 def load(
@@ -73,37 +76,62 @@ def load(
     return loaded
 
 
-def parsed(text: str) -> tuple[str, dict[str, Any]]:
-    """Split a bot's name from the parameters that follow it."""
-    match = None if is_folder(text) or text in DELIVERED else _PARAMETERS.fullmatch(text)
-    return (match[1], _parameters(match[2])) if match else (text, {})
+def renamed(text: str, game: str, pick: Callable[[list[str]], str | None]) -> str:
+    """Give each name without a version the one that `pick` takes from its list, oldest first."""
+
+    def one(name: str) -> str:
+        return (
+            pick(versions) if (versions := entry_for(game).versions_of(name.strip())) else None
+        ) or name
+
+    if not pools.is_sum(text):
+        return one(text)
+    return "+".join(f"{n}*{one(bot)}" if n else one(bot) for n, bot in pools.terms_of(text))
 
 
-def as_versioned_in(labels: Container[str], source: Any, game: str) -> Any:
-    """Give a built-in bot's bare name the version that it has among stored labels, if any.
+def as_versioned_in(labels: Iterable[str], source: Any, game: str) -> Any:
+    """Give a bare name the version that it has among stored labels, if any.
 
     Work that is resumed then goes on with the same bot, though a newer one has been released.
     """
-    if not isinstance(source, str):
-        return source
-    name, bots = parsed(source)[0], entry_for(game).bots
-    versions = [each for each in bots if each.rpartition("_v")[0] == folded(name)]
-    known = [label for each in versions if (label := each + source[len(name) :]) in labels]
-    return known[-1] if known else source
+    known = {name.strip() for label in labels for _, name in [("", label), *pools.terms_of(label)]}
+
+    def stored(versions: list[str]) -> str | None:
+        return next((each for each in reversed(versions) if each in known), None)
+
+    return renamed(source, game, stored) if isinstance(source, str) else source
 
 
 def pinned(source: str, game: str) -> str:
-    """Give a built-in bot's name its version, so that it means the same bot in later releases."""
-    name, entry = parsed(source)[0], entry_for(game)
-    return (
-        label_of(load(source, game)) if entry.built_in(name) or entry.population(name) else source
-    )
+    """Give each built-in bot's name its version, so that it means the same in later releases."""
+    return renamed(source, game, lambda versions: versions[-1])
+
+
+def bots_within(source: BotSource, game: str) -> list[str]:
+    """Return the names of all the bots in a user's population, or else the bot's own name."""
+    if isinstance(source, Bot):
+        return []
+    members = _members(text := os.fspath(source), entry_for(game))
+    return [name for member in members for name in bots_within(member.bot, game)] or [text]
+
+
+def files_within(source: BotSource, game: str) -> list[str]:
+    """Return the files that list the members of a user's population."""
+    members = [] if isinstance(source, Bot) else _members(os.fspath(source), entry_for(game))
+    own = [member.file.name for member in members[:1] if member.file]
+    return own + [file for member in members for file in files_within(member.bot, game)]
+
+
+def _members(text: str, entry: Entry) -> list[pools.Listed]:
+    return [] if entry.built_in(without_parameters(text)) else pools.members_of(text)
 
 
 def caveats(source: BotSource, game: str) -> list[str]:
     """Say in what way a bot may not be the one that its name suggests."""
     if isinstance(source, Bot):
         return []
+    if members := _members(os.fspath(source), entry_for(game)):
+        return [each for member in members for each in caveats(member.bot, game)]
     name = parsed(os.fspath(source))[0]
     if built_in := entry_for(game).built_in(name):
         hidden = is_file(f"{name}/config.yaml") or is_file(f"{name}/{WEIGHTS_FILE}")
@@ -112,29 +140,9 @@ def caveats(source: BotSource, game: str) -> list[str]:
     return [f"{name} is unfinished: it has trained for {share:.0%} of its steps"] * (share < 1)
 
 
-def share_trained(name: str) -> float:
-    """Return how far a run has come, by its checkpoint. Any other bot counts as finished."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111
-    file = (path.parent if path.name == WEIGHTS_FILE else path) / CHECKPOINT_FILE
-    try:
-        with safetensors.safe_open(file, "np") as opened:
-            about = json.loads(opened.metadata()["huerta"])
-        settings = about.get("settings") or about["notes"]["settings"]  # as format 1 had them
-        return min(about["steps"] / settings["total_timesteps"], 1.0)
-    except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError):
-        return 1.0
-
-
-def weights_path(name: str) -> Path:
-    """Return the weights file that `name` is, or that it holds as a run folder."""
-    path = Path(delivered(name)).expanduser()
-    file = path / WEIGHTS_FILE if is_folder(str(path)) else path
-    if not is_file(str(file)):
-        raise InputError(f"there are no weights at {file}")
-    return file
-
-
-def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
+def _by_name(text: str, entry: Entry, keywords: dict[str, Any], depth: int = 0) -> Bot:
+    if members := _members(text, entry):
+        return _users_population(text, members, entry, keywords, depth)
     name, written = parsed(text)
     suffix, parameters = text[len(name) :], {k: delivered(v) for k, v in written.items()} | keywords
     if versioned := entry.built_in(name):
@@ -145,7 +153,9 @@ def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
         bot = _population(entry, *named, parameters)
         bot.label += suffix
     elif folded(name) == language_model.NAME and ("model" in parameters or not is_folder(name)):
-        bot = _construct(language_model.LanguageModel, name, **parameters)
+        bot = _construct(
+            language_model.LanguageModel, name, **parsed(text, ["model"])[1] | keywords
+        )
         bot.label = text
     elif name.startswith(STOCK):
         bot = _construct(_stock_model, name, entry, stock_path(name), **parameters)
@@ -163,6 +173,24 @@ def _by_name(text: str, entry: Entry, keywords: dict[str, Any]) -> Bot:
             unknown("bot", name, [*entry.newest_versions, *entry.populations, *OTHER_KINDS])
         )
     return bot
+
+
+def _users_population(
+    text: str, members: list[pools.Listed], entry: Entry, keywords: dict[str, Any], depth: int
+) -> Bot:
+    bots = []
+    for member in members:
+        with member.locating_errors():
+            if depth > MAX_NESTING:
+                raise InputError(f"the population {text} holds itself")
+            if folded(member.bot) in ("", "self", "league"):
+                raise InputError(f"{shown(member.bot)} is no bot, so it cannot be a member")
+            bots.append(_by_name(member.bot, entry, keywords, depth + 1))
+            if isinstance(bots[-1], language_model.LanguageModel):
+                raise InputError("a language model cannot be a member; seat it by its own name")
+    population = Population.mixing(entry.name, bots, [member.weight for member in members])
+    population.label = pinned(text, entry.name)
+    return population
 
 
 def _population(entry: Entry, name: str, member: str | None, parameters: dict[str, Any]) -> Bot:
@@ -200,7 +228,7 @@ def _trained_agent(
     if sample and kind in (weights.LEARNERS, files.KIND):
         raise InputError("only an agent of PPO has probabilities to sample")
     if kind == files.KIND:
-        agent = files.load_agent(file, entry.game.ruleset_type, entry.spec, plugin)
+        agent = files.load_agent(file, entry.spec, plugin)
         return player.Player(entry.name, agent, offers)
     if offers is not True:
         raise InputError("only an agent of td can be barred from offering")
@@ -215,44 +243,14 @@ def _trained_agent(
     return policy_for(spec, network, sample)
 
 
-def _stock_model(entry: Entry, path: Path, sample: bool = False) -> Bot:
+def _stock_model(
+    entry: Entry, path: Path, sample: bool = False, counter_offers: bool = False
+) -> Bot:
     from agents.nn.policy import policy_for
     from agents.nn.stock import load_stock
 
-    network, spec = load_stock(path, entry.spec)
+    network, spec = load_stock(path, entry.spec, counter_offers)
     return policy_for(spec, network, sample)
-
-
-def stock_path(name: str) -> Path:
-    """Return the file of `sb3:FILE`. Stable-Baselines3 adds `.zip` to a name that lacks it."""
-    path = Path(delivered(name.removeprefix(STOCK))).expanduser()
-    return path if is_file(str(path)) or path.suffix == ".zip" else Path(f"{path}.zip")
-
-
-def is_weights(name: str) -> bool:
-    return is_folder(name) or delivered(name).endswith(".safetensors")
-
-
-def is_file(name: str) -> bool:
-    return os.path.isfile(name)  # noqa: PTH113 (pathlib raises for a name that is too long)
-
-
-def is_folder(name: str) -> bool:
-    return bool(name) and os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112
-
-
-def _parameters(text: str) -> dict[str, Any]:
-    """Values are read as JSON where they can be, and are text otherwise."""
-    parameters = {}
-    for pair in re.split(r",(?=\s*\w+\s*=)", text):
-        key, _, written = (part.strip() for part in pair.partition("="))
-        if key in parameters:
-            raise InputError(f"the bot parameter {key!r} is given twice")
-        value: Any = written
-        with contextlib.suppress(ValueError, RecursionError):
-            value = json.loads(written.lower() if written in ("True", "False") else written)
-        parameters[key] = value
-    return parameters
 
 
 def _construct(make: Callable[..., Bot], name: str, /, *arguments: Any, **parameters: Any) -> Bot:

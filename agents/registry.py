@@ -14,6 +14,7 @@ from agents.nn.spec import Spec
 from agents.nn.values import Appraisal
 from tabletop.errors import InputError, shown
 from tabletop.files import opened
+from tabletop.formats import without_heading
 from tabletop.game import Game
 from tabletop.macros import Macros
 from tabletop.ruleset import Data, Ruleset
@@ -69,10 +70,33 @@ class Entry:
             match := re.fullmatch(r"(population(?:_v\d+)?)\s*:([^:]*)(?::(.*))?", folded(name))
         ):
             return None
+        side = f"{match[1]}:{match[2].strip()}"
         bare = {re.sub(r"_v\d+", "", each): each for each in self.populations}
+        # A bare name means the newest population that has the member.
+        if having := self._populations_like(side, match[3]):
+            bare[side] = having[-1]
         known = bare | {each: each for each in self.populations}
-        chosen = list(known.values())[find("population", f"{match[1]}:{match[2].strip()}", known)]
-        return chosen, match[3]
+        return list(known.values())[find("population", side, known)], match[3]
+
+    def _populations_like(self, bare: str, member: str | None) -> list[str]:
+        return [
+            name
+            for name, roster in self.populations.items()
+            if re.sub(r"_v\d+", "", name) == bare
+            and (member is None or member.strip() in roster.by_name())
+        ]
+
+    def versions_of(self, text: str) -> list[str]:
+        """Spell a bare name of a bot, a population or a card set in each version, oldest first."""
+        head, colon, rest = text.partition(":")
+        if folded(head) == "population":
+            side, member = [*folded(rest).split(":"), None][:2]
+            names = self._populations_like(f"population:{side}".strip(), member)
+            return [name + rest[len(rest.partition(":")[0]) :] for name in names]
+        if colon and "=" not in rest and folded(head) != "generated":  # a module's class
+            return []
+        names = [*self.bots, *self.game.ruleset_type.generators]
+        return [name + colon + rest for name in names if name.rpartition("_v")[0] == folded(head)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An entry that is sent to a worker process registers its game there."""
@@ -169,6 +193,13 @@ def ruleset_for(game: Any, options: Mapping[str, Any]) -> Ruleset:
 
 
 def recorded_game(source: Any) -> Game:
-    """Replay a record of any game, given as a mapping or a file."""
+    """Replay a record of any game, given as a mapping or a file. A kept game's file holds one."""
     with opened(source) as record:
-        return entry_for(with_field_keys(record).get("game")).game.from_record(record)
+        if kept := with_field_keys(record).get("format") == "table":
+            record = with_field_keys(without_heading(record, "table")).get("record")
+            if not isinstance(record, Mapping):
+                raise InputError("must be a mapping of fields", ("record",))
+        game = entry_for(with_field_keys(record).get("game")).game.from_record(record)
+        if kept and not game.done:
+            raise InputError("this kept game is still in play; go on with it in huerta serve")
+        return game

@@ -90,6 +90,7 @@ def no_plots(request, monkeypatch):
     """Drawing a plot is a third of a short run or arena. A test marked `plots` draws them."""
     if "plots" not in request.keywords:
         monkeypatch.setattr("agents.arena.reports.leaderboard.plot", lambda summary: b"")
+        monkeypatch.setattr("agents.arena.reports.leaderboard.heat_map", lambda summary: b"")
         monkeypatch.setattr("train.runs.report._plot", lambda validations, example: b"")
 
 

@@ -1,5 +1,6 @@
 """One bot among copies of another, in every seat equally often."""
 
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS, games_worth, mean_of, rate_of, reward_of
 from agents.bots.base import label_of
 from agents.bots.guard import check_can_play
-from agents.bots.language_model import models_among
+from agents.bots.language_model import models_among, reported
 from agents.envs.core import Opponents, as_list
 from agents.loading import BotSource, caveats, load
 from agents.registry import entry_for, ruleset_for
@@ -102,9 +103,10 @@ def _evaluate(
     if games < FEW_SEEDS:
         result["caveats"].append(f"{games} games are so few that a mean reward's interval is rough")
     result |= {"win_rate": rate_of(shares), "mean_reward": reward_of(rewards)} | outcomes.oddities()
+    usage = defaultdict[str, Counter[str]](Counter)
     for model in dict.fromkeys(models):  # in co-op, a bot and its partners have one label
-        usage = result.setdefault("language_models", {}).setdefault(label_of(model), {})
-        usage |= {key: usage.get(key, 0) + count for key, count in model.usage.items()}
+        usage[label_of(model)].update(model.usage)
+    result |= reported({label: dict(counts) for label, counts in usage.items()})
     if meter and outcomes.luck is not None:
         adjusted = _adjusted(ruleset, shares, rewards, outcomes.luck[own])
         result["luck_adjusted"] = {"values": meter.version} | adjusted

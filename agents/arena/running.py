@@ -22,6 +22,7 @@ from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS
 from agents.bots.base import Bot
 from agents.bots.guard import check_can_play
+from agents.bots.language_model import reported
 from agents.loading import BotSource, as_versioned_in
 from agents.registry import entry_for, ruleset_for
 from agents.user_code.snapshot import frozen
@@ -50,6 +51,7 @@ def run(
     luck_adjusted: bool = False,
     until_settled: bool = False,
     margin: float = MARGIN,
+    cross_play: bool = False,
     **options: Any,
 ) -> Data:
     """Rate bots against each other, and return the summary that `huerta arena --json` prints.
@@ -59,21 +61,30 @@ def run(
     cluster's address, or `"local"`. `reuse_anyway` keeps stored games though a bot seems changed.
 
     `games` defaults to 4,000. With `until_settled` it is a limit, by default a million: two bots
-    play until one is better, or the gap is known to be within `margin`.
+    play until one is better, or the gap is known to be within `margin`. With `cross_play`,
+    each bot sits among copies of each, and the summary has that matrix.
     """
     started = time.perf_counter()
-    ruleset, seed = ruleset_for(game, options), checked_seed(seed)
     folder = None if out is None else ArenaFolder(out)
+    if folder and "components" in options:
+        options["components"] = as_versioned_in(folder.labels(), options["components"], game)
+    ruleset, seed = ruleset_for(game, options), checked_seed(seed)
     methods = methods_in(bots) if isinstance(bots, list | tuple | dict) else []
     sources = [source for method in methods for source in method.runs]
     if folder:
-        stored = folder.bots()
+        stored = folder.labels()
         sources = [as_versioned_in(stored, each, ruleset.name) for each in sources]
     loaded, files = _load_all(sources, ruleset)
     names, members = names_of(methods, loaded)
     sequential = checked_flag(until_settled, "until_settled")
     games = (MOST_GAMES if sequential else 4000) if games is None else games
-    schedule = Schedule.plan(ruleset, len(names), checked_whole(games, 1, MAX_GAMES, "games"))
+    if checked_flag(cross_play, "cross_play") and sequential:
+        raise InputError(
+            "plays a whole matrix, so it cannot stop early with until_settled", ("cross_play",)
+        )
+    schedule = Schedule.plan(
+        ruleset, len(names), checked_whole(games, 1, MAX_GAMES, "games"), cross_play
+    )
     schedule = dataclasses.replace(schedule, growing=sequential)
     schedule = folder.continued(schedule) if folder else schedule
     workers, move_time = checked_limits(workers, move_time)
@@ -143,7 +154,7 @@ def _complete(
         summary["luck_adjusted"]["values"] = job.luck.version
     timing = {"seconds": time.perf_counter() - started, "games_reused": min(reused, schedule.games)}
     summary |= {"forfeits": forfeits, "timing": {"seconds_per_move": seconds} | timing}
-    summary = published(summary | ({"language_models": models} if models else {}))
+    summary = published(summary | reported(models))
     if folder := fixture.folder:
         write_games(folder.path / "games.csv", summary["bots"], job.seed, schedule, outcomes)
         leaderboard.write(folder.path, summary)

@@ -14,10 +14,9 @@ from agents.arena.statistics.estimates import published
 from agents.registry import recorded_game
 from tabletop import package_version
 from tabletop.errors import InputError, warn
-from tabletop.files import opened
 from tabletop.formats import heading
 from tabletop.ruleset import Data, Ruleset
-from tabletop.schema import checked_whole, with_field_keys
+from tabletop.schema import checked_whole
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 AT_ONCE = 100
@@ -106,12 +105,7 @@ def _row(sent: Sent, seed: int, names: list[str], seats: int) -> Data:
 def _games_in(source: Source, most: int | None) -> list[Games]:
     if isinstance(source, Mapping) or not (path := Path(source).expanduser()).is_dir():
         game = recorded_game(source)
-        with opened(source) as written:
-            names = with_field_keys(written).get("names")
-        seats = range(game.ruleset.num_players)
-        if not isinstance(names, list) or len(names) != len(seats):
-            names = [f"seat {seat}" for seat in seats]
-        names = [str(name) for name in names]
+        names = game.credits() or [f"seat {seat}" for seat in range(game.ruleset.num_players)]
         return [Games("", game.ruleset, iter([(None, game.record() | {"names": names})]))]
     if not (path / "bench.json").exists():
         return [_games_of(path, "", most)]

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from agents import loading
+from agents import loading, names
 from agents.bench.suite import SUITES
 from agents.bots.population import TEST_SIDE
 from agents.nn.header import description_in, weights_digest
@@ -34,14 +34,20 @@ def met_by(source: loading.BotSource, game: str) -> Mark:
     """Name the held-out opponents and cards that a bot is, or has met."""
     if not isinstance(source, str | os.PathLike):
         return None
-    entry, name = entry_for(game), loading.parsed(os.fspath(source))[0]
+    return combined(
+        _met_by(names.parsed(bot)[0], game) for bot in loading.bots_within(source, game)
+    )
+
+
+def _met_by(name: str, game: str) -> Mark:
+    entry = entry_for(game)
     if entry.built_in(name):
         return []
     if named := entry.population(name):
         return [named[0]] if named[0].endswith(TEST_SIDE) else []
-    if not loading.is_weights(name):
+    if not names.is_weights(name):
         return None
-    content = snapshot.read(file := loading.weights_path(name))
+    content = snapshot.read(file := names.weights_path(name))
     for population, roster in entry.populations.items():
         files = (member.bot for member in roster.by_name().values() if isinstance(member.bot, Path))
         digests = (weights_digest(each.read_bytes()) for each in files)
@@ -59,7 +65,7 @@ def _met_a_users_bot(run: Path, game: str) -> bool:
         config, entry = read_document(run / "config.yaml").data, entry_for(game)
         parts = [config, *(config.get("mix") or [])]
         named = {part.get(key) for part in parts for key in ("opponents", "teacher")} - {None}
-        bots = (loading.parsed(each)[0] for each in named)
+        bots = (names.parsed(each)[0] for each in named)
         return any(":" in bot and not entry.population(bot) for bot in bots)
     return False
 

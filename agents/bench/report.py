@@ -7,6 +7,7 @@ from agents.arena.reports import plots
 from agents.arena.reports.tables import (
     Page,
     Table,
+    alert_lines,
     caveat_lines,
     comparisons_table,
     usage_lines,
@@ -17,6 +18,9 @@ from tabletop.files import write_atomically, write_json
 from tabletop.ruleset import Data
 
 MARK = "†"
+BASELINE = "baseline"
+STALLED = 0.005
+"""A track in which this share of the games was cut off gets a remark."""
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", MARK: r"\dag{}"}
 _LATEX |= {"[": "{[}", "*": "{*}"} | {char: f"\\{char}" for char in "&%$#_{}"}
@@ -31,7 +35,11 @@ def heading(summary: Data) -> str:
 
 
 def ranked(summary: Data) -> list[Data]:
-    return sorted(summary["methods"], key=lambda method: -method["score"])
+    """Return the methods and the baselines beside them, from the best down."""
+    beside = [
+        each | {"name": f"{each['name']} ({BASELINE})"} for each in summary.get("baselines", [])
+    ]
+    return sorted(summary["methods"] + beside, key=lambda method: -method["score"])
 
 
 def _name(method: Data) -> str:
@@ -58,13 +66,59 @@ def _tables(summary: Data) -> list[Table]:
         for method in ranked(summary)
     ]
     scores = Table("Scores", ["method", "runs", "score", *summary["tracks"], "forfeits"], rows)
-    order = [method["name"] for method in ranked(summary)]
+    order = [method["name"] for method in ranked(summary) if method in summary["methods"]]
     neighbours = [
         pair
         for pair in summary["comparisons"]
         if order.index(pair["behind"]) == order.index(pair["ahead"]) + 1
     ]
-    return [scores, comparisons_table(neighbours, 1)] if neighbours else [scores]
+    pairs = neighbours + [
+        pair | {"ahead": pair["method"], "behind": f"{pair['baseline']} ({BASELINE})"}
+        for pair in summary.get("baseline_comparisons", [])
+    ]
+    own = [method for method in ranked(summary) if method in summary["methods"]] or ranked(summary)
+    found = [scores, comparisons_table(pairs, 1), _gaps(own), *_held_out(own)]
+    return [table for table in found if table.rows and table.columns[1:]]
+
+
+def _gaps(methods: list[Data]) -> Table:
+    tracks = [name for name, track in methods[0]["tracks"].items() if "gap" in track]
+    title, columns = (
+        "The gap: the score on seen, less that on each other track",
+        ["method", *tracks],
+    )
+    rows = [[_name(m), *(_figure(m["tracks"][name], "gap", 0) for name in tracks)] for m in methods]
+    if "gain_from_trade" in methods[0]:
+        title += ". The gain from trade: the win rate on seen, less that when barred from trading"
+        columns.append("gain from trade")
+        for row, method in zip(rows, methods, strict=True):
+            row.append(_figure(method, "gain_from_trade", 3))
+    return Table(title, columns, rows)
+
+
+def _held_out(methods: list[Data]) -> list[Table]:
+    return [
+        Table(
+            f"In {name}: the win rate, or a team's reward, at the tables that had each member",
+            ["member", *map(_name, methods)],
+            [
+                [
+                    member,
+                    *(
+                        _figure(m["tracks"][name].get("members", {}).get(member), "raw", 3)
+                        for m in methods
+                    ),
+                ]
+                for member in track["members"]
+            ],
+        )
+        for name, track in methods[0]["tracks"].items()
+        if "members" in track
+    ]
+
+
+def _figure(entry: Data | None, key: str, digits: int) -> str:
+    return with_span(entry[key], entry[f"{key}_ci"], digits) if entry else "-"
 
 
 def remarks(summary: Data) -> list[str]:
@@ -76,6 +130,12 @@ def remarks(summary: Data) -> list[str]:
             )
     if unknown := [method["name"] for method in methods if method["test_material"] is None]:
         lines.append(f"Huerta cannot tell what these were trained on: {', '.join(unknown)}.")
+    for method in summary["methods"] or methods:
+        for name, track in method["tracks"].items():
+            if (share := track.get("cut_off", 0)) >= STALLED:
+                lines.append(
+                    f"{share:.0%} of {method['name']}'s games in {name} stalled to the turn limit."
+                )
     lines += caveat_lines(summary)
     if not summary["anchors_apart"]:
         lines.append("These games are too few to tell the anchors apart, so the scores are rough.")
@@ -95,7 +155,9 @@ def page(summary: Data) -> Page:
         if (text := run["first_traceback"])
     }
     facts = f"Huerta {summary['huerta']}, seed {summary['seed']}"
-    return Page(heading(summary), facts, tables(summary), remarks(summary), failures)
+    return Page(
+        heading(summary), facts, tables(summary), remarks(summary), failures, alert_lines(summary)
+    )
 
 
 def _tex(text: str) -> str:
@@ -114,7 +176,7 @@ def latex(summary: Data) -> str:
         [_tex(_name(method)), str(len(method["runs"])), *map(cell, _scores(method))]
         for method in ranked(summary)
     ]
-    notes = [f"{heading(summary)}.", *remarks(summary)[:-1]]
+    notes = [f"{heading(summary)}.", *alert_lines(summary), *remarks(summary)[:-1]]
     notes += [
         f"{m['name']} forfeited {m['forfeits']:,} games." for m in ranked(summary) if m["forfeits"]
     ]

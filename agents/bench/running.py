@@ -1,6 +1,7 @@
 """Plays a suite: every run of every method, and the two anchors, on the same games."""
 
 import contextlib
+import dataclasses
 import os
 import time
 from typing import NamedTuple
@@ -18,25 +19,29 @@ from agents.arena.play.entrants import (
     methods_in,
 )
 from agents.arena.play.fixtures import BYTES_A_SEAT, Fixture, Progress, checked_limits, play_all
-from agents.arena.play.schedule import MAX_GAMES, Schedule
+from agents.arena.play.schedule import MAX_GAMES
 from agents.arena.play.workers import Job
 from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS
 from agents.bench import held_out, report, scores
+from agents.bench.baselines import Baselines, shipped
+from agents.bench.plan import Planned, tables_of
+from agents.bench.results import Result
 from agents.bench.storage import BenchFolder
-from agents.bench.suite import ANCHORS, QUICK, Suite, suite_for
+from agents.bench.suite import ANCHORS, QUICK, SUITES, Suite, suite_for
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import check_can_play
-from agents.loading import BotSource, load
+from agents.bots.language_model import reported
+from agents.loading import BotSource, as_versioned_in, load
 from agents.nn.values import VERSION
-from agents.registry import entry_for, ruleset_for
+from agents.registry import entry_for
 from agents.user_code.snapshot import frozen
 from tabletop import package_version
 from tabletop.errors import InputError
 from tabletop.formats import heading
 from tabletop.memory import require_memory
 from tabletop.rng import checked_seed, derive_seed
-from tabletop.ruleset import Data, Ruleset
+from tabletop.ruleset import Data
 from tabletop.schema import checked_flag, checked_whole
 from tabletop.state import MAX_SEATS
 
@@ -47,16 +52,6 @@ class Entrant(NamedTuple):
     source: BotSource
     bot: Bot
     files: identity.Files
-
-
-class Planned(NamedTuple):
-    """This is a scenario, made ready to play."""
-
-    track: str
-    number: int
-    among: str
-    ruleset: Ruleset
-    schedule: Schedule
 
 
 @frozen()
@@ -76,19 +71,41 @@ def run(
     ray: str | None = None,
     reuse_anyway: bool = False,
     luck_adjusted: bool = False,
+    baselines: bool = True,
 ) -> Data:
     """Score methods on a game's suite, and return the summary that `huerta bench --json` prints.
 
     `methods` lists bots and `"NAME=BOT+BOT"`, or maps names to bots. `games` is for each track.
+    The suite's shipped `baselines` are scored beside them, if they played these games.
     The other arguments are those of `arena.run`.
     """
     started, entry, seed = time.perf_counter(), entry_for(game), checked_seed(seed)
+    folder = None if out is None else BenchFolder(out)
+    stored, labels = (folder.suite, folder.labels) if folder else (None, [])
+    if suite is None and any(
+        each.name == stored and each.game == entry.name for each in SUITES.values()
+    ):
+        suite = stored
     whole = suite_for(entry.name, suite)
     chosen = whole.with_tracks(tracks)._replace(games=_games(whole, games, quick))
     workers, move_time = checked_limits(workers, move_time)
     luck_adjusted = checked_flag(luck_adjusted, "luck_adjusted")
-    tables, listed = _tables(chosen), methods_in(methods)
+    tables, listed = (
+        tables_of(chosen),
+        [
+            method._replace(runs=[as_versioned_in(labels, run, entry.name) for run in method.runs])
+            for method in methods_in(methods)
+        ],
+    )
+    known = (
+        shipped(whole, tables, seed) if checked_flag(baselines, "baselines") else Baselines({}, {})
+    )
+    if not (listed or known.results) or sum(len(method.runs) for method in listed) > MAX_RUNS:
+        raise InputError(f"a benchmark takes 1 to {MAX_RUNS} bots")
     entrants, members = _enter(listed, tables, entry.name)
+    entered = {run for runs in members.values() for run in runs}
+    for anchor in known.results.keys() & set(ANCHORS) - entered if not luck_adjusted else ():
+        del entrants[anchor]  # its games have been played already
     total = len(entrants) * sum(table.schedule.games for table in tables)
     require_memory(total * BYTES_A_SEAT * MAX_SEATS, f"{total:,} games", "lower --games")
     about = heading("bench", entry.spec.version) | {
@@ -102,7 +119,6 @@ def run(
     if (deals := min(table.schedule.seeds for table in tables)) < FEW_SEEDS:
         caveats.append(f"a scenario has only {deals} deals, so the intervals are rough")
     marks = {name: held_out.met_by(each.source, entry.name) for name, each in entrants.items()}
-    folder = None if out is None else BenchFolder(out)
     others = {among: load(among, entry.name) for among in {table.among for table in tables}}
 
     def fixture(name: str, table: Planned) -> Fixture:
@@ -110,7 +126,7 @@ def run(
         watches = identity.is_users(bot) and ray is None
         table_seed = derive_seed(seed, chosen.name, table.track, table.number)
         sources, untimed = [source, table.among], (0, 1) if name in ANCHORS else (1,)
-        luck = meter_for(table.ruleset) if luck_adjusted else None
+        luck = meter_for(table.ruleset) if luck_adjusted and not table.barred else None
         job = Job(
             entry,
             table.ruleset,
@@ -122,8 +138,9 @@ def run(
             luck,
             untimed,
         )
+        job = dataclasses.replace(job, barred=(0,) * table.barred)
         bots = dict(zip(distinct([name, table.among]), (bot, others[table.among]), strict=True))
-        kept = folder.arena(name, table.track, table.number) if folder else None
+        kept = folder.arena(name, table) if folder else None
         return Fixture(job, bots, files, kept)
 
     fixtures = {name: [fixture(name, table) for table in tables] for name in entrants}
@@ -134,12 +151,14 @@ def run(
                 each.resume(checked_flag(reuse_anyway, "reuse_anyway"), replay=number == 0)
         reused = sum(each.games_played for each in everything)
         play_all(everything, workers, ray, progress)
-        results = {name: scores.Result.of(group, marks[name]) for name, group in fixtures.items()}
+        results = {name: Result.of(group, marks[name]) for name, group in fixtures.items()}
         rng = np.random.default_rng(derive_seed(seed, "resampling"))
         summary: Data = about | {"games": total, "standard": chosen == whole and seed == 0}
         summary["caveats"] = caveats
-        by_table = [table.track for table in tables]
-        summary |= scores.summarise(by_table, results, members, rng)
+        summary |= reported({name: each.usage for name, each in results.items() if each.usage})
+        by_table = [table.track for table in tables if not table.barred]
+        beside = {name: runs for name, runs in known.methods.items() if not entered & set(runs)}
+        summary |= scores.summarise(by_table, known.results | results, members, rng, beside)
         if luck_adjusted:
             adjusted = {name: result.adjusted() for name, result in results.items()}
             summary["luck_adjusted"] = scores.summarise(by_table, adjusted, members, rng)
@@ -158,22 +177,10 @@ def _games(suite: Suite, games: int | None, quick: bool) -> int:
     return checked_whole(default if games is None else games, 1, MAX_GAMES, "games")
 
 
-def _tables(suite: Suite) -> list[Planned]:
-    tables = []
-    for track, scenarios in suite.tracks.items():
-        for number, (among, options) in enumerate(scenarios):
-            ruleset = ruleset_for(suite.game, options)
-            schedule = Schedule.one_among_others(ruleset, -(-suite.games // len(scenarios)))
-            tables.append(Planned(track, number, among, ruleset, schedule))
-    return tables
-
-
 def _enter(
     methods: list[Method], tables: list[Planned], game: str
 ) -> tuple[dict[str, Entrant], dict[str, list[str]]]:
     """Load and check every run. Return them by name, anchors first, and each method's names."""
-    if not 1 <= sum(len(method.runs) for method in methods) <= MAX_RUNS:
-        raise InputError(f"a benchmark takes 1 to {MAX_RUNS} bots")
     entrants = {name: Entrant(name, load(name, game), {}) for name in ANCHORS}
     groups = []
     for method in methods:

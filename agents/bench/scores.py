@@ -5,19 +5,14 @@ The first sample of every statistic is the real one.
 """
 
 import itertools
-from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
-from agents.arena.play.fixtures import Fixture
-from agents.arena.play.outcomes import in_wins
-from agents.arena.play.schedule import Schedule
-from agents.arena.statistics.estimates import Estimate
 from agents.arena.statistics.methods import compared, mean_score
 from agents.arena.statistics.resampling import Resampler
 from agents.bench import held_out
-from agents.bench.suite import ANCHORS
+from agents.bench.results import Played, Result
+from agents.bench.suite import ANCHORS, SEEN
 from tabletop.jit import Array
 from tabletop.ruleset import Data
 
@@ -26,117 +21,110 @@ LEAST_RANGE = 0.05
 """With very few games the anchors can tie. Their difference then counts as this much."""
 
 
-class TrackScore(NamedTuple):
-    score: Estimate
-    raw: float
-    """This is the win rate, or a team's reward."""
-
-
-class Result(NamedTuple):
-    """This is what one run did, with one entry of each list for each scenario."""
-
-    by_seed: list[Array]
-    """Each deal has the run's mean share of the win over all seats or, in a team, mean reward."""
-    units: list[float]
-    """These make scenarios alike: the fair share of wins at that table, or 1 in a team."""
-    forfeits: int
-    first_traceback: str | None
-    seconds_per_move: float
-    test_material: list[str] | None
-    luck: list[Array] | None = None
-    """This is the part of `by_seed` that is owed to luck, if it was measured."""
-    usage: Data | None = None
-    """A language model has these counts."""
-
-    @classmethod
-    def of(cls, fixtures: list[Fixture], test_material: list[str] | None) -> "Result":
-        by_seed, lucks, units, failures, seconds = [], [], [], [], []
-        usage = Counter[str]()
-        for fixture in fixtures:
-            ruleset, schedule = fixture.job.ruleset, fixture.job.schedule
-            outcomes, forfeits, timing, models = fixture.finish()
-            usage.update(models.get(name := fixture.about["bots"][0], {}))
-            by_seed.append(_own(schedule, outcomes.results(ruleset)))
-            if outcomes.luck is not None:
-                lucks.append(_own(schedule, in_wins(ruleset, outcomes.luck)))
-            units.append(1.0 if ruleset.cooperative else 1 / ruleset.num_players)
-            failures.append(forfeits[name])
-            seconds.append(timing[name])
-        first = next((each.first_traceback for each in failures if each.games), None)
-        count = sum(each.games for each in failures)
-        per_move = float(np.mean(seconds))
-        return cls(by_seed, units, count, first, per_move, test_material, lucks, dict(usage))
-
-    def adjusted(self) -> "Result":
-        pairs = zip(self.by_seed, self.luck or [], strict=True)
-        return self._replace(by_seed=[plain - luck for plain, luck in pairs])
-
-
-def _own(schedule: Schedule, by_seat: Array) -> Array:
-    """Return each deal's mean over the seats that the run had."""
-    by_seating = by_seat.reshape(schedule.seeds, *schedule.seatings.shape)
-    return by_seating[:, schedule.seatings == 0].mean(axis=1)
-
-
 def summarise(
     tracks: list[str],
     results: dict[str, Result],
     members: dict[str, list[str]],
     rng: np.random.Generator,
+    baselines: dict[str, list[str]] | None = None,
 ) -> Data:
-    """`tracks` names each scenario's track, and `members` each method's runs among `results`."""
+    """`tracks` names each scenario's track, and `members` each method's runs among `results`.
+
+    The `baselines` are methods too, but are compared only with the others.
+    """
     names, runs = list(dict.fromkeys(tracks)), list(results)
-    means, widening = _resampled_means(list(results.values()), rng)
+    means, widening = _resampled_means([result.by_seed for result in results.values()], rng)
     in_track = np.array([[track == name for name in names] for track in tracks], float)
     in_track /= in_track.sum(axis=0)
     figures, raw = means / results[runs[0]].units @ in_track, means[0] @ in_track
     low, high = (figures[:, runs.index(anchor), None] for anchor in ANCHORS)
     scores = 100 * ((figures - low) / np.maximum(high - low, LEAST_RANGE))
 
-    methods: list[Data] = []
-    drawn = {}
-    for name, own in members.items():
-        at = [runs.index(run) for run in own]
-        drawn[name] = scores[:, at]
-        methods.append(
-            {
-                "name": name,
-                "score": mean_score(drawn[name], widening),
-                "tracks": {
-                    track: TrackScore(
-                        mean_score(drawn[name][..., [number]], widening),
-                        float(raw[at, number].mean()),
-                    )
-                    for number, track in enumerate(names)
-                },
-                "runs": [
-                    _run(run, results[run], dict(zip(names, each.tolist(), strict=True)))
-                    for run, each in zip(own, scores[0, at], strict=True)
-                ],
-            }
-            | _marks([results[run] for run in own])
-        )
-    ranked = [
-        method["name"] for method in sorted(methods, key=lambda method: -method["score"].value)
-    ]
-    return {
+    def drawn(own: list[str]) -> Array:
+        return scores[:, [*map(runs.index, own)]]
+
+    def track(own: list[str], number: int) -> Data:
+        score, at = drawn(own)[..., [number]], [*map(runs.index, own)]
+        record: Data = {"score": mean_score(score, widening), "raw": float(raw[at, number].mean())}
+        if SEEN in names and names[number] != SEEN:
+            record["gap"] = mean_score(drawn(own)[..., [names.index(SEEN)]] - score, widening)
+        scenarios = np.flatnonzero(in_track[:, number]).tolist()
+        if played := [
+            [results[run].played[n] for n in scenarios] for run in own if results[run].played
+        ]:
+            record["cut_off"] = float(
+                np.mean([each.cut_off.mean() for run in played for each in run])
+            )
+            record |= _by_member(played, rng)
+        return record
+
+    def method(name: str, own: list[str]) -> Data:
+        by_run = zip(own, drawn(own)[0].tolist(), strict=True)
+        return {
+            "name": name,
+            "score": mean_score(drawn(own), widening),
+            "tracks": {each: track(own, number) for number, each in enumerate(names)},
+            "runs": [
+                _run(run, results[run], dict(zip(names, each, strict=True))) for run, each in by_run
+            ],
+        } | _totals([results[run] for run in own], rng)
+
+    def comparison(a: list[str], b: list[str]) -> Data:
+        return _comparison(drawn(a), drawn(b), names, widening)
+
+    ranked, baselines = (
+        sorted(members, key=lambda name: -drawn(members[name])[0].mean()),
+        baselines or {},
+    )
+    summary = {
         "tracks": {
             track: {"anchors": {a: float(raw[runs.index(a), number]) for a in ANCHORS}}
             for number, track in enumerate(names)
         },
         "anchors_apart": bool((high - low).min() > LEAST_RANGE),
-        "methods": methods,
+        "methods": [method(*each) for each in members.items()],
         "comparisons": [
-            {"ahead": a, "behind": b} | _comparison(drawn[a], drawn[b], names, widening)
+            {"ahead": a, "behind": b} | comparison(members[a], members[b])
             for a, b in itertools.combinations(ranked, 2)
+        ],
+    }
+    return summary | {
+        "baselines": [method(*each) for each in baselines.items()],
+        "baseline_comparisons": [
+            {"method": a, "baseline": b} | comparison(members[a], baselines[b])
+            for a, b in itertools.product(ranked, baselines)
         ],
     }
 
 
-def _resampled_means(results: list[Result], rng: np.random.Generator) -> tuple[Array, float]:
+def _by_member(runs: list[list[Played]], rng: np.random.Generator) -> Data:
+    """Return the raw figure in those of a track's games in which each held-out member sat."""
+    if any(each.members is None for run in runs for each in run):
+        return {}
+    rows = {}
+    for name in sorted(set().union(*(np.unique(each.members) for each in runs[0])) - {""}):  # type: ignore[arg-type]
+        met = [[(each.members == name).any(axis=2) for each in run] for run in runs]
+        sums = [
+            [(m * each.results).sum(1) for m, each in zip(*pair, strict=True)]
+            for pair in zip(met, runs, strict=True)
+        ]
+        totals = [
+            [np.concatenate(each)] for each in sums + [[m.sum(1) for m in run] for run in met]
+        ]
+        means, widening = _resampled_means(totals, rng)
+        won, games = np.split(means, 2, axis=1)
+        count = sum(int(each.sum()) for each in met[0])
+        rows[str(name)] = {
+            "raw": mean_score(won / np.maximum(games, 1e-9), widening),
+            "games": count,
+        }
+    return {"members": rows}
+
+
+def _resampled_means(runs: list[list[Array]], rng: np.random.Generator) -> tuple[Array, float]:
     """Return (samples, runs, scenarios), and the widening that the smallest scenario needs."""
     means, widening = [], 1.0
-    for by_run in zip(*(result.by_seed for result in results), strict=True):
+    for by_run in zip(*runs, strict=True):
         by_seed = np.column_stack(by_run)
         resampler = Resampler(len(by_seed), rng, SAMPLES)
         means.append(resampler.totals(by_seed) / len(by_seed))
@@ -152,8 +140,9 @@ def _run(name: str, result: Result, scores: dict[str, float]) -> Data:
     return overall | {key: getattr(result, key) for key in facts}
 
 
-def _marks(results: list[Result]) -> Data:
-    return {
+def _totals(results: list[Result], rng: np.random.Generator) -> Data:
+    trades = [[result.trade] for result in results if result.trade is not None]
+    return ({"gain_from_trade": mean_score(*_resampled_means(trades, rng))} if trades else {}) | {
         "forfeits": sum(result.forfeits for result in results),
         "test_material": held_out.combined(result.test_material for result in results),
     }

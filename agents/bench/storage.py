@@ -9,6 +9,8 @@ from pathlib import Path
 
 from agents.arena.play.fixtures import Fixture
 from agents.arena.play.storage import ArenaFolder
+from agents.bench.plan import Planned
+from agents.bots.language_model import without_delivery
 from tabletop.errors import InputError
 from tabletop.files import read_json, write_json
 from tabletop.folders import holding, is_unused
@@ -22,11 +24,24 @@ COMPARED = "suite", "seed", "games_a_track", "move_time"
 class BenchFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
+        self.suite, self.labels = self._stored()
+        """These are the suite of the folder's benchmark, if it holds one, and the bots in it."""
 
-    def arena(self, bot: str, track: str, number: int) -> ArenaFolder:
+    def arena(self, bot: str, table: Planned) -> ArenaFolder:
+        bot = next(
+            (each for each in self.labels if without_delivery(each) == without_delivery(bot)), bot
+        )
         digest = hashlib.sha256(bot.encode(errors="backslashreplace")).hexdigest()[:8]
         run = f"{re.sub(r'[^A-Za-z0-9_]+', '-', bot)[-40:].strip('-')}-{digest}"
-        return ArenaFolder(self.path / "games" / run / f"{track.replace(' ', '-')}-{number}")
+        scenario = f"{table.track.replace(' ', '-')}-{table.number}"
+        return ArenaFolder(self.path / ("barred" if table.barred else "games") / run / scenario)
+
+    def _stored(self) -> tuple[str | None, list[str]]:
+        with contextlib.suppress(InputError, OSError, LookupError, TypeError):
+            arenas = (next(run.iterdir(), run) for run in self.path.glob("games/*/"))
+            labels = [label for each in arenas for label in ArenaFolder(each).labels()]
+            return read_json(self.path / MANIFEST)["suite"], labels
+        return None, []
 
     @contextlib.contextmanager
     def claimed(self, manifest: Data, fixtures: list[Fixture]) -> Iterator[None]:

@@ -8,6 +8,8 @@ from tabletop.schema import checked_list, field_key, find
 
 ANCHORS = "random_v0", "heuristic_v0"
 """These bots score 0 and 100."""
+SEEN = "seen"
+"""Each other track changes one thing about this one."""
 QUICK = 5
 """`--quick` plays one in so many of a suite's games."""
 
@@ -26,6 +28,8 @@ class Suite(NamedTuple):
     games: int
     """Each run plays so many games in each track, shared evenly among its scenarios."""
     tracks: dict[str, list[Scenario]]
+    measures_trade: bool = False
+    """Each run then plays `SEEN` again, barred from trading."""
 
     def with_tracks(self, names: Any) -> "Suite":
         """Keep some tracks, given as a list or with commas between them, in the suite's order."""

@@ -39,6 +39,8 @@ class Bot:
     """`huerta bots` shows this line for a game's own bots."""
     reads_events = True
     """This says whether the bot's views need `events`. Games run faster if no bot's do."""
+    seconds_excused = 0.0
+    """A bot adds here the time that a failing server costs it. No `move_time` counts that."""
 
     def act(self, view: View) -> Move:
         """Choose one of `view.legal_actions`, or list several to play in a row, as an offer is."""
@@ -126,5 +128,10 @@ def overrides(bot: Bot, method: str) -> bool:
 
 
 def code_of(bot: Bot) -> list[Any]:
-    """Return the objects whose classes a bot runs: itself, and its network if it has one."""
-    return [bot, getattr(bot, "network", bot)]
+    """Return the objects whose classes a bot runs: itself, and any network or members."""
+    members = getattr(bot, "parts", []) if isinstance(bot, BuiltIn) else []
+    return [
+        bot,
+        getattr(bot, "network", bot),
+        *(part for each in members for part in code_of(each)),
+    ]

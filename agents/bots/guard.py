@@ -51,17 +51,20 @@ def blaming(bot: Bot) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def deadline(seconds: float, move_time: float, caller: FrameType) -> Iterator[None]:
+def deadline(seconds: float, move_time: float, caller: FrameType, bot: Bot) -> Iterator[None]:
     """Interrupt Python code that overruns, where the system can. Elsewhere judge it afterwards.
 
     Only what `caller` has called is interrupted.
     """
     problem = f"the move took more than {move_time:g} seconds"
-    start, tracer, rings = time.perf_counter(), sys.gettrace(), 0
+    start, tracer, rings = time.perf_counter() - bot.seconds_excused, sys.gettrace(), 0
+
+    def is_late() -> bool:
+        return time.perf_counter() - bot.seconds_excused - start > seconds
 
     def ring(_: int, frame: FrameType | None) -> None:
         nonlocal rings
-        if inside := _frames_under(caller, frame):
+        if is_late() and (inside := _frames_under(caller, frame)):
             if (rings := rings + 1) > 1:  # the bot has swallowed the first
                 for each in inside:
                     _Unwinder(each, problem)
@@ -74,7 +77,7 @@ def deadline(seconds: float, move_time: float, caller: FrameType) -> Iterator[No
         if alarm:
             signal.setitimer(signal.ITIMER_REAL, seconds, min(max(seconds, 0.05), 1))
         yield
-        if time.perf_counter() - start > seconds:
+        if is_late():
             raise Overrun(problem)
     finally:
         if alarm:

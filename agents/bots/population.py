@@ -1,19 +1,22 @@
 """A population is a fixed set of bots that differ in style. Each seat of a game draws one."""
 
+import hashlib
 import os
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.bots.base import Bot, BuiltIn
+from agents.bots.base import Bot, BuiltIn, label_of, overrides
+from agents.bots.guard import calling, check_can_play
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
 from tabletop.view import Views
 
 TRAIN, TEST = "population_v0:train", "population_v0:test"
-"""Both games name the two sides of their first populations so."""
+TRAIN_V1, TEST_V1 = "population_v1:train", "population_v1:test"
+"""Both games name the two sides of their populations so."""
 TEST_SIDE = ":test"
 """The name of a population that is kept for tests ends with this."""
 
@@ -37,21 +40,64 @@ class Roster(NamedTuple):
 
 
 class Population(BuiltIn):
+    _weights: tuple[Array, Array] | None = None
+    """A user's population has a weight for each rival and for each partner."""
+
     def __init__(self, game: str, rivals: list[Bot], partners: list[Bot]) -> None:
         super().__init__(game)
         self._rivals, self._partners = rivals, partners
         self._draws = np.zeros(0)
         """Each slot has a number from 0 to 1, which picks its member."""
 
+    @classmethod
+    def mixing(cls, game: str, bots: list[Bot], weights: list[float]) -> "Population":
+        """A population among the bots shares its weight among its own members."""
+        sides: list[list[tuple[Bot, float]]] = [[], []]
+        for bot, weight in zip(bots, weights, strict=True):
+            for cooperative, side in enumerate(sides):
+                if isinstance(bot, Population):
+                    side += zip(
+                        bot._side(cooperative), weight * bot._chances(cooperative), strict=True
+                    )
+                else:
+                    side.append((bot, weight))
+        mixed = cls(game, *([bot for bot, _ in side] for side in sides))
+        mixed._weights = np.array([w for _, w in sides[0]]), np.array([w for _, w in sides[1]])
+        mixed.reads_events = any(bot.reads_events for bot in bots)
+        return mixed
+
+    @property
+    def parts(self) -> list[Bot]:
+        return list({id(bot): bot for bot in self._rivals + self._partners}.values())
+
+    def _side(self, cooperative: int) -> list[Bot]:
+        return self._partners if cooperative else self._rivals
+
+    def _chances(self, cooperative: int) -> Array:
+        weights = (
+            self._weights[cooperative] if self._weights else np.ones(len(self._side(cooperative)))
+        )
+        return weights / weights.sum()
+
     def members(self, ruleset: Ruleset) -> list[Bot]:
-        return self._partners if ruleset.cooperative else self._rivals
+        return self._side(ruleset.cooperative)
+
+    def chances(self, ruleset: Ruleset) -> Array:
+        """Return the probability that a seat draws each member."""
+        return self._chances(ruleset.cooperative)
+
+    def fingerprint(self) -> str:
+        if self._weights is None:
+            return ""
+        members = [(label_of(bot), bot.fingerprint()) for bot in self.parts]
+        return hashlib.sha256(ascii((members, self._chances(0).tolist())).encode()).hexdigest()[:12]
 
     def check(self, ruleset: Ruleset) -> None:
         super().check(ruleset)
         if not self.members(ruleset):
             raise InputError(f"{self.label} has no member for this mode")
         for member in self.members(ruleset):
-            member.check(ruleset)
+            check_can_play(member, ruleset)
 
     def load_weights(self, ruleset: Ruleset) -> None:
         for member in self.members(ruleset):
@@ -61,7 +107,7 @@ class Population(BuiltIn):
     def reseed(self, seed: int) -> None:
         super().reseed(seed)
         self._draws = np.zeros(0)
-        for member in self._rivals + self._partners:
+        for member in self.parts:
             member.reseed(int(self.rng.integers(2**62)))
 
     def _make_room(self, slot: int) -> None:
@@ -71,24 +117,36 @@ class Population(BuiltIn):
     def reset(self, slot: int) -> None:
         self._make_room(slot)
         self._draws[slot] = draw = self.rng.random()
-        for members in filter(None, (self._rivals, self._partners)):
-            members[int(draw * len(members))].reset(slot)
+        drawn = (self._side(side)[self._picked(draw, side)] for side in (0, 1) if self._side(side))
+        for member in {id(bot): bot for bot in drawn if overrides(bot, "reset")}.values():
+            with calling(member):
+                member.reset(slot)
 
-    def _numbers(self, slots: Array, members: list[Bot]) -> Array:
+    def _picked(self, draws: Any, cooperative: int) -> Any:
+        if self._weights is None:
+            return np.int64(draws * len(self._side(cooperative)))
+        return np.searchsorted(self._chances(cooperative).cumsum()[:-1], draws, "right")
+
+    def _numbers(self, slots: Array, ruleset: Ruleset) -> Array:
         self._make_room(int(slots.max(initial=0)))
-        return (self._draws[slots] * len(members)).astype(np.int64)
+        return self._picked(self._draws[slots], ruleset.cooperative)
 
     def names_in(self, slots: Array, ruleset: Ruleset) -> Array:
         """Return the name of the member that each slot has drawn."""
-        members = self.members(ruleset)
-        names = np.array([member.label.rpartition(":")[2] for member in members])
-        return names[self._numbers(slots, members)]
+        names = [label_of(bot).removeprefix(f"{self.label}:") for bot in self.members(ruleset)]
+        return np.array(names)[self._numbers(slots, ruleset)]
 
-    def act_batch(self, views: Views) -> Array:
+    def act_batch(self, views: Views) -> Any:
         members = self.prepared(views.ruleset, self.members)
-        numbers = self._numbers(views.slots, members)
-        actions = np.empty(len(views), np.int64)
+        numbers, moves = self._numbers(views.slots, views.ruleset), np.empty(len(views), np.int64)
         for number in np.unique(numbers).tolist():
             rows = np.flatnonzero(numbers == number)
-            actions[rows] = members[number].act_batch(views.picked(rows))
-        return actions
+            with calling(members[number]):
+                chosen = members[number].act_batch(views.picked(rows))
+            if not (isinstance(chosen, np.ndarray) and chosen.dtype.kind in "iu"):
+                moves, chosen = (
+                    moves.astype(object),
+                    np.fromiter(chosen, object),
+                )  # lists of actions
+            moves[rows] = chosen
+        return moves.tolist() if moves.dtype == object else moves

@@ -15,13 +15,14 @@ class ScoringBot(Bot):
     reads_events = False
 
     def __init__(self, spec: Any) -> None:
-        self.macros = spec.macros_in_use
+        self.macros, self.bargaining = spec.macros_in_use, spec.bargaining
 
     def scores(self, observations: Array) -> Any:
         """Map observations (N, F) to a score for each action (N, A), legal or not."""
         raise NotImplementedError
 
     def act_batch(self, views: Views) -> Array:
+        views = views.adapted(*self.bargaining)
         if self.macros is None:
             return np.where(views.action_masks, self.scores(views.observations), -np.inf).argmax(1)
         observations, masks, steps = self.macros.decisions(views)

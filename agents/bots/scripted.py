@@ -147,5 +147,11 @@ def rate_alike(state: Record, setup: Record, weights: Record, scratch: Record) -
 
 
 class Random(RuleBot):
-    summary = "uniform over the legal actions"
+    summary = "uniform over the legal actions, but for counter-offers"
     rule = Rule(rate_alike)
+
+    def act_batch(self, views: Views) -> Array:
+        return super().act_batch(views.adapted())
+
+    def action_probabilities(self, views: Views) -> Array:
+        return super().action_probabilities(views.adapted())

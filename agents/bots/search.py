@@ -194,6 +194,7 @@ class SearchBot(BuiltIn):
         )
 
     def act_batch(self, views: Views) -> Array:
+        views = views.adapted()
         tools = self.prepared(views.ruleset, self._tools)
         actions = np.empty(len(views), np.int64)
         seed = np.uint64(self.rng.bit_generator.random_raw())

@@ -41,7 +41,7 @@ class Styled(TunedBot):
         return super().act_batch(views)
 
     def act_batch(self, views: Views) -> Array:
-        actions = self.intended(views)
+        actions = self.intended(views := views.adapted())
         if self.noise:
             rows = np.flatnonzero(self.rng.random(len(views)) < self.noise)
             picks = self.rng.integers(views.seen["num_legal"][rows])

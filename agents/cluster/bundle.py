@@ -12,8 +12,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents import loading
-from agents.bots.base import Bot, code_of
+from agents import loading, names
+from agents.bots.base import code_of
 from agents.registry import Entry, entry_for
 from agents.user_code import snapshot
 from agents.user_code.importing import DELIVERED, Plugin
@@ -45,12 +45,13 @@ class Bundle(NamedTuple):
         for source in sources:
             bot = loading.load(source, game)
             code += code_of(bot)
-            if not isinstance(source, Bot):
-                named |= _paths_in(os.fspath(source), entry)
+            named |= {file: Path(file).expanduser() for file in loading.files_within(source, game)}
+            for text in loading.bots_within(source, game):
+                named |= _paths_in(text, entry)
         places = {
             name: (file.resolve().parent, file.resolve())
             for name, file in named.items()
-            if loading.is_file(str(file))
+            if names.is_file(str(file))
         }
         modules = [module for each in code for module in users_modules(each)]
         packed = list(dict.fromkeys([*modules, *places.values()]))
@@ -80,18 +81,18 @@ class Bundle(NamedTuple):
 
 def _paths_in(text: str, entry: Entry) -> dict[str, Path]:
     """Return what may be a path in a bot's name or parameters, with the file that each means."""
-    name, parameters = loading.parsed(text)
+    name, parameters = names.parsed(text)
     if entry.built_in(name) or entry.population(name):
         return {}
-    if loading.is_weights(name):
+    if names.is_weights(name):
         code = (
             v.rpartition(":")[0] for k, v in parameters.items() if k in ("network", "algorithm")
         )
-        return {name: loading.weights_path(name)} | {each: Path(each).expanduser() for each in code}
-    if name.startswith(loading.STOCK):
-        return {name.removeprefix(loading.STOCK): loading.stock_path(name)}
-    names = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
-    return {each: Path(os.path.expanduser(each)) for each in names}  # noqa: PTH111
+        return {name: names.weights_path(name)} | {each: Path(each).expanduser() for each in code}
+    if name.startswith(names.STOCK):
+        return {name.removeprefix(names.STOCK): names.stock_path(name)}
+    paths = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
+    return {each: Path(os.path.expanduser(each)) for each in paths}  # noqa: PTH111
 
 
 @functools.cache

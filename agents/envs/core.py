@@ -31,6 +31,7 @@ class SeatedGames:
     """Between calls, every game waits for the caller, or has ended for all the caller's seats."""
 
     _unseeded = False
+    _chances: Array | None = None
     macros: Macros | None = None
     """With whole offers, the caller has these actions too."""
     opponent_probs: Array | None = None
@@ -81,7 +82,7 @@ class SeatedGames:
         for bot in bots:
             if bot is not None:
                 check_can_play(bot, self.ruleset)
-        bots = self._with_members(bots)
+        bots, self._chances = self._with_members(bots)
         self._dismiss_idle_bots()
         numbers = {id(None): CALLER}
         for bot in bots:
@@ -90,13 +91,19 @@ class SeatedGames:
                 self._seed_bot(bot)
         self._choices = np.array([numbers[id(bot)] for bot in bots])
 
-    def _with_members(self, bots: list[Bot | None]) -> list[Bot | None]:
-        """A population's members sit under their own labels, and share its one chance."""
-        groups = [b.members(self.ruleset) if isinstance(b, Population) else [b] for b in bots]
-        size = math.lcm(*map(len, groups))
-        return [bot for group in groups for bot in [*group] * (size // len(group))]
+    def _with_members(self, bots: list[Bot | None]) -> tuple[list[Bot | None], Array | None]:
+        """A population's members sit under their own labels, and share its one chance.
 
-    def watch_bots(self, watcher: Callable[[Array, Array], None]) -> None:
+        Return a list to draw from, with its chances unless those are all alike.
+        """
+        groups = [b.members(self.ruleset) if isinstance(b, Population) else [b] for b in bots]
+        shares = [b.chances(self.ruleset) if isinstance(b, Population) else [1] for b in bots]
+        if any(map(np.ptp, shares)):
+            return [bot for group in groups for bot in group], np.concatenate(shares) / len(bots)
+        size = math.lcm(*map(len, groups))
+        return [bot for group in groups for bot in [*group] * (size // len(group))], None
+
+    def watch_bots(self, watcher: Callable[[Array, Array], None] | None) -> None:
         """Show `watcher` the rows and actions of each move that a bot is about to play."""
         self._seating.watcher = watcher
 
@@ -135,7 +142,7 @@ class SeatedGames:
             self.seats[rows] = self._fixed_seat
         else:
             self.seats[rows] = self.pool.states["seat"][rows] if to_decide else drawn
-        bot_at = self._choices[self.rng.integers(len(self._choices), size=(len(rows), players))]
+        bot_at = self.rng.choice(self._choices, (len(rows), players), p=self._chances)
         if self.opponent_probs is not None:
             bot_at[:] = self.rng.choice(self._choices, len(rows), p=self.opponent_probs)[:, None]
         bot_at[agents[self.seats[rows], None] == agents] = CALLER
@@ -208,7 +215,10 @@ class SeatedGames:
         """Go on from saved `arrays`. Each bot starts the games in play with an empty memory."""
         for name, array in self.arrays().items():
             array[:] = arrays[name]
-        self._seating.reset_bots(self.pool.all_rows)
+        self.reset_bots(self.pool.all_rows)
+
+    def reset_bots(self, rows: Array) -> None:
+        self._seating.reset_bots(rows)
 
 
 def as_list(opponents: Any) -> list[BotSource]:

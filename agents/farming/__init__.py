@@ -13,7 +13,7 @@ from agents.farming.populations import POPULATIONS
 from agents.farming.search import Mcts
 from agents.farming.solver.optimal import Optimal, exact_best_response
 from agents.farming.statistics import behaviour_statistics
-from agents.farming.suite import SUITE_V0
+from agents.farming.suite import SUITE_V0, SUITE_V1
 from agents.nn import expert
 from agents.nn.shipped import ShippedAgent
 from agents.nn.td.player import ShippedTd
@@ -66,3 +66,4 @@ register_game(
     best_response=exact_best_response,
 )
 register_suite(SUITE_V0)
+register_suite(SUITE_V1)

@@ -38,7 +38,7 @@ class SpreadSettings(Settings):
 
 class ArenaSettings(SpreadSettings):
     positional: ClassVar[dict[str, str]] = {"bots": "*"}
-    switches: ClassVar[tuple[str, ...]] = ("luck_adjusted", "until_settled")
+    switches: ClassVar[tuple[str, ...]] = ("luck_adjusted", "until_settled", "cross_play")
 
     bots: list[str] = Field(
         description="names, run folders, file.py:Class or module:Class; LABEL=BOT gives one a "
@@ -50,6 +50,7 @@ class ArenaSettings(SpreadSettings):
     until_settled: Flag = Field(
         False, description="two bots play until one is better, or the gap is within --margin"
     )
+    cross_play: Flag = Field(False, description="seat each bot among copies of each, for a matrix")
     margin: Annotated[float, real(*MARGINS)] = Field(
         MARGIN, description="a gap in win rate, or a team's reward, that is too small to matter"
     )
@@ -99,7 +100,8 @@ def _run(flags: Data) -> Data:
     own = settings.model_dump(exclude={"bots", "env", "players", "options"})
     with showing_progress(settings.out) as progress:
         own |= {"ray": flags["ray"], "reuse_anyway": flags["reuse_anyway"], "progress": progress}
-        return arena.run(settings.bots, settings.env, **own, **settings.ruleset().written_options())
+        options = settings.ruleset().written_options() | settings.options
+        return arena.run(settings.bots, settings.env, **own, **options)
 
 
 def _adjust(flags: Data) -> Data:

@@ -19,10 +19,14 @@ class BenchSettings(SpreadSettings):
     positional: ClassVar[dict[str, str]] = {"bots": "*"}
     switches: ClassVar[tuple[str, ...]] = ("quick", "luck_adjusted")
 
-    bots: list[str] = Field(description="bots, NAME=BOT+BOT, or folders of --seeds or --sweep")
-    suite: str | None = Field(None, description="such as compost_v0 [the game's newest]")
+    bots: list[str] = Field([], description="bots, NAME=BOT+BOT, or folders of --seeds or --sweep")
+    suite: str | None = Field(
+        None,
+        description="such as compost_v0 or compost_coop_v0 [that in --out, or the game's newest]",
+    )
     tracks: Any = Field(None, description="some of the suite's, such as seen,new-cards [all]")
     quick: Flag = Field(False, description="play a fifth of the games")
+    baselines: Flag = Field(True, description="false leaves out the shipped baselines")
     games: Annotated[int, whole(1, MAX_GAMES)] | None = Field(
         None, description="for each run in each track [the suite's]"
     )

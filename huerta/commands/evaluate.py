@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from agents.arena.evaluation import evaluate_under
 from agents.arena.play.schedule import MAX_GAMES
-from agents.arena.reports.tables import caveat_lines, evaluation_table, usage_lines
+from agents.arena.reports.tables import alert_lines, caveat_lines, evaluation_table, usage_lines
 from agents.envs.core import as_list
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
@@ -53,7 +53,10 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     )
     if flags["json"]:
         return result
-    evaluation_table(rows := result.get("evaluations", [result])).show()
+    rows = result.get("evaluations", [result])
+    for line in (line for row in rows for line in alert_lines(row)):
+        print(printable(line))
+    evaluation_table(rows).show()
     caveats = dict.fromkeys(line for row in rows for line in caveat_lines(row))
     for line in [*caveats, *(line for row in rows for line in usage_lines(row))]:
         print(printable(line))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from agents.envs.core import SELF
-from agents.nn.spec import Spec
+from agents.nn.spec import Bargaining, Spec
 from agents.registry import entry_for, ruleset_for
 from agents.settings import Settings, Text, from_yaml
 from tabletop.errors import InputError
@@ -13,6 +13,8 @@ from tabletop.ruleset import TRAINING_SETS, Ruleset
 from tabletop.schema import Flag, Schema, real, whole, with_field_keys
 
 LEAGUE = "league"
+LARGEST_DECK = 3
+"""This generated set has enough menus for any table."""
 CardSets = Annotated[int, whole(0, TRAINING_SETS)]
 
 
@@ -28,7 +30,9 @@ class Part(Schema):
 
 class MixSettings(Settings):
     opponents: Text = Field(
-        "", description="a bot, population:train, self, or league [heuristic; in a team, self]"
+        "",
+        description="a bot, a population (population:train, a+b+c, pool.yaml), self, "
+        "or league [heuristic; in a team, self]",
     )
     mix: Annotated[list[Part], BeforeValidator(from_yaml)] = Field(
         [],
@@ -37,6 +41,9 @@ class MixSettings(Settings):
     )
     card_sets: CardSets = Field(
         0, description="train across the card sets generated:0 up to this number, less one"
+    )
+    card_generator: Text = Field(
+        "generated", description="the version of those sets, such as generated_v0"
     )
     num_envs: Annotated[int, whole(1, 65_536)] = Field(1024, description="games at once")
     whole_offers: Flag = Field(False, description="true makes each small offer one action")
@@ -47,14 +54,17 @@ class MixSettings(Settings):
             raise InputError(f"has more entries than the {self.num_envs} of num_envs", ("mix",))
         if any(self.card_sets_by_part()):
             try:
-                self.ruleset().generated(0)
+                self.ruleset().generated(LARGEST_DECK, self.card_generator)
             except InputError as error:
                 raise error.within("card_sets") from None
         self.spec()
         return self
 
     def spec(self) -> Spec:
-        return entry_for(self.env).spec.with_whole_offers(self.whole_offers)
+        rulesets, spec = self.rulesets(), entry_for(self.env).spec
+        counters = any(ruleset.counter_offers for ruleset in rulesets)
+        spec = spec.with_bargaining(Bargaining(counters, rulesets[0].offer_history))
+        return spec.with_whole_offers(self.whole_offers)
 
     def fields(self) -> list[str] | None:
         """Name the fields that the games' steps are to observe, or None for all."""
@@ -88,6 +98,8 @@ class MixSettings(Settings):
                 rulesets.append(ruleset_for(self.env, options))
                 if rulesets[-1].cooperative != own.cooperative:
                     raise InputError("one run cannot mix cooperative and competitive games")
+                if rulesets[-1].offer_history != own.offer_history:
+                    raise InputError("offer_history is the same for a whole run", ("options",))
             except InputError as error:
                 raise error.within("mix", number) from None
         return rulesets or [own]

@@ -13,12 +13,20 @@ from torch import nn
 from agents.bots.base import Bot
 from agents.envs.batch import SeatedBatch
 from agents.envs.core import SELF
-from agents.loading import CRITIC_FILE, WEIGHTS_FILE, load
+from agents.loading import load
+from agents.names import CRITIC_FILE, WEIGHTS_FILE
 from agents.nn.all_seats import AllSeatsNetwork
 from agents.nn.critic import Critic
 from agents.nn.network import Shape, make_network
 from agents.nn.policy import policy_for
-from agents.nn.weights import load_critic, put_weights, read_weights, save_critic, save_weights
+from agents.nn.weights import (
+    check_same_history,
+    load_critic,
+    put_weights,
+    read_weights,
+    save_critic,
+    save_weights,
+)
 from agents.registry import entry_for
 from agents.user_code.importing import Plugin
 from agents.user_code.locating import located
@@ -161,6 +169,7 @@ def _start_from(init: str, network: nn.Module, games: Mix) -> None:
     try:
         file = starting_file(init, games.ruleset)
         tensors, about = read_weights(file, games.spec)
+        check_same_history(file, games.spec)
         try:
             put_weights(network, tensors, file)
         except InputError as error:

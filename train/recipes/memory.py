@@ -14,7 +14,7 @@ ACTIVATIONS = {"shared": 60, "mlp": 6, "structured": 40, "standardised": 6}
 
 def check_memory(config: Any) -> None:
     entry, ruleset = entry_for(config.env), config.ruleset()
-    seen, actions = FLOAT * entry.spec.observation_size, config.spec().num_actions
+    seen, actions = FLOAT * config.spec().observation_size, config.spec().num_actions
     per_decision = seen + actions + (250 if config.central_critic else 50)
     if config.reward or config.loss:
         per_decision += seen

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from agents.bots.shipped import CRITIC, weights_file
-from agents.loading import CRITIC_FILE, is_folder, weights_path
+from agents.names import CRITIC_FILE, is_folder, weights_path
 from agents.registry import entry_for
 from agents.settings import as_text
 from tabletop.ruleset import Ruleset

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from agents import vec_env
 from agents.nn.network import Network, Shape, make_encoder
-from agents.nn.spec import Spec
+from agents.nn.spec import Bargaining, Spec
 from agents.nn.td.files import KIND
 from agents.nn.weights import CUSTOM, LEARNERS, load_network, read_tensors, read_weights
 from agents.registry import entry_for
@@ -26,8 +26,16 @@ from tabletop.files import write_atomically
 class Extractor(BaseFeaturesExtractor):
     """This holds a network's encoder where the stock policy expects it."""
 
-    def __init__(self, observation_space: spaces.Box, game: str, kind: str, width: int) -> None:
-        encoder = make_encoder(entry_for(game).spec, Shape.parse({"kind": kind, "width": width}))
+    def __init__(
+        self,
+        observation_space: spaces.Box,
+        game: str,
+        kind: str,
+        width: int,
+        offer_history: int = 0,
+    ) -> None:
+        spec = entry_for(game).spec.with_bargaining(Bargaining(offer_history=offer_history))
+        encoder = make_encoder(spec, Shape.parse({"kind": kind, "width": width}))
         super().__init__(observation_space, encoder.features_dim)
         self.body = encoder  # exported weights have this name
 
@@ -60,8 +68,10 @@ def to_stock(weights: Path, out: Path) -> None:
         raise InputError(
             f"the stock policy cannot hold the network in {weights}; try --out model.onnx"
         )
-    env = vec_env(spec.game, 1, "random", whole_offers=spec.whole_offers)
+    options: Any = {"offer_history": offers} if (offers := spec.bargaining.offer_history) else {}
+    env = vec_env(spec.game, 1, "random", whole_offers=spec.whole_offers, **options)
     arguments = policy_arguments(spec.game, network.shape)
+    arguments["features_extractor_kwargs"] |= options
     model = MaskablePPO("MlpPolicy", env, policy_kwargs=arguments, device="cpu")
     policy: Any = model.policy
     policy.features_extractor.body.load_state_dict(network.features_extractor.state_dict())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from agents.loading import CHECKPOINT_FILE, CRITIC_FILE, RUNS, WEIGHTS_FILE
+from agents.names import CHECKPOINT_FILE, CRITIC_FILE, RUNS, SNAPSHOTS, WEIGHTS_FILE
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError, shown
 from tabletop.files import naming, write_atomically, write_json
@@ -62,6 +62,9 @@ class RunFolder:
     @property
     def is_begun(self) -> bool:
         return self.config.is_file() and self.config.stat().st_size > 0
+
+    def snapshot(self, number: int) -> Path:
+        return self.path / SNAPSHOTS / str(number)
 
     def _check_unused(self) -> None:
         if not is_unused(self.path):
@@ -131,7 +134,7 @@ def resumed_config(
             return None
         raise InputError(f"there is no run to resume in {folder.path}")
     stored = _stored(folder, kind)
-    again = versions.as_in_run(given, stored.bots(), stored.env)
+    again = versions.as_in_run(given, stored.written(), stored.env)
     config = kind.layered(_older_bots(folder, kind) | again, [folder.config, *files])
     if stored.is_several:  # it may gain seeds
         stored = stored.model_copy(update={"seeds": max(stored.seeds, config.seeds)})

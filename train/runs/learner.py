@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from agents.bots.base import Bot
-from agents.loading import WEIGHTS_FILE
+from agents.names import WEIGHTS_FILE
 from agents.nn.weights import put_weights, save_weights
 from agents.registry import GAMES
 from agents.user_code.running import blaming, fault, seeded_globals
@@ -100,6 +100,7 @@ class Learner:
             "env",
             "players",
             "options",
+            "mix",
             "whole_offers",
         }
         own = {key: each for key, each in self.config.written().items() if key not in harness}

@@ -3,9 +3,11 @@
 import contextlib
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 from agents.bench import held_out
+from agents.names import WEIGHTS_FILE
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
 from tabletop.signals import stopping_gently
@@ -90,8 +92,21 @@ class Monitor:
         may_be_best = self._validate_if_due() and config.opponents == LEAGUE
         self._notes["seconds"] = round(time.monotonic() - self._started, 1)
         self._last_good = Checkpoint.of(self.training, self._notes)
+        self._keep_snapshots()
         if may_be_best or time.monotonic() - self._saved >= config.checkpoint_seconds:
             self._save()
+
+    def _keep_snapshots(self) -> None:
+        """One that exists stays as it is, also in a run that was made longer."""
+        for number in range(1, int(self.learner.progress * self.config.snapshots) + 1):
+            if not ((folder := self.folder.snapshot(number)) / WEIGHTS_FILE).exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                self._save_agent(folder)
+
+    def _save_agent(self, folder: Path) -> None:
+        steps, options = self._last_good.about["steps"], self.config.ruleset().written_options()
+        facts = {"steps": steps, "options": options, held_out.KEY: self._notes[held_out.KEY]}
+        self.learner.save_agent(self._last_good.saved(), folder, facts | self._algorithm)
 
     def _validate_if_due(self) -> bool:
         steps, done = self.learner.steps, self._notes["validations"]
@@ -120,9 +135,7 @@ class Monitor:
         if first := not self.folder.checkpoint.exists():
             self._last_good.write(self.folder.checkpoint)
         if self._kept_steps() == about["steps"]:
-            facts = {"steps": about["steps"], "options": self.config.ruleset().written_options()}
-            facts |= self._algorithm | {held_out.KEY: self._notes[held_out.KEY]}
-            self.learner.save_agent(self._last_good.saved(), self.folder.path, facts)
+            self._save_agent(self.folder.path)
         if not first:
             self._last_good.write(self.folder.checkpoint)
         self._saved = time.monotonic()

@@ -57,6 +57,9 @@ class Settings(MixSettings):
         description="settings to compare: each point of '{width: [64, 96], gamma: [1, 0.9]}', "
         "or each entry of a list such as '[{}, {network: mlp}]'",
     )
+    snapshots: Annotated[int, whole(0, 1000)] = Field(
+        0, description="keep the agent so many times, evenly over the run, as the bots RUN@1, ..."
+    )
     threads: Annotated[int, whole(1, 1024)] = Field(
         default_factory=default_threads, description="CPU threads for the network [up to 4]"
     )
@@ -86,7 +89,9 @@ class Settings(MixSettings):
         """Return the defaults that depend on the game, or on the settings that were given."""
         entry, team = entry_for(self.env), self.ruleset().cooperative
         opponents = "heuristic" if "heuristic" in entry.yardsticks and not team else SELF
-        return {"opponents": opponents, "total_timesteps": entry.total_timesteps}
+        defaults = {"opponents": opponents, "total_timesteps": entry.total_timesteps}
+        # No team can win with the short decks of later generators.
+        return defaults | ({"card_generator": "generated_v0"} if team else {})
 
     def deciding_settings(self) -> set[str]:
         """Name the settings on which the defaults of others depend."""
@@ -160,7 +165,7 @@ class Settings(MixSettings):
         Files may have moved since, so a plug-in and an `init` count by their names alone.
         """
         settings = self.written() | {key: p.object_name for key, p in self.plugins().items()}
-        options: Data = self.ruleset().written_options()
+        options = self.ruleset().all_options()
         del settings["options"], settings["algorithm"]
         settings |= {"players": options.pop("num_players")} | options
         settings |= {k: Path(settings[k]).name for k in self.starting_keys if settings.get(k)}

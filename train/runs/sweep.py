@@ -106,7 +106,7 @@ def _is_finished(run: Settings) -> bool:
 
 def _derived(settings: list[Settings], given: list[Data]) -> list[Data]:
     """Return, for each row, the settings that differ between rows though it did not give them."""
-    rows = [by_name(dict(each) | each.ruleset().written_options()) for each in settings]
+    rows = [by_name(dict(each) | each.ruleset().all_options()) for each in settings]
     shown = [key for key in rows[0] if key not in ("options", "players", "mix", "components")]
     keys = [key for key in shown if any(row[key] != rows[0][key] for row in rows)]
     named = [

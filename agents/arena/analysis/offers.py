@@ -25,7 +25,7 @@ class Sent(NamedTuple):
     """So many actions of its record came before the one that sent it."""
     turn: int
     place: int
-    """It is the turn's first offer at 1."""
+    """This is its place in the haggling: 1 for an opening offer, 2 for a counter to that."""
     maker: int
     partner: int
     give: dict[str, int]
@@ -97,9 +97,8 @@ def _sent(
     sent: list[Sent] = []
     for row in np.lexsort((sending.moves, sending.games)).tolist():
         game, move, table = sending.games[row], sending.moves[row], tables[row]
-        maker, offer, own = table["turn_of"], table["offer"], gains[row].tolist()
-        same_turn = sent and (sent[-1].game, sent[-1].turn) == (game, table["turn"])
-        when = game, move, table["turn"], sent[-1].place + 1 if same_turn else 1
+        maker, offer, own = table["seat"], table["offer"], gains[row].tolist()
+        when = game, move, table["turn"], 1 + offer.get("counters", 0)
         terms = maker, offer["partner"], offer["give"], offer["get"]
         answer = _answer(records[game]["actions"][move + 1 : move + 2], macros)
         surplus = own[maker] + own[offer["partner"]]
@@ -110,6 +109,8 @@ def _sent(
 def _answer(following: list[int], macros: Macros) -> str:
     if not following or following[0] < 0:
         return NO_ANSWER
+    if following[0] in macros.sequences[:, 0]:
+        return "countered"
     return "accepted" if following[0] == macros.accept else "declined"
 
 

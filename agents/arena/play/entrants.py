@@ -10,23 +10,14 @@ from typing import Any, NamedTuple
 
 from agents import identity
 from agents.bots.base import Bot, label_of
-from agents.loading import (
-    WEIGHTS_FILE,
-    BotSource,
-    caveats,
-    is_file,
-    is_folder,
-    parsed,
-    share_trained,
-)
+from agents.loading import BotSource, caveats
+from agents.names import WEIGHTS_FILE, exists, is_folder, parsed, share_trained
+from agents.pools import PLUS, SEEDED
 from tabletop.errors import InputError, shown, warn
 from tabletop.files import read_document, read_json
 
 Methods = Sequence[BotSource] | Mapping[str, BotSource | Sequence[BotSource]]
 _NAMED = re.compile(r"([^=:/\\]*)=(.*)", re.DOTALL)
-_PLUS = re.compile(r"(?<![0-9][eE])\+|\+(?![0-9])")
-"""The sign in `1e+5` joins nothing."""
-_SWEPT = re.compile(r"(?:setting-([0-9]+)-)?seed-([0-9]+)")
 
 
 class Method(NamedTuple):
@@ -51,17 +42,11 @@ def methods_in(given: Methods) -> list[Method]:
     return methods
 
 
-def _exists(text: str) -> bool:
-    name = parsed(text)[0]
-    paths = (os.path.expanduser(each) for each in (name, name.rpartition(":")[0]))  # noqa: PTH111
-    return is_folder(name) or any(map(is_file, paths))
-
-
 def _split(source: Any) -> tuple[str | None, Any]:
-    if not isinstance(source, str) or not (match := _NAMED.fullmatch(source)) or _exists(source):
+    if not isinstance(source, str) or not (match := _NAMED.fullmatch(source)) or exists(source):
         return None, source
     whole = "+" not in match[2] or is_folder(match[2])
-    return match[1], [each.strip() for each in ([match[2]] if whole else _PLUS.split(match[2]))]
+    return match[1], [each.strip() for each in ([match[2]] if whole else PLUS.split(match[2]))]
 
 
 def _expanded(name: Any, runs: Any) -> list[Method]:
@@ -127,7 +112,7 @@ def _runs_inside(source: Any) -> dict[str, list[BotSource]]:
     folder = Path(name).expanduser()
     if not is_folder(name) or (folder / WEIGHTS_FILE).exists():
         return {}
-    matches = filter(None, (_SWEPT.fullmatch(each.name) for each in folder.iterdir()))
+    matches = filter(None, (SEEDED.fullmatch(each.name) for each in folder.iterdir()))
     groups: dict[str, list[BotSource]] = {}
     for match in sorted(matches, key=lambda match: (int(match[1] or 0), int(match[2]))):
         run = f"{Path(name, match[0])}{text[len(name) :]}"

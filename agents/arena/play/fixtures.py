@@ -16,7 +16,7 @@ from agents.arena.play.replay import replayed
 from agents.arena.play.reuse import check_reuse
 from agents.arena.play.storage import ArenaFolder
 from agents.arena.play.workers import Job, play_chunks, play_chunks_on
-from agents.bots.base import Bot, Unavailable
+from agents.bots.base import Bot, Unavailable, label_of
 from agents.bots.language_model import COUNTS, models_among
 from tabletop.errors import InputError
 from tabletop.pool import Pool
@@ -53,6 +53,7 @@ class Fixture:
         """`bots` are the job's sources, loaded, under their names in the results."""
         if models := models_among(list(bots.values())):
             schedule = job.schedule.in_chunks_of(max(m.concurrency for m in models.values()))
+            schedule = folder.chunked_as_stored(schedule) if folder else schedule
             kept = folder.path.absolute() / "conversations" if folder else None
             job = dataclasses.replace(job, schedule=schedule, conversations=kept)
         self.has_models = bool(models)
@@ -68,6 +69,7 @@ class Fixture:
         }
         self.manifest = self.about | {
             "bot_files": files,
+            "bot_labels": [*map(label_of, bots.values())],
             "seating_plan": schedule.seatings.tolist(),
             "chunk_seeds": schedule.chunk_seeds,
             "growing": schedule.growing,
@@ -148,7 +150,9 @@ class Fixture:
         failures = [failure for chunk in chunks for failure in chunk.failures]
         seconds = dict(zip(self.about["bots"], per_move.tolist(), strict=True))
         outcomes = outcomes if self.job.luck else outcomes._replace(luck=None)
-        usage = np.sum([c.usage for c in chunks if c.usage is not None] or [np.zeros(0)], axis=0)
+        usage = np.zeros((len(self.about["bots"]), len(COUNTS)), np.int64)
+        for counts in (chunk.usage for chunk in chunks if chunk.usage is not None):
+            usage[:, : counts.shape[1]] += counts  # earlier releases counted less
         models = {
             name: dict(zip(COUNTS, counts, strict=True))
             for name, counts in zip(self.about["bots"], usage.tolist(), strict=False)

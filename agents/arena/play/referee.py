@@ -22,7 +22,7 @@ from tabletop.jit import Array
 from tabletop.pool import Pool, whole_numbers
 from tabletop.rng import derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset
-from tabletop.view import View
+from tabletop.view import View, Views
 
 MoveTimes = Mapping[int, float | None]
 """A bot that has a limit on its moves has it under its number."""
@@ -93,10 +93,16 @@ class ArenaReferee(Referee):
     """This referee times the bots. One that fails forfeits that one game, and the rest go on."""
 
     def __init__(
-        self, ruleset: Ruleset, bots: list[Bot], bot_at: Array, move_times: MoveTimes
+        self,
+        ruleset: Ruleset,
+        bots: list[Bot],
+        bot_at: Array,
+        move_times: MoveTimes,
+        barred: tuple[int, ...] = (),
     ) -> None:
+        """Offers to a `barred` bot are declined for it, and its views have none to make."""
         super().__init__(ruleset, bots, bot_at)
-        self.move_times = move_times
+        self.move_times, self.barred = move_times, barred
         self.seconds, self.moves = np.zeros(len(bots)), np.zeros(len(bots), np.int64)
         self.failures: dict[int, tuple[int, str]] = {}
         self._unready: set[int] = set()
@@ -110,11 +116,13 @@ class ArenaReferee(Referee):
             self._blame(number, slot // self.pool.ruleset.num_players)
 
     def play(self, number: int, rows: Array) -> None:
+        if number in self.barred and not len(rows := self._decline_offers(rows)):
+            return
         rounds = None
         if overrides(self.bots[number], "act_batch") and not self._unready:
             rounds = self._ask_all(number, rows)
         if rounds is None:
-            answers = zip(rows.tolist(), self.pool.views(rows), strict=True)
+            answers = zip(rows.tolist(), self._views(number, rows), strict=True)
             moves = [self._ask_one(number, row, view) for row, view in answers]
             rounds = in_rounds(moves, len(rows))
         self.moves[number] += len(rows)
@@ -126,9 +134,21 @@ class ArenaReferee(Referee):
             self.history.append((rows[numbers[played]], actions[played]))
             self.pool.step(*self.history[-1])
 
+    def _decline_offers(self, rows: Array) -> Array:
+        """Return the rows that have no offer to decline."""
+        macros = self.pool.ruleset.macros
+        asked = self.pool.masks(rows)[:, macros.decline]
+        self.history.append((rows[asked], np.full(asked.sum(), macros.decline)))
+        self.pool.step(*self.history[-1])
+        return rows[~asked]
+
+    def _views(self, number: int, rows: Array) -> Views:
+        views = self.pool.views(rows)
+        return views.without_offers() if number in self.barred else views
+
     def _ask_all(self, number: int, rows: Array) -> Rounds | None:
         """Return None if the bot failed in unknown games: it is then asked game by game."""
-        views = self.pool.views(rows)
+        views = self._views(number, rows)
         try:
             moves = self._timed(number, len(rows), self.bots[number].act_batch, views)
             return in_rounds(moves, len(rows))
@@ -187,7 +207,7 @@ class ArenaReferee(Referee):
             with calling(self.bots[number]):
                 if (limit := self.move_times.get(number)) is None:
                     return method(argument)
-                with deadline(limit * moves, limit, sys._getframe()):
+                with deadline(limit * moves, limit, sys._getframe(), self.bots[number]):
                     return method(argument)
         finally:
             self.seconds[number] += time.perf_counter() - start
@@ -210,9 +230,10 @@ def play_chunk(
     seeds: range,
     seed: int,
     move_times: MoveTimes,
+    barred: tuple[int, ...] = (),
 ) -> Chunk:
     """Play each of these deals in every seating."""
-    referee = ArenaReferee(ruleset, bots, np.tile(seatings, (len(seeds), 1)), move_times)
+    referee = ArenaReferee(ruleset, bots, np.tile(seatings, (len(seeds), 1)), move_times, barred)
     for number, bot in enumerate(bots):
         bot.reseed(derive_seed(seed, "bot", number, seeds.start))
     game_seeds = held_out_seeds(seed, seeds.start, seeds.stop).repeat(len(seatings))

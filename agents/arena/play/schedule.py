@@ -35,10 +35,10 @@ class Schedule:
     """An arena that was made longer keeps the chunks that it had, which end at these seeds."""
 
     @classmethod
-    def plan(cls, ruleset: Ruleset, bots: int, games: int) -> "Schedule":
-        """Plan at least `games`, in whole seeds."""
-        players = ruleset.num_players
-        seatings = _teams(bots, ruleset) if ruleset.cooperative else _rivals(bots, players)
+    def plan(cls, ruleset: Ruleset, bots: int, games: int, cross_play: bool = False) -> "Schedule":
+        """Plan at least `games`, in whole seeds. Teams are always seated for cross-play."""
+        crossed = cross_play or ruleset.cooperative
+        seatings = _among_copies(bots, ruleset) if crossed else _rivals(bots, ruleset.num_players)
         return cls(np.array(sorted(seatings)), max(-(-games // len(seatings)), MIN_SEEDS))
 
     @classmethod
@@ -84,8 +84,8 @@ def _rotations(lineup: Lineup) -> set[Lineup]:
     return {lineup[at:] + lineup[:at] for at in range(len(lineup))}
 
 
-def _teams(bots: int, ruleset: Ruleset) -> set[Lineup]:
-    """Seat each bot with copies of each as its partners. A solo player has none."""
+def _among_copies(bots: int, ruleset: Ruleset) -> set[Lineup]:
+    """Seat each bot among copies of each. A solo player has nobody beside it."""
     partners = ruleset.num_players - 1
     pairs = itertools.product(range(bots), repeat=2)
     lineups = [(a, *[b] * partners) for a, b in pairs if a == b or ruleset.num_agents > 1]

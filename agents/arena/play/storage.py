@@ -15,6 +15,7 @@ import numpy as np
 from agents.arena.play.outcomes import Outcomes
 from agents.arena.play.referee import Chunk
 from agents.arena.play.schedule import Schedule
+from agents.bots.language_model import without_delivery
 from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.files import reading_json, write_atomically, write_json
@@ -32,7 +33,7 @@ DEFAULT_SETTINGS: Data = {
     "earlier_chunks": [],
 }
 """A manifest that lacks one of an arena's settings was played with this value of it."""
-_NOT_COMPARED = "huerta", "format_version", "bot_files"
+_NOT_COMPARED = "huerta", "format_version", "bot_files", "bot_labels"
 _LENGTH = "games", "seeds", "chunk_seeds", "earlier_chunks"
 """These change when an arena is made longer."""
 _AS_JSON = "failures", "files"
@@ -62,6 +63,12 @@ class ArenaFolder:
                 return replace(schedule, earlier_chunks=tuple(each.stop for each in stored.chunks))
         return schedule
 
+    def chunked_as_stored(self, schedule: Schedule) -> Schedule:
+        with contextlib.suppress(InputError):
+            if (stored := self.plan()[2]).seeds == schedule.seeds:
+                return replace(schedule, chunk_seeds=stored.chunk_seeds)
+        return schedule
+
     def lengthen(self, manifest: Data) -> None:
         """Call this once the stored games are known to be of today's bots."""
         if (stored := self.manifest())["seeds"] != manifest["seeds"]:
@@ -76,6 +83,8 @@ class ArenaFolder:
         stored, wanted = self.manifest(), json.loads(json.dumps(manifest))
         if stored.get("version") == wanted["version"]:
             stored = self._as_today(stored)
+        for each in (stored, wanted):
+            each["bots"] = [without_delivery(str(bot)) for bot in each.get("bots", [])]
         longer = wanted.get("earlier_chunks") and wanted["earlier_chunks"][-1] == stored.get(
             "seeds"
         )
@@ -114,10 +123,12 @@ class ArenaFolder:
             raise InputError(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
         return manifest
 
-    def bots(self) -> list[str]:
-        """Return the names of the bots of the arena that the folder holds, if it holds one."""
-        with contextlib.suppress(InputError, KeyError, TypeError):
-            return list(self.manifest()["bots"])
+    def labels(self) -> list[str]:
+        """Return the names of the bots and cards of the folder's arena, if it holds one."""
+        with contextlib.suppress(InputError, KeyError, TypeError, AttributeError):
+            manifest = self.manifest()
+            cards = (manifest["options"].get("components") or {}).get("origin")
+            return [*map(str, [*manifest["bots"], *manifest.get("bot_labels", []), cards])]
         return []
 
     def file(self, seeds: range) -> Path:

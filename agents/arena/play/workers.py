@@ -58,6 +58,8 @@ class Job:
     luck: LuckMeter | None = None
     untimed: tuple[int, ...] = ()
     """These bots are part of the test, and so have no `move_time`."""
+    barred: tuple[int, ...] = ()
+    """These bots neither make nor accept offers."""
     conversations: Path | None = None
     """Language models keep theirs in this folder."""
 
@@ -81,13 +83,13 @@ class Job:
                 file = self.conversations and self.conversations / name
                 model.begin(file, seeds.start * len(seatings))
             limits = {n: self.move_time for n in range(len(bots)) if n not in self.untimed}
-            chunk = play_chunk(self.ruleset, bots, seatings, seeds, self.seed, limits)
+            chunk = play_chunk(self.ruleset, bots, seatings, seeds, self.seed, limits, self.barred)
         chunk.files = files
         if models:
             chunk.usage = np.zeros((len(bots), len(COUNTS)), np.int64)
             for number, model in models.items():
                 chunk.usage[number] = [model.usage[key] for key in COUNTS]
-                model.begin()  # an instance of the caller's lets go of our file
+                model.end(chunk.outcomes.rewards)
         return chunk
 
     def _load(self) -> list[Bot]:

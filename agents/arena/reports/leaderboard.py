@@ -6,6 +6,7 @@ from agents.arena.reports import plots
 from agents.arena.reports.tables import (
     Page,
     Table,
+    alert_lines,
     caveat_lines,
     comparisons_table,
     span,
@@ -18,6 +19,9 @@ from agents.registry import entry_for
 from tabletop.files import write_atomically, write_json
 from tabletop.ruleset import Data
 
+AMONG = "Cross-play: the win rate of the row's bot among copies of the column's"
+WITH = "Cross-play: the mean reward of the row's bot with the column's as its partners"
+
 
 def heading(summary: Data) -> str:
     options = summary["options"]
@@ -25,6 +29,10 @@ def heading(summary: Data) -> str:
         f"{summary['version']}, {options['num_players']} players: {summary['games']:,} games "
         f"({summary['seeds']:,} seeds, {summary['seatings']:,} seatings), with 95% intervals"
     )
+
+
+def _is_team(summary: Data) -> bool:
+    return "fair_share" not in summary
 
 
 def tables(summary: Data) -> list[Table]:
@@ -39,7 +47,7 @@ def tables(summary: Data) -> list[Table]:
 def _method_tables(summary: Data) -> list[Table]:
     if "methods" not in summary:
         return []
-    key, digits = ("mean_reward", 3) if "cross_play" in summary else ("rating", 0)
+    key, digits = ("mean_reward", 3) if _is_team(summary) else ("rating", 0)
     rows = [[m["name"], str(len(m["bots"])), _figure(m, key, digits)] for m in summary["methods"]]
     table = Table("Methods, across their runs", ["method", "runs", key.replace("_", " ")], rows)
     pairs = summary["method_comparisons"]
@@ -47,9 +55,8 @@ def _method_tables(summary: Data) -> list[Table]:
 
 
 def _bot_tables(summary: Data) -> list[Table]:
-    if "cross_play" in summary:
-        title = "Cross-play: the mean reward of the row's bot with the column's as its partners"
-        return [_leaderboard(summary), _matrix(summary, title, "cross_play", "mean_reward")]
+    if _is_team(summary):
+        return [_leaderboard(summary), _matrix(summary, WITH, "cross_play", "mean_reward")]
     title = "Head to head: the row's share of the wins that went to either bot"
     seats = [
         [
@@ -59,15 +66,20 @@ def _bot_tables(summary: Data) -> list[Table]:
         ]
         for seat in summary["seats"]
     ]
+    matrix = (
+        (AMONG, "cross_play", "win_rate")
+        if "cross_play" in summary
+        else (title, "head_to_head", "share")
+    )
     return [
         _leaderboard(summary),
-        _matrix(summary, title, "head_to_head", "share"),
+        _matrix(summary, *matrix),
         Table("Seats", ["seat", "win rate", "edge"], seats),
     ]
 
 
 def _leaderboard(summary: Data) -> Table:
-    team = "cross_play" in summary
+    team = _is_team(summary)
     figures = {"mean_reward": 3, "loss_rate": 3} if team else {"rating": 0, "win_rate": 3}
     rows = [
         [
@@ -107,7 +119,7 @@ def _duration(seconds: float) -> str:
 
 
 def remarks(summary: Data) -> list[str]:
-    digits = 3 if "cross_play" in summary else 0
+    digits = 3 if _is_team(summary) else 0
     cut_off, lines = summary["truncated"] > summary["games"] / 2, []
     for pair in (
         [] if "settled" in summary else summary.get("luck_adjusted", summary)["comparisons"]
@@ -134,7 +146,7 @@ def remarks(summary: Data) -> list[str]:
     reused = summary["timing"].get("games_reused", 0)
     lines.append(f"{reused:,} of the {summary['games']:,} games were reused from an earlier run.")
     rules = entry_for(summary["game"]).game.ruleset_type
-    nobody = "Losses" if "cross_play" in summary else rules.no_winner
+    nobody = "Losses" if _is_team(summary) else rules.no_winner
     counts = {nobody: "no_winner", "shared wins": "shared_wins", "truncated": "truncated"}
     counts["forfeited"] = "forfeited"
     return [*lines, "; ".join(f"{name}: {summary[key]:,}" for name, key in counts.items()) + "."]
@@ -164,17 +176,31 @@ def page(summary: Data) -> Page:
         if (text := each["first_traceback"])
     }
     line = ", ".join(f"{key}={value}" for key, value in facts.items())
-    return Page(heading(summary), line, tables(summary), remarks(summary), failures)
+    return Page(
+        heading(summary), line, tables(summary), remarks(summary), failures, alert_lines(summary)
+    )
 
 
 def write(folder: Path, summary: Data) -> None:
     write_atomically(folder / "summary.md", page(summary).markdown())
     write_atomically(folder / "leaderboard.png", plot(summary))
+    if "cross_play" in summary:
+        write_atomically(folder / "cross_play.png", heat_map(summary))
     write_json(folder / "summary.json", summary)
 
 
 def plot(summary: Data) -> bytes:
-    key, board = "mean_reward" if "cross_play" in summary else "rating", summary["leaderboard"]
+    key, board = "mean_reward" if _is_team(summary) else "rating", summary["leaderboard"]
     panel = [(entry[key], entry[f"{key}_ci"]) for entry in board]
     names = [entry["bot"] for entry in board]
     return plots.intervals(heading(summary), names, {key.replace("_", " "): panel})
+
+
+def heat_map(summary: Data) -> bytes:
+    names, matrix = [entry["bot"] for entry in summary["leaderboard"]], summary["cross_play"]
+    title, key = (WITH, "mean_reward") if _is_team(summary) else (AMONG, "win_rate")
+    cells = [
+        [(each[key], each[f"{key}_ci"]) if (each := matrix[a].get(b)) else None for b in names]
+        for a in names
+    ]
+    return plots.heat_map(title, names, cells, summary.get("fair_share"))

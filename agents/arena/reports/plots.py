@@ -36,6 +36,27 @@ def intervals(
     return as_png(figure)
 
 
+def heat_map(title: str, names: list[str], cells: list[list[Any]], middle: float | None) -> bytes:
+    """Each cell has a value and its interval, or is None. `middle` gets the neutral colour."""
+    from matplotlib.colors import CenteredNorm
+    from matplotlib.figure import Figure
+
+    values = np.array([[cell[0] if cell else np.nan for cell in row] for row in cells])
+    side, labels = 3.5 + 0.7 * len(names), [*map(short_label, names)]
+    figure = Figure(figsize=(side + 1, side), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    norm = CenteredNorm(float(np.nanmean(values)) if middle is None else middle)
+    figure.colorbar(axes.imshow(values, "BrBG", norm=norm, alpha=0.7), shrink=0.7)
+    for row, column in zip(*np.nonzero(~np.isnan(values)), strict=True):
+        value, ends = cells[row][column]
+        words = f"{value:.3f}\n±{np.abs(np.subtract(ends, value)).max():.3f}"
+        axes.text(column, row, words, ha="center", va="center", fontsize=8)
+    axes.set_xticks(range(len(names)), labels, rotation=40, ha="right", parse_math=False)
+    axes.set_yticks(range(len(names)), labels, parse_math=False)
+    figure.suptitle(title, fontsize=9, wrap=True)
+    return as_png(figure)
+
+
 def timeline(result: Data) -> bytes:
     """Return a record's analysis as a PNG."""
     from matplotlib.figure import Figure

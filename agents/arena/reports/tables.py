@@ -1,6 +1,7 @@
 """Results as tables, for a terminal or a Markdown file. Users' text stays text in both."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import rich.console
@@ -44,9 +45,11 @@ class Page(NamedTuple):
     remarks: list[str]
     failures: dict[str, str]
     """Each sentence about a bot's forfeits has its traceback."""
+    alerts: Sequence[str] = ()
+    """These stand first."""
 
     def show(self) -> None:
-        print(self.heading)
+        print(self.heading, *map(printable, self.alerts), sep="\n")
         for table in self.tables:
             table.show()
         print("", *map(printable, self.remarks), sep="\n")
@@ -54,7 +57,11 @@ class Page(NamedTuple):
             print("", printable(words), *map(printable, traceback.splitlines()), sep="\n")
 
     def markdown(self) -> str:
-        parts = [f"# {self.heading}", escaped(self.facts)]
+        parts = [
+            f"# {self.heading}",
+            *(f"**{escaped(line)}**" for line in self.alerts),
+            escaped(self.facts),
+        ]
         for table in self.tables:
             parts += [f"## {table.title}", table.markdown()]
         parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in self.remarks)]
@@ -82,11 +89,16 @@ def caveat_lines(result: Data) -> list[str]:
     return [f"Note that {caveat}." for caveat in result.get("caveats", [])]
 
 
+def alert_lines(result: Data) -> list[str]:
+    return [f"WARNING: {alert}." for alert in result.get("alerts", [])]
+
+
 def usage_lines(result: Data) -> list[str]:
     """Say what each language model of a result did."""
     return [
         f"{name} made {usage['moves']:,} moves. It was asked again for {usage['retries']:,}, and "
-        f"{usage['fallbacks']:,} of those fell back on a random choice. It read "
+        f"{usage['fallbacks']:,} of those fell back on a random choice. "
+        f"{usage.get('cut_off', 0):,} of its replies were cut off. It read "
         f"{usage['prompt_tokens']:,} tokens and wrote {usage['completion_tokens']:,}."
         for name, usage in result.get("language_models", {}).items()
     ]
@@ -136,7 +148,7 @@ def worth(games: float | None) -> str:
 
 def _opponents(result: Data, first: Data) -> str:
     """A row that was played under other options than the title's says which."""
-    other = [key for key, value in result["options"].items() if value != first["options"][key]]
+    other = [key for key, value in result["options"].items() if value != first["options"].get(key)]
     changes = [key if key == "components" else f"{key}={result['options'][key]}" for key in other]
     return f"{result['against']} ({', '.join(changes)})" if changes else result["against"]
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,11 @@ class Comparison(NamedTuple):
 
 class Duel(NamedTuple):
     share: Estimate
+    games: int
+
+
+class Among(NamedTuple):
+    win_rate: Estimate
     games: int
 
 
@@ -91,6 +97,14 @@ class Standings:
     def games_of(self, bot: int, seatings: Array) -> int:
         """Count the games of these seatings that count for a bot."""
         return round(self.counted[0, seatings, bot].sum() * self.seeds)
+
+    def among_copies(self) -> Iterator[tuple[int, int, Array]]:
+        """Yield two bots, and the seatings in which the first sits among copies of the second."""
+        seats, count = self.sits.sum(axis=1), len(self.names)
+        for a, b in itertools.product(range(count), repeat=2):
+            wanted = np.bincount([a] + [b] * (self.sits.shape[1] - 1), minlength=count)
+            if (chosen := (seats == wanted).all(axis=1)).any():
+                yield a, b, chosen
 
     def ranked(self, scores: Array, rows: list[Any], least_gap: float) -> Sections:
         """Return the leaderboard by (samples, bots) scores, and a verdict on each pair of bots."""
@@ -158,17 +172,31 @@ class Rivals(Standings):
             rows.append(RivalRow(resampler.estimate(rated[:, bot]), rate, reward, games))
         by_seat = [_ratio(each, self.finished.sum(axis=1)) for each in shares.sum(axis=1).T]
         mean, games = np.mean(by_seat, axis=0)[0], int(self.clean.sum())
-        return self.ranked(rated, rows, least_gap=1.0) | {
-            "fair_share": 1 / len(by_seat),
-            "head_to_head": {
-                name: {other: self._duel(wins, seats, a, b) for b, other in bots if b != a}
-                for a, name in bots
-            },
-            "seats": [
-                SeatRow(seat, float(rates[0] - mean), resampler.rate(rates, games))
-                for seat, rates in enumerate(by_seat)
-            ],
-        }
+        crossed = {"cross_play": self._cross_play(wins)} if seats.max() == len(by_seat) else {}
+        return (
+            self.ranked(rated, rows, least_gap=1.0)
+            | crossed
+            | {
+                "fair_share": 1 / len(by_seat),
+                "head_to_head": {
+                    name: {other: self._duel(wins, seats, a, b) for b, other in bots if b != a}
+                    for a, name in bots
+                },
+                "seats": [
+                    SeatRow(seat, float(rates[0] - mean), resampler.rate(rates, games))
+                    for seat, rates in enumerate(by_seat)
+                ],
+            }
+        )
+
+    def _cross_play(self, wins: Array) -> Sections:
+        matrix: Sections = {name: {} for name in self.names}
+        for a, b, chosen in self.among_copies():
+            turns = self.counted[:, chosen, a] @ self.sits[chosen, :, a].sum(axis=1)
+            games = self.games_of(a, chosen)
+            rate = self.resampler.rate(_ratio(wins[:, chosen, a].sum(axis=1), turns), games)
+            matrix[self.names[a]][self.names[b]] = Among(rate, games)
+        return matrix
 
     def _duel(self, wins: Array, seats: Array, a: int, b: int) -> Duel:
         """Return a's part of the wins that go to a or b where both sit, seat for seat.
@@ -209,10 +237,8 @@ class Teams(Standings):
 
         seats, bots = self.sits.sum(axis=1), range(len(self.names))
         cross_play: Sections = {name: {} for name in self.names}
-        for a, b in itertools.product(bots, repeat=2):
-            wanted = np.bincount([a] + [b] * (self.sits.shape[1] - 1), minlength=len(bots))
-            if (chosen := (seats == wanted).all(axis=1)).any():
-                cross_play[self.names[a]][self.names[b]] = row(a, chosen)
+        for a, b, chosen in self.among_copies():
+            cross_play[self.names[a]][self.names[b]] = row(a, chosen)
         scores = np.column_stack([mean(rewards, bot, seats[:, bot] > 0, -1) for bot in bots])
         rows = [row(bot, seats[:, bot] > 0) for bot in bots]
         return self.ranked(scores, rows, least_gap=0.005) | {"cross_play": cross_play}

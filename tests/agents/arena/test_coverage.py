@@ -168,10 +168,11 @@ def test_score_of_a_benchmark(tally, rng, monkeypatch, deals, trials):
             name: scores.Result(list((luck[..., n] < rate).mean(2)), [1, 1], 0, None, 0, [])
             for n, (name, rate) in enumerate(rates.items())
         }
-        [method] = scores.summarise(["a", "b"], results, {"bot": ["bot"]}, rng)["methods"]
+        [method] = scores.summarise(["seen", "b"], results, {"bot": ["bot"]}, rng)["methods"]
         tally.add("score", method["score"], 75)
         for track in method["tracks"].values():
-            tally.add("track", track.score, 75)
+            tally.add("track", track["score"], 75)
+        tally.add("gap", method["tracks"]["b"]["gap"], 0)
     tally.check()
 
 

@@ -1,0 +1,12 @@
+format_version: 1
+env: compost
+algorithm: td
+seed: 107
+tastes: {envy: 0.5, reciprocity: 0.03, patience: 1}
+options: {offer_history: 16}
+width: 48
+total_timesteps: 2_500_000
+num_envs: 512
+offers_from: 0.8
+eval_games: 60
+threads: 1
