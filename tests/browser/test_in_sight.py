@@ -74,7 +74,7 @@ def test_a_game_that_cannot_be_won_says_so_at_the_table_and_in_the_lobby(page):
     expect(page.locator("#board")).to_contain_text("No win is left")
     sit_at(page, played(farming_env.Game(0)), None, *["greedy"] * 3)
     page.click("#leave")
-    facts = r"20\d\d.* · Seat \d wins", r"20\d\d.* · mode: coop · .*no longer be won"
+    facts = r"20\d\d.* · Seat \d has won", r"20\d\d.* · mode: coop · .*no longer be won"
     expect(page.locator("#open small")).to_have_text([*map(re.compile, facts)])
 
 

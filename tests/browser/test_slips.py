@@ -40,6 +40,7 @@ def test_close_asks_first_and_a_double_click_closes_one_game(page):
     click_twice(page, buttons.first, lambda: expect(buttons).to_have_count(2))
     questions = []
     for answer, left in (("dismiss", 2), ("accept", 1)):
+        page.keyboard.press("Tab")
         buttons.last.focus()
         page.once("dialog", lambda d, a=answer: (questions.append(d.message), getattr(d, a)()))
         page.keyboard.press("Enter")

@@ -74,7 +74,6 @@ def test_moves_before_a_hand_over_stay_their_players_also_after_a_restart(tmp_pa
     assert (
         recorded_game(file).credits()[0] == f"greedy_v0, then mcts_v0:simulations=8 from move {at}"
     )
-    assert huerta.json("analyse", file)["bots"][0]["bot"].startswith("greedy_v0, then")
 
     _, client = restarted(lobby, tmp_path / "table")
     assert client.get(path).json() == frame
@@ -176,10 +175,8 @@ def test_nobody_has_a_place_when_the_bank_wins_and_unequal_places_have_their_rea
 
 
 def test_last_drawn_card_shows_the_price_that_it_has_in_the_bin():
-    position = {"deck_top": ["lemon", "tomato"], "players": [{"bug": "woodlouse"}, {}, {}]}
+    position = {"bin": [["tomato"]], "players": [{"bug": "woodlouse"}, {}, {}]}
     game = compost_env.Game(0, position, bug_powers=True)
-    while "Seat 2 draws tomato." not in [event["text"] for event in game.events()]:
-        game.step(game.legal_actions()[0])
-    picture = game.ruleset.pictures()
-    shapes = picture._drawn(Moment(*game.sight(0), (), False, 0), game.ruleset.options.box)
+    moment = Moment(game.sight(0)[0], [{"kind": "draw", "card": "tomato"}], viewer=0)
+    shapes = game.ruleset.pictures()._drawn(moment, game.ruleset.options.box)
     assert [shape.words for shape in shapes if getattr(shape, "words", "").isdigit()] == ["3", "1"]

@@ -29,8 +29,9 @@ let pressed = null; // the latest key press that counted
 addEventListener(
   "keydown",
   (event) => {
-    if (!/^([1-9 ]|Enter)$/.test(event.key) || event.target.closest(".stepper, dialog input, summary")) return;
-    if (event.repeat || (pressed?.key === event.key && event.timeStamp - pressed.timeStamp < DOUBLE.milliseconds)) {
+    const moves = /^([1-9 ]|Enter)$/.test(event.key) && !event.target.closest(".stepper, dialog input, summary");
+    const again = pressed?.key === event.key && event.timeStamp - pressed.timeStamp < DOUBLE.milliseconds;
+    if (moves && (event.repeat || again)) {
       event.preventDefault();
       event.stopPropagation();
     } else {
