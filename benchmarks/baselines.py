@@ -1,56 +1,82 @@
-"""The table of baselines: every built-in bot, and each recipe over three training seeds.
+"""Makes the baselines that ship with compost_v1: five seeds of each recipe, and the built-in bots.
 
-python benchmarks/baselines.py --env compost --runs runs/baselines
+    python benchmarks/baselines.py --runs runs/baselines
 
-It trains the runs that the folder lacks, and resumes its games from there.
+It trains the runs that the folder lacks, resumes its games from there, and rewrites
+agents/bench/baselines/compost_v1. It ends with the suite's table, and the baselines head to head.
 """
 
 import argparse
+import itertools
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
+
+import numpy as np
 
 import agents
 import train
-from agents.bench import report
-from agents.bench.suite import suite_for
+from agents.arena.reports.tables import Table
+from agents.bench import baselines, report
+from agents.bench.storage import BenchFolder
+from agents.bench.suite import SUITES
 
-SEEDS = range(3)
-QUICK_BOTS = ["random_v0", "greedy_v0", "heuristic_v0", "ppo_v0", "ppo_v1"]
-SEARCH_BOTS = ["mcts_v0", "expert_v0"]
-"""These take far longer over a move, so they play a share of the games."""
+SUITE, SEEDS = SUITES["compost_v1"], range(5)
+BOTS = ["random_v0", "heuristic_v0", "greedy_v0", "ppo_v0", "ppo_v1", "td_v0"]
+"""The anchors come first, so that the others need not play their games again."""
+RECIPES = {
+    "td": {"algorithm": "td"},
+    "guided": {"recipe": "guided"},
+    "scratch": {"recipe": "scratch"},
+    "stock": None,
+}
 STOCK = Path(__file__).parent.parent / "examples/sb3_ppo.py"
+DUEL_SEED, DUEL_GAMES = 2030, 300
 
 
-def trained(game: str, folder: Path) -> dict[str, list[str]]:
-    methods: dict[str, list[str]] = {"guided": [], "scratch": [], "stock": []}
-    for seed in SEEDS:
-        for recipe in ("guided", "scratch"):
-            out = folder / recipe / f"seed-{seed}"
-            if not (out / "results.json").exists():
-                train.learn(game, recipe=recipe, seed=seed, threads=1, out=out, resume=out.exists())
-            methods[recipe].append(str(out))
+def trained(method: str, seed: int, folder: Path) -> str:
+    """Return the name of a method's bot, which is trained first if need be."""
+    if method in BOTS:
+        return method
+    if (recipe := RECIPES[method]) is None:
         if not (model := folder / f"stock-{seed}.zip").exists():
-            flags = "--env", game, "--seed", str(seed), "--out", model
-            subprocess.run([sys.executable, STOCK, *flags], check=True)
-        methods["stock"].append(f"sb3:{model}")
-    return methods
+            subprocess.run([sys.executable, STOCK, "--seed", str(seed), "--out", model], check=True)
+        return f"sb3:{model}"
+    if not (out := folder / method / f"seed-{seed}").joinpath("results.json").exists():
+        train.learn(SUITE.game, **recipe, seed=seed, threads=1, out=out, resume=out.exists())
+    return str(out)
+
+
+def ship(method: str, seed: int, folder: Path, workers: int | None) -> None:
+    name = method if method in BOTS else f"{method}-{seed}"
+    bot, out = trained(method, seed, folder), folder / "bench" / name
+    result = agents.bench.run([bot], SUITE.game, suite=SUITE.name, out=out, workers=workers)
+    baselines.keep(SUITE, BenchFolder(out), result["methods"][0]["runs"][0], method, name)
+
+
+def head_to_head(methods: list[str], folder: Path) -> Table:
+    """Each seed of the row's method sits among copies of the same seed of the column's."""
+    rates = defaultdict(list)
+    for (a, b), seed in itertools.product(itertools.permutations(methods, 2), SEEDS):
+        one, others = (trained(method, seed, folder) for method in (a, b))
+        result = agents.arena.evaluate(one, SUITE.game, others, DUEL_GAMES, DUEL_SEED + seed)
+        rates[a, b].append(result["win_rate"])
+    rows = [
+        [a, *(f"{np.mean(rates[a, b]):.3f}" if a != b else "" for b in methods)] for a in methods
+    ]
+    return Table("", ["among", *methods], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--env", default="compost")
     parser.add_argument("--runs", type=Path, default=Path("runs/baselines"))
-    parser.add_argument("--search-share", type=float, default=0.03)
     parser.add_argument("--workers", type=int)
     flags = parser.parse_args()
-    game, folder = flags.env, flags.runs / flags.env
-    methods = {name: [name] for name in QUICK_BOTS} | trained(game, folder)
-    summary = agents.bench.run(methods, game, out=folder / "bench", workers=flags.workers)
-    few = round(suite_for(game).games * flags.search_share)
-    search = agents.bench.run(
-        SEARCH_BOTS, game, games=few, out=folder / f"bench-{few}", workers=flags.workers
-    )
-    together = summary | {"methods": summary["methods"] + search["methods"], "comparisons": []}
-    print(report.tables(together)[0].markdown(), end="\n\n")
-    print(report.tables(summary)[1].markdown())
+    for method in [*BOTS, *RECIPES]:
+        for seed in SEEDS if method in RECIPES else [0]:
+            ship(method, seed, flags.runs / SUITE.game, flags.workers)
+    for table in report.tables(agents.bench.run([], SUITE.game, suite=SUITE.name)):
+        print(table.markdown(), end="\n\n")
+    compared = ["td_v0", "ppo_v1", "guided", "td", "heuristic_v0", "scratch"]
+    print(head_to_head(compared, flags.runs / SUITE.game).markdown())

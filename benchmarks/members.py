@@ -27,7 +27,8 @@ FIXED = {
     "train": ["heuristic_v0", "greedy_v0", "ppo_v1"],
     "test": ["population_v0:test:self-taught"],
 }
-KEPT = {"train": {"ppo": 1, "td": 3, "scripted": 1}, "test": {"ppo": 1, "td": 4, "scripted": 2}}
+KEPT = {"train": {"ppo": 1, "td": 3, "scripted": 1}, "test": {"ppo": 1, "td": 5, "scripted": 2}}
+"""Every held-out TD agent is kept, since each has a taste that no other member has."""
 
 
 class Offers:
@@ -106,7 +107,10 @@ def main() -> None:
     positions, rows = len(np.unique(np.concatenate(offers.positions))), []
     for name in names:
         lost, other = nearest(name)
-        figures = f"{(paid[name] > 0).mean():.2f}", f"{paid[name][best[name]].sum() / positions:.3f}"
+        figures = (
+            f"{(paid[name] > 0).mean():.2f}",
+            f"{paid[name][best[name]].sum() / positions:.3f}",
+        )
         rows.append([Path(name).name, str(name in kept), *figures, f"{lost:.2f}", Path(other).name])
     columns = ["candidate", "kept", "accepts", "best response gains", "differs by", "from"]
     print(f"{len(paid[names[0]]):,} offers in {positions:,} positions")

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from compost_env import actions as compost_actions
-from compost_env import catalog, scoring
+from compost_env import catalog, history, scoring
 from compost_env.components import default_components
 from compost_env.ruleset import Compost
 from compost_env.state import Event as CompostEvent
@@ -103,6 +103,7 @@ def compost() -> dict[str, str]:
     shares = {"Sole winner": 1.0, "One of two winners": 0.5, "Not a winner": 0.0}
     return common(Compost, compost_actions.ACTION_TABLE) | {
         "events": events(Compost, CompostEvent),
+        "history": fields(history.OFFER_FIELDS, history.OFFER_FIELDS.table),
         "powers": table(["Kind", "Name", "Fields"], powers),
         "rewards": table(
             ["Players", *shares],

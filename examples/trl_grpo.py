@@ -4,7 +4,8 @@
     python examples/trl_grpo.py --env farming --steps 200 --out grpo
 
 A rollout is one decision, and the rollouts of a group meet the same one. Its reward is the move's
-change in the chance of a win, less a cost if the reply names no legal move.
+change in the chance of a win, less a cost if the reply names no legal move. Each reply is begun
+for the model with "Answer: ", since a tiny model that is left to itself hardly ever gives one.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import agents
 
 HELD_OUT = 10**6
 """The decisions that measure the model have seeds from here up."""
+OPENING = "Answer: "
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
     "{% if m.tool_calls %}{{ m.tool_calls | tojson }}{% endif %}<|im_end|>\n{% endfor %}"
@@ -45,7 +47,7 @@ class Decision:
 
 def played(decision: Decision, reply: str, tokens: list[int], end: int) -> tuple[float, bool]:
     """Return a reply's reward, and whether it was read. One without its end token was cut off."""
-    _, reward, _, _, info = decision.env.step(reply if end in tokens else None)
+    _, reward, _, _, info = decision.env.step(OPENING + reply if end in tokens else None)
     return reward, not info["unreadable"]
 
 
@@ -62,7 +64,7 @@ def main() -> None:
     parser.add_argument("--players", type=int, default=2)
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--group", type=int, default=8, help="replies to each decision")
-    parser.add_argument("--max-tokens", type=int, default=16)
+    parser.add_argument("--max-tokens", type=int, default=6)
     parser.add_argument("--learning-rate", type=float, default=2e-5)
     parser.add_argument("--decisions", type=int, default=100, help="that measure the model")
     parser.add_argument("--out", type=Path, default=Path("grpo"))
@@ -72,6 +74,7 @@ def main() -> None:
     tokenizer = AutoTokenizer.from_pretrained(flags.model)
     if not supports_tool_calling(tokenizer):
         tokenizer.chat_template = CHATML
+    tokenizer.chat_template += "{% if add_generation_prompt %}" + OPENING + "{% endif %}"
 
     def game_reward(
         completions: list, completion_ids: list, environments: list, **_: object

@@ -9,6 +9,7 @@ import numpy as np
 
 from agents.bots.base import Bot, BuiltIn, label_of, overrides
 from agents.bots.guard import calling, check_can_play
+from agents.bots.shipped import FOLDER
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
@@ -37,6 +38,18 @@ class Roster(NamedTuple):
     def by_name(self) -> dict[str, Member]:
         """Return the rivals, and then the partners, whose names start with `partner-`."""
         return {**self.rivals, **{f"partner-{key}": each for key, each in self.partners.items()}}
+
+    def some(self, *names: str) -> dict[str, Member]:
+        return {name: self.rivals[name] for name in names}
+
+
+def learned_members(game: str, side: str, summaries: Mapping[str, str]) -> dict[str, Member]:
+    """Each file has the name of the config in configs/train/population_v1 that trained it."""
+    folder = FOLDER / "population_v1"
+    return {
+        name: Member(folder / f"{game}_{side}_{name.replace('-', '_')}.safetensors", summary)
+        for name, summary in summaries.items()
+    }
 
 
 class Population(BuiltIn):

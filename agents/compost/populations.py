@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from agents.bots.population import TEST, TRAIN, Member, Roster
+from agents.bots.population import TEST, TEST_V1, TRAIN, TRAIN_V1, Member, Roster, learned_members
 from agents.bots.shipped import FOLDER
 from agents.compost.styles import Trader
 
@@ -71,4 +71,32 @@ TEST_V0 = Roster(
         "hasty-erratic": _style("composts early, and sometimes at random", bar=4, noise=0.05),
     },
 )
-POPULATIONS = {TRAIN: TRAIN_V0, TEST: TEST_V0}
+LEARNED_TRAIN = {
+    "piece-counting": "a PPO agent that wants more pieces, of any kind",
+    "grateful": "a TD agent that favours the bugs who took its offers",
+    "obliging": "a TD agent that also wants its partner to gain",
+    "oxygen-loving": "a TD agent that overrates oxygen",
+}
+LEARNED_TEST = {
+    "oxygen-averse": "a PPO agent that wants to be rid of oxygen",
+    "dry-averse": "a TD agent that underrates dry",
+    "wet-loving": "a TD agent that overrates wet",
+    "spiteful": "a TD agent that will not help the leader",
+    "stingy": "a TD agent that demands four fifths of the surplus",
+    "vengeful": "a TD agent that shuns the bugs who declined its offers",
+}
+POPULATIONS = {
+    TRAIN: TRAIN_V0,
+    TEST: TEST_V0,
+    TRAIN_V1: Roster(
+        TRAIN_V0.some("heuristic", "greedy", "rushing")
+        | {"guided": Member("ppo_v1", "the second shipped agent")}
+        | learned_members("compost", "train", LEARNED_TRAIN),
+        TRAIN_V0.partners,
+    ),
+    TEST_V1: Roster(
+        TEST_V0.some("self-taught", "wary", "careless")
+        | learned_members("compost", "test", LEARNED_TEST),
+        TEST_V0.partners,
+    ),
+}

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from agents.bots.population import TEST, TRAIN, Member, Roster
+from agents.bots.population import TEST, TEST_V1, TRAIN, TRAIN_V1, Member, Roster, learned_members
 from agents.bots.shipped import FOLDER
 from agents.bots.styles import Styled
 from agents.farming.heuristic import Heuristic
@@ -52,4 +52,24 @@ TEST_V0 = Roster(
         ),
     }
 )
-POPULATIONS = {TRAIN: TRAIN_V0, TEST: TEST_V0}
+LEARNED_TRAIN = {
+    "ppo": "a scratch agent",
+    "td": "a TD agent",
+    "td-small-tables": "a TD agent that learned at tables of two and three",
+}
+LEARNED_TEST = {
+    "td-large-tables": "a TD agent that learned at tables of five and six",
+    "td-last-standing": "a TD agent that learned under the other ending",
+}
+POPULATIONS = {
+    TRAIN: TRAIN_V0,
+    TEST: TEST_V0,
+    TRAIN_V1: Roster(
+        TRAIN_V0.some("heuristic", "greedy", "left-bullying")
+        | learned_members("farming", "train", LEARNED_TRAIN)
+    ),
+    TEST_V1: Roster(
+        TEST_V0.some("self-taught", "right-bullying", "roaming", "spiteful")
+        | learned_members("farming", "test", LEARNED_TEST)
+    ),
+}

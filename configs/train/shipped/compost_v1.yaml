@@ -9,6 +9,7 @@ warm_start: 0.04
 lookahead: 3
 answers: learned
 opponents: population_v0:train
+card_generator: generated_v0
 total_timesteps: 9_500_000
 num_envs: 4096
 n_steps: 16

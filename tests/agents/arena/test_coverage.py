@@ -119,6 +119,18 @@ def test_arena_of_rivals(tally, rng, one_resampler, deals, trials):
     tally.check()
 
 
+def test_cross_play_of_rivals(tally, rng, one_resampler):
+    seatings, first = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0.5, 0.3, 0.7, 0.5]
+    for _ in range(500):
+        won = shared_luck(rng, 100, 4) < np.tile(first, 100)
+        shares = np.column_stack([won, ~won]) * 1.0
+        arena = standings.Rivals(["a", "b"], {}, seatings, np.full(400, -1), False, rng)
+        matrix = arena.sections(shares, 2 * shares - 1)["cross_play"]
+        tally.add("among others", matrix["a"]["b"].win_rate, 0.3)
+        tally.add("among copies", matrix["b"]["b"].win_rate, 0.5)
+    tally.check()
+
+
 @pytest.mark.parametrize(("deals", "trials"), [(FEW_SEEDS, 800), (1000, 1000)])
 def test_arena_of_teams(tally, rng, one_resampler, deals, trials):
     seatings, losing = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0.01, 0.1, 0.1, 0.4])

@@ -94,7 +94,10 @@ def test_run_that_met_test_material_is_marked_and_so_are_its_heirs(huerta):
         return len(method["runs"]), method["test_material"]
 
     assert marks("--seeds", 2, out="clean") == (2, [])
-    assert marks("--opponents", "population:test:roaming", out="met") == (1, ["population_v0:test"])
+    assert marks("--opponents", "population_v0:test:roaming", out="met") == (
+        1,
+        ["population_v0:test"],
+    )
     assert marks("--init", "met", "--init-critic", "met", out="heir") == (1, ["population_v0:test"])
     assert "heir † " in huerta.prints("bench", "heir", "--env", "farming", *FEW)
     frozen = FOLDER / "farming_self_taught_v0.safetensors"
@@ -125,7 +128,9 @@ def test_unknown_training_stays_unknown_and_a_copy_of_held_out_weights_is_known(
     ("number", "mark"), [(1_000_004, ["generated_v0:1000004"]), (1_000_017, None)]
 )
 def test_cards_without_their_origin_are_never_taken_for_clean(number, mark):
-    box = ruleset_for("compost", {}).generated(number).written_options()["components"]
+    box = (
+        ruleset_for("compost", {}).generated(number, "generated_v0").written_options()["components"]
+    )
     assert cards_in(ruleset_for("compost", {"components": box | {"origin": None}})) == mark
     assert cards_in(ruleset_for("compost", {"components": {"cap": 8}})) == []
 
@@ -157,7 +162,7 @@ def test_move_time_is_for_the_bot_alone_and_earlier_forfeits_of_opponents_are_re
 
 
 def test_run_on_test_cards_is_marked(huerta):
-    mix = "[{}, {options: {components: 'generated:1000004'}}]"
+    mix = "[{}, {options: {components: 'generated_v0:1000004'}}]"
     huerta.prints("train", "--env", "compost", *TINY, "--eval-games", 3, "--mix", mix, "--out", "r")
     assert met_by("r", "compost") == ["generated_v0:1000004"]
 

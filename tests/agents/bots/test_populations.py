@@ -17,14 +17,18 @@ from tests.helpers import GAMES, TINY, every_game, every_table, read, weights
 from train.opponents import card_sets
 
 SIDES = "population_v0:train", "population_v0:test"
+NEWEST = "population_v1:train", "population_v1:test"
 HASHES = ["b056e927b754", "8babb4d342eb", "0dd9fc921027", "0280c4d0dc43"]
 MODES = [("farming", {}), ("compost", {}), ("compost", {"mode": "coop", "predator": "hen"})]
 
 
-@pytest.mark.parametrize(("name", "options"), MODES)
-def test_no_two_members_of_either_side_play_alike(name, options):
+@pytest.mark.parametrize(
+    ("name", "options", "sides"),
+    [*((*mode, SIDES) for mode in MODES), *((*mode, NEWEST) for mode in MODES[:2])],
+)
+def test_no_two_members_of_either_side_play_alike(name, options, sides):
     games = GAMES[name].batch(96, 0, **options)
-    sides = [agents.load(side, name, 0) for side in SIDES]
+    sides = [agents.load(side, name, 0) for side in sides]
     members = [member for side in sides for member in side.members(games.ruleset)]
     games.reset()
     played, leader = [], agents.load("heuristic", name, 0)
@@ -51,8 +55,8 @@ def test_population_plays_every_table_and_a_copy_goes_on_alike(name, options):
 def test_members_sit_under_their_own_names_and_share_the_populations_one_chance():
     games = agents.batch("farming", 600, ["population:train", "random"], 0, num_players=2)
     labels = games.reset().opponents.ravel()
-    members = entry_for("farming").populations[SIDES[0]].rivals
-    assert set(labels) == {"self", "random_v0", *(f"{SIDES[0]}:{name}" for name in members)}
+    members = entry_for("farming").populations[NEWEST[0]].rivals
+    assert set(labels) == {"self", "random_v0", *(f"{NEWEST[0]}:{name}" for name in members)}
     assert 250 < (labels == "random_v0").sum() < 350
 
 
@@ -95,7 +99,7 @@ def test_grudge_lasts_until_the_next_game(trait, asks_again):
     [
         ("population:validation", "unknown population 'population:validation'"),
         ("population_v9:test", "the choices are: population:train, population:test"),
-        ("population:test:generous", "unknown member of population_v0:test 'generous'"),
+        ("population:test:generous", "unknown member of population_v1:test 'generous'"),
         ("population:train:hard:envy=1", "unknown parameter 'envy'"),
         ("population:train:hard:noise=2", "noise"),
         ("population:train:size=3", "size"),
@@ -112,20 +116,20 @@ def test_eval_takes_several_opponents_and_still_takes_its_bot_last(huerta):
     single = huerta.json("eval", *flags, "--against", "greedy", "heuristic")
     assert (single["bot"], single["against"]) == ("heuristic_v0", "greedy_v0")
     several = huerta.json("eval", "heuristic", *flags, "--against", "greedy", " Population:Test")
-    assert several["against"] == ["greedy_v0", SIDES[1]] and several["evaluations"][0] == single
+    assert several["against"] == ["greedy_v0", NEWEST[1]] and several["evaluations"][0] == single
     assert several["win_rate"] == np.mean([each["win_rate"] for each in several["evaluations"]])
     repeated = "--against", "greedy", "--against", "random"
     assert "random_v0" in huerta.prints("eval", "heuristic", *flags, *repeated)
 
 
 def test_generated_sets_never_change():
-    hashes = [load_components(f"generated:{n}").hash for n in (0, 17, 1_000_000, 1_999_999)]
+    hashes = [load_components(f"generated_v0:{n}").hash for n in (0, 17, 1_000_000, 1_999_999)]
     assert hashes == HASHES
     assert load_components(" Generated_v0: 17").hash == hashes[1]
 
 
 def test_generated_sets_differ_and_every_organic_can_be_paid_for():
-    boxes = [load_components(f"generated:{n}") for n in range(60)]
+    boxes = [load_components(f"generated_v0:{n}") for n in range(60)]
     for section in ("organics", "events", "menus"):
         assert len({repr(getattr(box, section)) for box in boxes}) == len(boxes)
     assert len({repr(box.dice) for box in boxes}) > 15
@@ -136,9 +140,18 @@ def test_generated_sets_differ_and_every_organic_can_be_paid_for():
         assert (len(box.organics), len(box.events), len(box.menus)) == (30, 12, 10)
 
 
+def test_newest_generator_also_varies_the_cap_the_supply_and_the_deck():
+    boxes = [load_components(f"generated:{n}") for n in range(140)]
+    assert boxes[17].origin == "generated_v1:17"
+    sizes = {(box.cap, box.supply.dry, len(box.organics)) for box in boxes}
+    assert len(sizes) == 140 and (9, 8, 12) in sizes
+    for box in boxes:
+        assert all(max(card.amounts) <= box.cap for card in box.organics.values())
+
+
 def test_generated_set_is_named_in_flags_files_and_records(huerta, tmp_path):
     (tmp_path / "in").mkdir()
-    (tmp_path / "in/eval.yaml").write_text("env: compost\noptions: {components: 'generated:17'}")
+    (tmp_path / "in/eval.yaml").write_text("env: compost\noptions: {components: 'generated_v0:17'}")
     result = huerta.json("eval", "greedy", "--config", "in/eval.yaml", "--games", 3)
     assert result["components_hash"] == HASHES[1]
     assert huerta.json("check", "generated:17", "--games", 6)["warnings"] == []
@@ -159,7 +172,7 @@ def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, 
     monkeypatch.setattr(
         compost_env.Game.ruleset_type,
         "generated",
-        lambda rules, number: met.append(number) or generated(rules, number),
+        lambda rules, number, *name: met.append(number) or generated(rules, number, *name),
     )
     arguments = "train", "--env", "compost", *TINY, "--total-timesteps", 1280, "--eval-games", 3
     arguments += "--opponents", "population:train", "--card-sets", 50, "--answers", "learned"
@@ -169,7 +182,7 @@ def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, 
     huerta.run(*arguments, "--out", "cut")
     huerta.prints(*arguments, "--out", "cut", "--resume")
     assert weights("cut", "checkpoint") == weights("whole", "checkpoint")
-    assert read("whole")["evaluations"][-1]["against"] == SIDES[0]
+    assert read("whole")["evaluations"][-1]["against"] == NEWEST[0]
 
 
 @pytest.mark.parametrize(
@@ -203,3 +216,16 @@ def test_run_stores_the_version_of_its_opponent_and_an_older_run_keeps_its_own(h
     (tmp_path / "old").mkdir()
     (tmp_path / "old/config.yaml").write_text(config.read_text().replace("ppo_v1", "ppo"))
     assert "against ppo_v0" in huerta.prints(*arguments, "--out", "old", "--resume")
+
+
+def test_older_run_keeps_the_population_and_the_cards_that_bare_names_meant(huerta, tmp_path):
+    arguments = "train", "--env", "compost", *TINY, "--eval-games", 3, "--option", "max_turns=6"
+    arguments += "--opponents", "population:train", "--card-sets", 9
+    huerta.prints(*arguments, "--out", "run")
+    text = (tmp_path / "run/config.yaml").read_text()
+    assert f"opponents: {NEWEST[0]}" in text and "card_generator: generated_v1" in text
+    (tmp_path / "old").mkdir()
+    older = text.replace("population_v1", "population").replace("card_generator: generated_v1", "")
+    (tmp_path / "old/config.yaml").write_text(older)
+    assert f"against {SIDES[0]}" in huerta.prints(*arguments, "--out", "old", "--resume")
+    assert "card_generator: generated_v0" in (tmp_path / "old/config.yaml").read_text()
