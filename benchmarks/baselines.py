@@ -1,16 +1,14 @@
 """Makes the baselines that ship with compost_v1: five seeds of each recipe, and the built-in bots.
 
-    python benchmarks/baselines.py --runs runs/baselines
+    python benchmarks/baselines.py [--make scratch] [--runs runs/baselines]
 
-It trains the runs that the folder lacks, resumes its games from there, and rewrites
-agents/bench/baselines/compost_v1. It ends with the suite's table, and the baselines head to head.
+It trains the runs that the folder lacks, resumes its games from there, and rewrites their files in
+agents/bench/baselines. It ends with the suite's tables, and the baselines head to head.
 """
 
 import argparse
-import itertools
 import subprocess
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -57,26 +55,30 @@ def ship(method: str, seed: int, folder: Path, workers: int | None) -> None:
 
 def head_to_head(methods: list[str], folder: Path) -> Table:
     """Each seed of the row's method sits among copies of the same seed of the column's."""
-    rates = defaultdict(list)
-    for (a, b), seed in itertools.product(itertools.permutations(methods, 2), SEEDS):
-        one, others = (trained(method, seed, folder) for method in (a, b))
+
+    def win_rate(row: str, column: str, seed: int) -> float:
+        one, others = (trained(method, seed, folder) for method in (row, column))
         result = agents.arena.evaluate(one, SUITE.game, others, DUEL_GAMES, DUEL_SEED + seed)
-        rates[a, b].append(result["win_rate"])
-    rows = [
-        [a, *(f"{np.mean(rates[a, b]):.3f}" if a != b else "" for b in methods)] for a in methods
-    ]
-    return Table("", ["among", *methods], rows)
+        return result["win_rate"]
+
+    def cell(row: str, column: str) -> str:
+        return "" if row == column else f"{np.mean([win_rate(row, column, s) for s in SEEDS]):.3f}"
+
+    return Table("", ["among", *methods], [[a, *(cell(a, b) for b in methods)] for a in methods])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    every = [*BOTS, *RECIPES]
+    parser.add_argument("--make", nargs="*", choices=every, default=every)
+    parser.add_argument("--compare", nargs="*", choices=every, default=every[1:], help="in duels")
     parser.add_argument("--runs", type=Path, default=Path("runs/baselines"))
     parser.add_argument("--workers", type=int)
     flags = parser.parse_args()
-    for method in [*BOTS, *RECIPES]:
+    (folder := flags.runs / SUITE.game).mkdir(parents=True, exist_ok=True)
+    for method in flags.make:
         for seed in SEEDS if method in RECIPES else [0]:
-            ship(method, seed, flags.runs / SUITE.game, flags.workers)
+            ship(method, seed, folder, flags.workers)
     for table in report.tables(agents.bench.run([], SUITE.game, suite=SUITE.name)):
         print(table.markdown(), end="\n\n")
-    compared = ["td_v0", "ppo_v1", "guided", "td", "heuristic_v0", "scratch"]
-    print(head_to_head(compared, flags.runs / SUITE.game).markdown())
+    print(head_to_head(flags.compare, folder).markdown())

@@ -1,56 +1,60 @@
 """Does an agent that was trained among heuristics fall among new opponents, and what helps?
 
-    python benchmarks/generalisation.py --runs runs/baselines
+    python benchmarks/generalisation.py [--runs runs/baselines] [METHOD ...]
 
-All runs are of the default, guided recipe. The first five are the benchmark's baselines.
+All runs are of the guided recipe. Those of `guided` are the benchmark's baselines. The others are
+a fifth as long, and learn how offers are answered.
 """
 
 import argparse
 from pathlib import Path
 
+import numpy as np
+from scipy import stats
+
 import agents
 import train
-from agents.arena.reports.tables import Table, with_span
-from agents.bench.suite import SEEN, Scenario, Suite, register_suite
+from agents.arena.reports.tables import Table
 from agents.bots.population import TEST_V1, TRAIN_V1
 
-NEW = "new opponents"
-TRACKS = {SEEN: [Scenario("heuristic_v0")], NEW: [Scenario(TEST_V1)]}
-AMONG_MANY = {"opponents": TRAIN_V1, "answers": "learned"}
+SEED, GAMES = 2031, 12_000
+"""The seeds of a method share these games."""
+SHORT = {"total_timesteps": 1_000_000, "answers": "learned"}
 METHODS = {
     "guided": ({}, 5),
-    "population": (AMONG_MANY, 1),
-    "history": (AMONG_MANY | {"offer_history": 8}, 1),
+    "short": (SHORT, 1),
+    "short-population": (SHORT | {"opponents": TRAIN_V1}, 1),
+    "short-history": (SHORT | {"opponents": TRAIN_V1, "offer_history": 8}, 1),
 }
 
 
-def trained(name: str, seed: int, folder: Path) -> str:
+def win_rates(name: str, seed: int, folder: Path) -> list[float]:
+    """Return a run's win rates among heuristics, and among the held-out opponents."""
+    settings, seeds = METHODS[name]
     if not (out := folder / name / f"seed-{seed}").joinpath("results.json").exists():
-        settings = METHODS[name][0] | {"seed": seed, "threads": 1, "eval_games": 60}
+        settings = settings | {"seed": seed, "threads": 1, "eval_games": 3}
         train.learn("compost", **settings, out=out, resume=out.exists())
-    return str(out)
+    return [
+        agents.arena.evaluate(out, "compost", among, GAMES // seeds, SEED + seed)["win_rate"]
+        for among in ("heuristic_v0", TEST_V1)
+    ]
+
+
+def row(name: str, folder: Path) -> list[str]:
+    """The gap's interval is across the seeds or, for a single run, across its games."""
+    rates = np.array([win_rates(name, seed, folder) for seed in range(METHODS[name][1])])
+    gaps = rates[:, 0] - rates[:, 1]
+    if len(gaps) > 1:
+        margin = stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
+    else:
+        margin = stats.norm.ppf(0.975) * np.sqrt((rates * (1 - rates)).sum() / GAMES)
+    return [name, *(f"{each:.3f}" for each in rates.mean(0)), f"{gaps.mean():.3f}±{margin:.3f}"]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*", default=list(METHODS))
     parser.add_argument("--runs", type=Path, default=Path("runs/baselines"))
-    parser.add_argument("--games", type=int, default=6000)
-    parser.add_argument("--workers", type=int)
     flags = parser.parse_args()
-    folder = flags.runs / "compost"
-    methods = {
-        name: [trained(name, seed, folder) for seed in range(seeds)]
-        for name, (_, seeds) in METHODS.items()
-    }
-    register_suite(Suite("from_heuristic", "compost", flags.games, TRACKS))
-    result = agents.bench.run(
-        methods, "compost", suite="from_heuristic", out=folder / "gap", workers=flags.workers
-    )
-    rows = []
-    for method in result["methods"]:
-        seen, new = (method["tracks"][track] for track in TRACKS)
-        figures = (seen, "score"), (new, "score"), (new, "gap")
-        scores = [with_span(each[key], each[f"{key}_ci"], 1) for each, key in figures]
-        rows.append([method["name"], f"{seen['raw']:.3f}", f"{new['raw']:.3f}", *scores])
-    columns = ["method", "wins among heuristic", f"among {NEW}", "score", f"in {NEW}", "gap"]
-    print(Table("", columns, rows).markdown(), result["tracks"], sep="\n")
+    rows = [row(name, flags.runs / "compost") for name in flags.methods]
+    print(Table("", ["method", "among heuristic", "among new opponents", "gap"], rows).markdown())

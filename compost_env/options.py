@@ -154,7 +154,9 @@ class CompostOptions(Options):
     def _check_enough(self, count: int, what: str, key: str) -> None:
         if count < self.num_players:
             problem = f"{self.num_players} players need as many {what}"
-            raise InputError(f"{problem}, and the components have {count}", (key,))
+            short = what == "menus" and str(self.box.origin).startswith("generated_v1")
+            advice = "; every set of generated_v0 has ten" * short
+            raise InputError(f"{problem}, and the components have {count}{advice}", (key,))
 
     def named_bugs(self) -> list[str]:
         """Each seat's bug, if they are named."""

@@ -86,7 +86,7 @@ def run(
         each.name == stored and each.game == entry.name for each in SUITES.values()
     ):
         suite = stored
-    whole = suite_for(entry.name, suite)
+    whole = suite_for(entry.name, suite, tracks)
     chosen = whole.with_tracks(tracks)._replace(games=_games(whole, games, quick))
     workers, move_time = checked_limits(workers, move_time)
     luck_adjusted = checked_flag(luck_adjusted, "luck_adjusted")

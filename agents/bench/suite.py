@@ -1,5 +1,6 @@
 """A suite is a fixed list of tracks, and a track is a list of tables that a bot sits down at."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -51,10 +52,16 @@ def register_suite(suite: Suite) -> None:
     SUITES[suite.name] = suite
 
 
-def suite_for(game: str, name: Any = None) -> Suite:
-    """Return a game's suite of this name, or its newest."""
+def suite_for(game: str, name: Any = None, tracks: Any = None) -> Suite:
+    """Return a game's suite of this name, or its newest. If that lacks `tracks`, its first."""
     suites = {key: suite for key, suite in SUITES.items() if suite.game == game}
     if not suites:
         raise InputError(f"{game} has no benchmark suite; use arena or eval")
-    chosen = -1 if name is None else find(f"suite for {game}", name, suites, ("suite",))
-    return list(suites.values())[chosen]
+    listed = list(suites.values())
+    if name is not None:
+        return listed[find(f"suite for {game}", name, suites, ("suite",))]
+    for suite in listed[-1], listed[0]:
+        with contextlib.suppress(InputError):
+            suite.with_tracks(tracks)
+            return suite
+    return listed[-1]

@@ -33,7 +33,7 @@ def test_baselines_have_five_seeds_and_need_no_game(monkeypatch):
     result = agents.bench.run([], "compost")
     runs = {each["name"]: len(each["runs"]) for each in result["baselines"]}
     assert result["suite"] == "compost_v1" and result["standard"]
-    assert [runs[name] for name in ("td", "guided", "scratch", "stock")] == [5] * 4
+    assert [runs[name] for name in ("td", "guided", "stock")] == [5] * 3
     assert not any(each["test_material"] or each["forfeits"] for each in result["baselines"])
 
 
@@ -75,6 +75,7 @@ def test_stored_benchmark_goes_on_with_its_own_suite(tmp_path):
     again = agents.bench.run(["greedy"], "farming", **settings)
     assert again["suite"] == "farming_v0" and again["timing"]["games_reused"] == first["games"]
     assert suite.suite_for("farming").name == "farming_v1"
+    assert suite.suite_for("compost", None, "seen,new-partners").name == "compost_v0"
 
 
 @every_game

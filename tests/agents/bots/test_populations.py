@@ -147,6 +147,8 @@ def test_newest_generator_also_varies_the_cap_the_supply_and_the_deck():
     assert len(sizes) == 140 and (9, 8, 12) in sizes
     for box in boxes:
         assert all(max(card.amounts) <= box.cap for card in box.organics.values())
+    with pytest.raises(ValueError, match="have 4; every set of generated_v0 has ten"):
+        compost_env.Game(components="generated:0", num_players=5, secret_menu=True)
 
 
 def test_generated_set_is_named_in_flags_files_and_records(huerta, tmp_path):
