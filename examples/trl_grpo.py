@@ -4,8 +4,8 @@
     python examples/trl_grpo.py --env farming --steps 200 --out grpo
 
 A rollout is one decision, and the rollouts of a group meet the same one. Its reward is the move's
-change in the chance of a win, less a cost if the reply names no legal move. Each reply is begun
-for the model with "Answer: ", since a tiny model that is left to itself hardly ever gives one.
+change in the chance of a win, and the game's reward if that ends, or else a cost if the reply names
+no legal move. Each reply is begun with "Answer: ", which a tiny model hardly ever writes by itself.
 """
 
 import argparse
@@ -31,7 +31,8 @@ class Decision:
     """TRL makes one of these for each rollout, and resets it with a row of the dataset."""
 
     def __init__(self, game: str, players: int) -> None:
-        self.env = agents.text_env(game, num_players=players, dense_reward=1.0, attempts=2)
+        # An unreadable reply costs as much as a lost game, or it would pay to dodge a bad choice.
+        self.env = agents.text_env(game, num_players=players, dense_reward=1.0, unreadable_cost=1.0)
 
     def reset(self, seed: int, **row: object) -> str:
         """Play some random moves, so that the decisions come from all over a game."""

@@ -131,5 +131,5 @@ def test_grpo_example_gives_a_group_one_decision_and_a_cut_off_reply_no_move():
     example = runpy.run_path(ROOT / "examples/trl_grpo.py")
     first, second = (example["Decision"]("farming", 2) for _ in range(2))
     assert first.reset(seed=5) == second.reset(seed=5) != example["Decision"]("farming", 2).reset(6)
-    assert example["played"](first, "1", [7], end=2) == (-0.1, False)
+    assert example["played"](first, "1", [7], end=2) == (-1, False)
     assert example["played"](second, "1", [7, 2], end=2)[1]

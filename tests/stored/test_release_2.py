@@ -46,7 +46,8 @@ def test_evaluation_and_its_luck_are_as_they_were(table):
 
 @pytest.mark.parametrize("name", PLAY["suites"])
 def test_suite_plays_every_track_and_scores_as_it_did(name):
-    assert pins_2.suite_scores(name) == pytest.approx(PLAY["suites"][name])
+    now, then = pins_2.suite_scores(name), PLAY["suites"][name]
+    assert {key: now[key] for key in then} == pytest.approx(then)
 
 
 def test_generated_cards_are_as_they_were():

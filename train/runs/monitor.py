@@ -115,7 +115,7 @@ class Monitor:
         if due:
             learning = (network := self.training.network).training
             network.eval()
-            done.append(validate(self.training.bot(), self.config, steps))
+            done.append(validate(self.training.bot(), self.config, steps, done))
             network.train(learning)
             self._progress.log_validation(done[-1])
         return due

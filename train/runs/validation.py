@@ -1,5 +1,7 @@
 """Measures a learner as it trains, on seeds that neither training nor the final table uses."""
 
+from collections.abc import Sequence
+
 from agents.arena.evaluation import evaluate_under
 from agents.bots.base import Bot
 from agents.loading import BotSource, load
@@ -37,7 +39,7 @@ def evaluation_opponents(config: Settings) -> dict[str, Ruleset]:
     return met
 
 
-def validate(agent: Bot, config: Settings, steps: int) -> Data:
+def validate(agent: Bot, config: Settings, steps: int, earlier: Sequence[Data] = ()) -> Data:
     """Return each figure with its interval. The seeds never change, so that progress shows."""
     seed = derive_seed(config.seed, "validation")
     decisive, against = yardsticks(config)[-1], {}
@@ -46,4 +48,8 @@ def validate(agent: Bot, config: Settings, steps: int) -> Data:
         games = config.eval_games // (2 if name == decisive else 12) + 1
         result = evaluate_under(ruleset, agent, other, games, seed)
         against[name] = [result[headline(result)], *result[f"{headline(result)}_ci"]]
-    return {"steps": steps, "against": against, "score": against[decisive][0]}
+    score = against[decisive][0]
+    # A resumed run has versioned names, but its curves keep those that they began with.
+    if earlier and len(earlier[-1]["against"]) == len(against):
+        against = dict(zip(earlier[-1]["against"], against.values(), strict=True))
+    return {"steps": steps, "against": against, "score": score}

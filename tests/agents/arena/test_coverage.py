@@ -168,10 +168,10 @@ def test_methods_whether_training_or_the_deals_vary_most(tally, rng, runs, train
     tally.check()
 
 
-@pytest.mark.parametrize(("deals", "trials"), [(FEW_SEEDS, 1000), (2000, 400)])
+@pytest.mark.parametrize(("deals", "trials"), [(FEW_SEEDS, 1000), (2000, 1000)])
 def test_score_of_a_benchmark(tally, rng, monkeypatch, deals, trials):
     """The anchors win 0.1 and 0.5 of their games, so a bot that wins 0.4 scores 75."""
-    monkeypatch.setattr(scores, "SAMPLES", 200)
+    monkeypatch.setattr(scores, "SAMPLES", 500)
     monkeypatch.setattr("agents.arena.statistics.resampling.MAX_BLOCKS", 100)
     rates = dict(zip((*suite.ANCHORS, "bot"), (0.1, 0.5, 0.4), strict=True))
     for _ in range(trials):

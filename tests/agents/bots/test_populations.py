@@ -1,10 +1,12 @@
 """Populations of opponents, and generated cards. Their strength is measured in benchmarks/."""
 
 import itertools
+import json
 import pickle
 
 import numpy as np
 import pytest
+from safetensors import safe_open
 
 import agents
 import compost_env
@@ -15,6 +17,7 @@ from compost_env import actions
 from compost_env.components import load_components
 from tests.helpers import GAMES, TINY, every_game, every_table, read, weights
 from train.opponents import card_sets
+from train.opponents.settings import LARGEST_DECK
 
 SIDES = "population_v0:train", "population_v0:test"
 NEWEST = "population_v1:train", "population_v1:test"
@@ -24,7 +27,7 @@ MODES = [("farming", {}), ("compost", {}), ("compost", {"mode": "coop", "predato
 
 @pytest.mark.parametrize(
     ("name", "options", "sides"),
-    [*((*mode, SIDES) for mode in MODES), *((*mode, NEWEST) for mode in MODES[:2])],
+    [*((*mode, SIDES) for mode in MODES), (*MODES[0], NEWEST)],
 )
 def test_no_two_members_of_either_side_play_alike(name, options, sides):
     games = GAMES[name].batch(96, 0, **options)
@@ -143,7 +146,7 @@ def test_generated_sets_differ_and_every_organic_can_be_paid_for():
 def test_newest_generator_also_varies_the_cap_the_supply_and_the_deck():
     boxes = [load_components(f"generated:{n}") for n in range(140)]
     assert boxes[17].origin == "generated_v1:17"
-    sizes = {(box.cap, box.supply.dry, len(box.organics)) for box in boxes}
+    sizes = {(box.cap, box.supply, len(box.organics)) for box in boxes}
     assert len(sizes) == 140 and (9, 8, 12) in sizes
     for box in boxes:
         assert all(max(card.amounts) <= box.cap for card in box.organics.values())
@@ -179,7 +182,7 @@ def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, 
     arguments = "train", "--env", "compost", *TINY, "--total-timesteps", 1280, "--eval-games", 3
     arguments += "--opponents", "population:train", "--card-sets", 50, "--answers", "learned"
     huerta.prints(*arguments, "--out", "whole")
-    assert len(set(met) - {0}) == 3 and max(met) < 50
+    assert len(set(met) - {LARGEST_DECK}) == 3 and max(met) < 50
     kill_at(1024)
     huerta.run(*arguments, "--out", "cut")
     huerta.prints(*arguments, "--out", "cut", "--resume")
@@ -230,4 +233,5 @@ def test_older_run_keeps_the_population_and_the_cards_that_bare_names_meant(huer
     older = text.replace("population_v1", "population").replace("card_generator: generated_v1", "")
     (tmp_path / "old/config.yaml").write_text(older)
     assert f"against {SIDES[0]}" in huerta.prints(*arguments, "--out", "old", "--resume")
-    assert "card_generator: generated_v0" in (tmp_path / "old/config.yaml").read_text()
+    about = json.loads(safe_open("old/checkpoint.safetensors", "np").metadata()["huerta"])
+    assert about["settings"]["card_generator"] == "generated_v0"

@@ -45,7 +45,9 @@ def observations(name="compost", **options):
 @every_table
 def test_recipe_has_no_aid_and_its_targets_are_each_seats_own_return(name, options):
     """With lambda 1, every seat's target at every step is its reward in the same game, replayed."""
-    options = options | {"max_turns": 45 if name == "compost" else 15}
+    options = options | {
+        "max_turns": 15 if name == "farming" or "counter_offers" in options else 45
+    }
     config = TrainConfig.parse(
         SMALL | {"env": name, "options": options, "gae_lambda": 1, "n_steps": 330, "num_envs": 2}
     )

@@ -84,7 +84,7 @@ def test_its_settings_are_flags_and_keys_and_its_seeds_enter_the_benchmark(huert
     bench = "--env", "farming", "--tracks", "new-opponents", "--games", 8, "--workers", 1
     assert "RUN:algorithm=FILE.py:PQN" in huerta.refuses("bench", "runs", *bench)
     [method] = huerta.json("bench", "runs:algorithm=pqn.py:PQN", *bench)["methods"]
-    assert (len(method["runs"]), method["test_material"]) == (2, ["population_v0:test"])
+    assert (len(method["runs"]), method["test_material"]) == (2, ["population_v1:test"])
     assert "user's network" in huerta.refuses("export", "runs/seed-0")
 
 
