@@ -53,7 +53,8 @@ def test_result_has_the_gap_each_held_out_member_and_the_gain_from_trade(greedy)
     assert new["gap_ci"][0] < new["gap"] < new["gap_ci"][1]
     assert set(new["members"]) <= set(entry_for("compost").populations[TEST_V1].rivals)
     assert 36 < sum(member["games"] for member in new["members"].values()) <= 72
-    assert method["gain_from_trade"] == 0  # it never trades
+    low, high = method["gain_from_trade_ci"]
+    assert low <= 0 <= high  # it never trades
 
 
 def test_barred_bot_neither_offers_nor_accepts_while_the_others_trade(tmp_path):
