@@ -18,7 +18,7 @@ from train.runs.inputs import extended
 from train.runs.progress import Progress
 from train.runs.settings import Settings
 from train.runs.training import Training
-from train.runs.validation import TIMES_A_RUN, validate
+from train.runs.validation import TIMES_A_RUN, named_as_before, validate
 
 
 def _held_out_met(config: Settings, fresh: bool) -> held_out.Mark:
@@ -115,7 +115,7 @@ class Monitor:
         if due:
             learning = (network := self.training.network).training
             network.eval()
-            done.append(validate(self.training.bot(), self.config, steps, done))
+            done.append(named_as_before(validate(self.training.bot(), self.config, steps), done))
             network.train(learning)
             self._progress.log_validation(done[-1])
         return due

@@ -39,7 +39,7 @@ def evaluation_opponents(config: Settings) -> dict[str, Ruleset]:
     return met
 
 
-def validate(agent: Bot, config: Settings, steps: int, earlier: Sequence[Data] = ()) -> Data:
+def validate(agent: Bot, config: Settings, steps: int) -> Data:
     """Return each figure with its interval. The seeds never change, so that progress shows."""
     seed = derive_seed(config.seed, "validation")
     decisive, against = yardsticks(config)[-1], {}
@@ -48,8 +48,12 @@ def validate(agent: Bot, config: Settings, steps: int, earlier: Sequence[Data] =
         games = config.eval_games // (2 if name == decisive else 12) + 1
         result = evaluate_under(ruleset, agent, other, games, seed)
         against[name] = [result[headline(result)], *result[f"{headline(result)}_ci"]]
-    score = against[decisive][0]
-    # A resumed run has versioned names, but its curves keep those that they began with.
-    if earlier and len(earlier[-1]["against"]) == len(against):
-        against = dict(zip(earlier[-1]["against"], against.values(), strict=True))
-    return {"steps": steps, "against": against, "score": score}
+    return {"steps": steps, "against": against, "score": against[decisive][0]}
+
+
+def named_as_before(validation: Data, earlier: Sequence[Data]) -> Data:
+    """A resumed run's opponents have versioned names, but its curves keep those that they had."""
+    names, figures = earlier[-1]["against"] if earlier else (), validation["against"].values()
+    if len(names) != len(figures):
+        return validation
+    return validation | {"against": dict(zip(names, figures, strict=True))}

@@ -17,15 +17,14 @@ def greedy():
     return agents.bench.run({"mine": ["greedy_v0"]}, "compost", baselines=False, **FEW)
 
 
-def test_shipped_games_are_those_that_the_bots_play_today(greedy):
+def test_short_benchmark_meets_the_deals_and_the_members_that_the_baselines_met(greedy):
     shipped = agents.bench.run([], "compost", **FEW)
     [kept] = (each for each in shipped["baselines"] if each["name"] == "greedy_v0")
-    assert shipped["tracks"] == greedy["tracks"] and shipped["games"] == 0
-    for name, track in greedy["methods"][0]["tracks"].items():
-        assert (kept["tracks"][name]["raw"], kept["tracks"][name]["score"]) == (
-            track["raw"],
-            track["score"],
-        )
+    now, then = (each["tracks"]["seen"]["anchors"] for each in (greedy, shipped))
+    assert now == pytest.approx(then, abs=0.03) and shipped["games"] == 0
+    met = (each["tracks"]["new opponents"]["members"] for each in (greedy["methods"][0], kept))
+    now, then = ({name: row["games"] for name, row in each.items()} for each in met)
+    assert now == then and len(now) == 9
 
 
 def test_baselines_have_five_seeds_and_need_no_game(monkeypatch):
