@@ -117,10 +117,8 @@ class Game:
                 for each in read.handovers
             ):
                 raise InputError("must be of this game's named seats and moves", ("handovers",))
-            game.names, game.handovers = (
-                read.names,
-                sorted(read.handovers, key=lambda each: each.move),
-            )
+            game.names = read.names
+            game.handovers = sorted(read.handovers, key=lambda each: each.move)
             for number, action in enumerate(read.actions[:moves]):
                 try:
                     game.replay(action)

@@ -83,10 +83,8 @@ def _tables(summary: Data) -> list[Table]:
 
 def _gaps(methods: list[Data]) -> Table:
     tracks = [name for name, track in methods[0]["tracks"].items() if "gap" in track]
-    title, columns = (
-        "The gap: the score on seen, less that on each other track",
-        ["method", *tracks],
-    )
+    title = "The gap: the score on seen, less that on each other track"
+    columns = ["method", *tracks]
     rows = [[_name(m), *(_figure(m["tracks"][name], "gap", 0) for name in tracks)] for m in methods]
     if "gain_from_trade" in methods[0]:
         title += ". The gain from trade: the win rate on seen, less that when barred from trading"

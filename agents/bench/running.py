@@ -90,22 +90,20 @@ def run(
     chosen = whole.with_tracks(tracks)._replace(games=_games(whole, games, quick))
     workers, move_time = checked_limits(workers, move_time)
     luck_adjusted = checked_flag(luck_adjusted, "luck_adjusted")
-    tables, listed = (
-        tables_of(chosen),
-        [
-            method._replace(runs=[as_versioned_in(labels, run, entry.name) for run in method.runs])
-            for method in methods_in(methods)
-        ],
-    )
-    known = (
-        shipped(whole, tables, seed) if checked_flag(baselines, "baselines") else Baselines({}, {})
-    )
+    tables = tables_of(chosen)
+    listed = [
+        method._replace(runs=[as_versioned_in(labels, run, entry.name) for run in method.runs])
+        for method in methods_in(methods)
+    ]
+    baselines = checked_flag(baselines, "baselines")
+    known = shipped(whole, tables, seed) if baselines else Baselines({}, {})
     if not (listed or known.results) or sum(len(method.runs) for method in listed) > MAX_RUNS:
         raise InputError(f"a benchmark takes 1 to {MAX_RUNS} bots")
     entrants, members = _enter(listed, tables, entry.name)
     entered = {run for runs in members.values() for run in runs}
-    for anchor in known.results.keys() & set(ANCHORS) - entered if not luck_adjusted else ():
-        del entrants[anchor]  # its games have been played already
+    if not luck_adjusted:
+        for anchor in known.results.keys() & set(ANCHORS) - entered:
+            del entrants[anchor]  # its games have been played already
     total = len(entrants) * sum(table.schedule.games for table in tables)
     require_memory(total * BYTES_A_SEAT * MAX_SEATS, f"{total:,} games", "lower --games")
     about = heading("bench", entry.spec.version) | {

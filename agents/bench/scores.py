@@ -72,10 +72,8 @@ def summarise(
     def comparison(a: list[str], b: list[str]) -> Data:
         return _comparison(drawn(a), drawn(b), names, widening)
 
-    ranked, baselines = (
-        sorted(members, key=lambda name: -drawn(members[name])[0].mean()),
-        baselines or {},
-    )
+    ranked = sorted(members, key=lambda name: -drawn(members[name])[0].mean())
+    baselines = baselines or {}
     summary = {
         "tracks": {
             track: {"anchors": {a: float(raw[runs.index(a), number]) for a in ANCHORS}}

@@ -129,10 +129,8 @@ class LanguageModel(Bot):
         return game, view.seat, self._decisions[view.slot]
 
     def _talk(self, view: View, stop: threading.Event) -> Conversation:
-        place, more = (
-            self._place(view),
-            {"response_format": _schema(view)} if self.structured else {},
-        )
+        place = self._place(view)
+        more = {"response_format": _schema(view)} if self.structured else {}
         messages, replies, actions, question = Messages(), list[Reply](), None, view.prompt()
         while actions is None and len(replies) < ATTEMPTS:
             asked = [*messages, {"role": "user", "content": question}]

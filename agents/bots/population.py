@@ -157,9 +157,7 @@ class Population(BuiltIn):
             with calling(members[number]):
                 chosen = members[number].act_batch(views.picked(rows))
             if not (isinstance(chosen, np.ndarray) and chosen.dtype.kind in "iu"):
-                moves, chosen = (
-                    moves.astype(object),
-                    np.fromiter(chosen, object),
-                )  # lists of actions
+                # These are lists of actions.
+                moves, chosen = moves.astype(object), np.fromiter(chosen, object)
             moves[rows] = chosen
         return moves.tolist() if moves.dtype == object else moves

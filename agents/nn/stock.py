@@ -53,10 +53,8 @@ def load_stock(file: Path, spec: Spec, counter_offers: bool = False) -> tuple[St
     except Exception as error:
         raise InputError(f"{file} is no Stable-Baselines3 model: {described(error)}") from error
     found = spaces[0].shape, getattr(spaces[1], "n", None)
-    more, each_offer = (
-        math.prod(found[0] or ()) - spec.observation_size,
-        spec.rules.past_offer_fields.size,
-    )
+    more = math.prod(found[0] or ()) - spec.observation_size
+    each_offer = spec.rules.past_offer_fields.size
     offers = max(more, 0) // each_offer if each_offer else 0
     spec = spec.with_bargaining(Bargaining(checked_flag(counter_offers, "counter_offers"), offers))
     for each in (spec, *([spec.with_whole_offers()] if spec.macros else [])):

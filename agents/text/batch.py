@@ -92,10 +92,8 @@ class TextBatch:
 
     def look(self) -> TextStep:
         """Return the prompts that wait, with no rewards."""
-        by_seat, ended = (
-            np.zeros((len(self), self.ruleset.num_players)),
-            np.zeros((2, len(self)), bool),
-        )
+        by_seat = np.zeros((len(self), self.ruleset.num_players))
+        ended = np.zeros((2, len(self)), bool)
         flags = {"seat_done": by_seat > 0, "terminated": ended[0], "truncated": ended[1]}
         return TextStep(rewards=by_seat, unreadable=[None] * len(self), **flags, **self._waiting())
 
