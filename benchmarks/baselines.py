@@ -20,7 +20,7 @@ from agents.bench import baselines, report
 from agents.bench.storage import BenchFolder
 from agents.bench.suite import SUITES
 
-SUITE, SEEDS = SUITES["compost_v1"], range(5)
+SUITE = SUITES["compost_v1"]
 BOTS = ["random_v0", "heuristic_v0", "greedy_v0", "ppo_v0", "ppo_v1", "td_v0"]
 """The anchors come first, so that the others need not play their games again."""
 RECIPES = {
@@ -30,7 +30,8 @@ RECIPES = {
     "stock": None,
 }
 STOCK = Path(__file__).parent.parent / "examples/sb3_ppo.py"
-DUEL_SEED, DUEL_GAMES = 2030, 300
+DUEL_SEED, DUEL_GAMES = 2030, 1500
+"""The seeds of a method share these games."""
 
 
 def trained(method: str, seed: int, folder: Path) -> str:
@@ -53,16 +54,16 @@ def ship(method: str, seed: int, folder: Path, workers: int | None) -> None:
     baselines.keep(SUITE, BenchFolder(out), result["methods"][0]["runs"][0], method, name)
 
 
-def head_to_head(methods: list[str], folder: Path) -> Table:
+def head_to_head(methods: list[str], seeds: list[int], folder: Path) -> Table:
     """Each seed of the row's method sits among copies of the same seed of the column's."""
 
     def win_rate(row: str, column: str, seed: int) -> float:
         one, others = (trained(method, seed, folder) for method in (row, column))
-        result = agents.arena.evaluate(one, SUITE.game, others, DUEL_GAMES, DUEL_SEED + seed)
-        return result["win_rate"]
+        games = DUEL_GAMES // len(seeds)
+        return agents.arena.evaluate(one, SUITE.game, others, games, DUEL_SEED + seed)["win_rate"]
 
     def cell(row: str, column: str) -> str:
-        return "" if row == column else f"{np.mean([win_rate(row, column, s) for s in SEEDS]):.3f}"
+        return "" if row == column else f"{np.mean([win_rate(row, column, s) for s in seeds]):.3f}"
 
     return Table("", ["among", *methods], [[a, *(cell(a, b) for b in methods)] for a in methods])
 
@@ -72,13 +73,14 @@ if __name__ == "__main__":
     every = [*BOTS, *RECIPES]
     parser.add_argument("--make", nargs="*", choices=every, default=every)
     parser.add_argument("--compare", nargs="*", choices=every, default=every[1:], help="in duels")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2, 3, 4])
     parser.add_argument("--runs", type=Path, default=Path("runs/baselines"))
     parser.add_argument("--workers", type=int)
     flags = parser.parse_args()
     (folder := flags.runs / SUITE.game).mkdir(parents=True, exist_ok=True)
     for method in flags.make:
-        for seed in SEEDS if method in RECIPES else [0]:
+        for seed in flags.seeds if method in RECIPES else [0]:
             ship(method, seed, folder, flags.workers)
     for table in report.tables(agents.bench.run([], SUITE.game, suite=SUITE.name)):
         print(table.markdown(), end="\n\n")
-    print(head_to_head(flags.compare, folder).markdown())
+    print(head_to_head(flags.compare, flags.seeds, folder).markdown())
