@@ -41,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             seed=number,
             total_timesteps=flags.steps,
             eval_games=2,
+            threads=1,
             out=flags.out / f"round-{number}",
         )["out"]
         bots.append(str(init))

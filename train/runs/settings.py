@@ -61,7 +61,8 @@ class Settings(MixSettings):
         0, description="keep the agent so many times, evenly over the run, as the bots RUN@1, ..."
     )
     threads: Annotated[int, whole(1, 1024)] = Field(
-        default_factory=default_threads, description="CPU threads for the network [up to 4]"
+        default_factory=default_threads,
+        description="CPU threads for the network; give 1 on a busy machine [up to 4]",
     )
     device: str = Field("cpu", description="where the network runs: cpu, cuda, cuda:N, mps or auto")
     checkpoint_seconds: Annotated[float, real(0, 1e6)] = Field(
