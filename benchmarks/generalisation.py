@@ -22,9 +22,9 @@ SEED, GAMES = 2031, 12_000
 SHORT = {"total_timesteps": 1_000_000, "answers": "learned"}
 METHODS = {
     "guided": ({}, 5),
-    "short": (SHORT, 1),
-    "short-population": (SHORT | {"opponents": TRAIN_V1}, 1),
-    "short-history": (SHORT | {"opponents": TRAIN_V1, "offer_history": 8}, 1),
+    "short": (SHORT, 3),
+    "short-population": (SHORT | {"opponents": TRAIN_V1}, 3),
+    "short-history": (SHORT | {"opponents": TRAIN_V1, "offer_history": 8}, 3),
 }
 
 
@@ -41,14 +41,14 @@ def win_rates(name: str, seed: int, folder: Path) -> list[float]:
 
 
 def row(name: str, folder: Path) -> list[str]:
-    """The gap's interval is across the seeds or, for a single run, across its games."""
+    """The gap's interval is the wider of that across the seeds and that across the games."""
     rates = np.array([win_rates(name, seed, folder) for seed in range(METHODS[name][1])])
-    gaps = rates[:, 0] - rates[:, 1]
-    if len(gaps) > 1:
-        margin = stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
-    else:
-        margin = stats.norm.ppf(0.975) * np.sqrt((rates * (1 - rates)).sum() / GAMES)
-    return [name, *(f"{each:.3f}" for each in rates.mean(0)), f"{gaps.mean():.3f}±{margin:.3f}"]
+    gaps, means = rates[:, 0] - rates[:, 1], rates.mean(0)
+    margin = max(
+        stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps),
+        stats.norm.ppf(0.975) * np.sqrt((means * (1 - means)).sum() / GAMES),
+    )
+    return [name, *(f"{each:.3f}" for each in means), f"{gaps.mean():.3f}±{margin:.3f}"]
 
 
 if __name__ == "__main__":
