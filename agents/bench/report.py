@@ -137,12 +137,7 @@ def remarks(summary: Data) -> list[str]:
     lines += caveat_lines(summary)
     if not summary["anchors_apart"]:
         lines.append("These games are too few to tell the anchors apart, so the scores are rough.")
-    lines += [line for method in methods for run in method["runs"] for line in usage_lines(run)]
-    reused = summary["timing"]["games_reused"]
-    return [
-        *lines,
-        f"{reused:,} of the {summary['games']:,} games were reused from an earlier run.",
-    ]
+    return lines + [line for m in methods for run in m["runs"] for line in usage_lines(run)]
 
 
 def page(summary: Data) -> Page:
@@ -153,9 +148,11 @@ def page(summary: Data) -> Page:
         if (text := run["first_traceback"])
     }
     facts = f"Huerta {summary['huerta']}, seed {summary['seed']}"
-    return Page(
-        heading(summary), facts, tables(summary), remarks(summary), failures, alert_lines(summary)
-    )
+    lines = remarks(summary)
+    if games := summary["games"]:
+        reused = summary["timing"]["games_reused"]
+        lines.append(f"{reused:,} of the {games:,} games were reused from an earlier run.")
+    return Page(heading(summary), facts, tables(summary), lines, failures, alert_lines(summary))
 
 
 def _tex(text: str) -> str:
@@ -174,7 +171,7 @@ def latex(summary: Data) -> str:
         [_tex(_name(method)), str(len(method["runs"])), *map(cell, _scores(method))]
         for method in ranked(summary)
     ]
-    notes = [f"{heading(summary)}.", *alert_lines(summary), *remarks(summary)[:-1]]
+    notes = [f"{heading(summary)}.", *alert_lines(summary), *remarks(summary)]
     notes += [
         f"{m['name']} forfeited {m['forfeits']:,} games." for m in ranked(summary) if m["forfeits"]
     ]

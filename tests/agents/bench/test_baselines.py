@@ -32,8 +32,11 @@ def test_baselines_have_five_seeds_and_need_no_game(monkeypatch):
     result = agents.bench.run([], "compost")
     runs = {each["name"]: len(each["runs"]) for each in result["baselines"]}
     assert result["suite"] == "compost_v1" and result["standard"]
-    assert [runs[name] for name in ("td", "guided", "stock")] == [5] * 3
+    assert [runs[name] for name in ("td", "guided", "scratch", "stock")] == [5] * 4
     assert not any(each["test_material"] or each["forfeits"] for each in result["baselines"])
+    page = report.page(result).markdown()
+    assert "games in new cards stalled" in page and "games in seen stalled" not in page
+    assert "reused" not in page
 
 
 def test_newcomer_is_compared_with_each_baseline_on_the_same_deals():
