@@ -10,11 +10,11 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 import agents
 import train
 from agents.arena.reports.tables import Table
+from agents.arena.statistics.intervals import Z, mean_of
 from agents.bots.population import TEST_V1, TRAIN_V1
 
 SEED, GAMES = 2031, 12_000
@@ -43,12 +43,10 @@ def win_rates(name: str, seed: int, folder: Path) -> list[float]:
 def row(name: str, folder: Path) -> list[str]:
     """The gap's interval is the wider of that across the seeds and that across the games."""
     rates = np.array([win_rates(name, seed, folder) for seed in range(METHODS[name][1])])
-    gaps, means = rates[:, 0] - rates[:, 1], rates.mean(0)
-    margin = max(
-        stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps),
-        stats.norm.ppf(0.975) * np.sqrt((means * (1 - means)).sum() / GAMES),
-    )
-    return [name, *(f"{each:.3f}" for each in means), f"{gaps.mean():.3f}±{margin:.3f}"]
+    means = rates.mean(0)
+    gap, (_, high) = mean_of(rates[:, 0] - rates[:, 1], -1, 1)
+    margin = max(high - gap, Z * np.sqrt((means * (1 - means)).sum() / GAMES))
+    return [name, *(f"{each:.3f}" for each in means), f"{gap:.3f}±{margin:.3f}"]
 
 
 if __name__ == "__main__":
