@@ -1,13 +1,27 @@
-"""What has been versioned since dc0a923. If a test here fails, change the code, never the data."""
+"""What 8cfd629 played and stored. If a test here fails, change the code, never the data."""
 
 import json
+import pickle
+import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
+from sb3_contrib import MaskablePPO
 
-from tests.stored import pins, pins_3
+import agents
+from tests.helpers import GAMES, ROOT, play_randomly, read, weights
+from tests.stored import pins, pins_2, pins_3
 
-PINNED = json.loads(pins_3.FILE.read_text())
+STORED = ROOT / "tests/stored/3"
+PINNED = json.loads((STORED / "play.json").read_text())
 TD_V0 = PINNED["td_v0"]
+
+
+@pytest.fixture
+def stored(huerta, tmp_path):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize("table", TD_V0)
@@ -25,3 +39,51 @@ def test_population_v1_and_haggling_play_as_they_did(table):
 def test_generated_v1_and_the_new_suites_are_as_they_were():
     assert pins_3.card_sets() == PINNED["generated_v1"]
     assert {name: pins_3.suite(name) for name in pins_3.NEW_SUITES} == PINNED["suites"]
+
+
+def test_pickled_environments_and_bots_go_on_as_they_did():
+    things = pickle.loads((STORED / "pickled.pkl").read_bytes())
+    assert {label: pins.future(label, each) for label, each in things.items()} == PINNED["futures"]
+
+
+@pytest.mark.parametrize("run", pins_3.RUNS)
+def test_unfinished_run_resumes_to_its_end(huerta, stored, run):
+    printed = huerta.prints("train", "--out", run, "--resume")
+    assert f"Resuming from step {pins_3.STEPS}" in printed
+    assert read(run)["steps"] == pins_3.ALL_STEPS and weights(run) != weights(STORED / run)
+
+
+def test_td_run_resumes_to_the_weights_that_its_release_reached(huerta, stored):
+    huerta.prints("train", "--out", "td", "--resume")
+    after = load_file("td/checkpoint.safetensors")
+    for name, expected in load_file("td.safetensors").items():
+        np.testing.assert_allclose(after[name], expected, atol=1e-4)
+
+
+def test_snapshots_play_and_stay_as_their_run_goes_on(huerta, stored):
+    huerta.prints("train", "--out", "snapshots", "--resume")
+    assert weights("snapshots/snapshots/2") == weights(STORED / "snapshots/snapshots/2")
+    assert agents.arena.evaluate("snapshots@all", "farming", "snapshots@4", 4)["games"] == 4
+
+
+def test_benchmark_is_reused_whole(huerta, stored):
+    before, after = read("bench", "summary.json"), huerta.json("bench", *pins_3.BENCH.split())
+    assert after["timing"]["games_reused"] == before["games"]
+    assert pins_2.figures(after["tracks"]) == pytest.approx(pins_2.figures(before["tracks"]))
+
+
+def test_chat_file_resumes(huerta, stored):
+    [file] = Path("chats").glob("*.jsonl")
+    before = file.read_text()
+    huerta.prints("collect", *pins_3.CHATS.split(), "--games", 3)
+    assert file.read_text().startswith(before)
+    assert json.loads(file.read_text().splitlines()[-1])["game_number"] == 2
+
+
+@pytest.mark.filterwarnings("ignore:.* is unfinished")
+def test_exported_model_loads_and_plays_as_its_run():
+    model, bot = MaskablePPO.load(STORED / "model.zip"), agents.load(STORED / "guided", "compost")
+    for game in play_randomly(GAMES["compost"].Game(0), moves=50):
+        mask = game.action_mask()
+        action, _ = model.predict(game.observe(), action_masks=mask, deterministic=True)
+        assert action == bot.act(game.view())

@@ -1,0 +1,57 @@
+format: config
+format_version: 1
+env: compost
+players: 3
+options:
+  mode: competitive
+  secret_menu: false
+  bug_powers: false
+  predator: null
+  last_round: false
+  max_offers_per_turn: 3
+  counter_offers: 1
+  max_turns: 9
+  components: null
+  on_illegal: raise
+seed: 0
+opponents: self
+mix: []
+card_sets: 0
+card_generator: generated_v1
+num_envs: 16
+whole_offers: true
+total_timesteps: 768
+eval_games: 2
+seeds: 1
+snapshots: 0
+threads: 1
+device: cpu
+checkpoint_seconds: 30
+recipe: scratch
+network: structured
+width: 8
+reward: null
+loss: null
+init: null
+init_critic: null
+lookahead: 0.0
+answers: heuristic
+shaping: 0.0
+teacher: heuristic
+warm_start: 0.0
+offers_from: 0.5
+central_critic: true
+n_steps: 8
+batch_size: 2048
+shuffle: false
+n_epochs: 1
+optimizer: soap
+learning_rate: 0.008
+gamma: 1.0
+gae_lambda: 0.8
+clip_range: 0.2
+ent_coef: 0.03
+vf_coef: 1.0
+max_grad_norm: 1.0
+algorithm: ppo
+sweep: []
