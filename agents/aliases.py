@@ -13,15 +13,17 @@ from types import ModuleType
 from typing import Any
 
 from agents.registry import entry_for
+from tabletop.errors import warn
 
 MOVED = {
     "agents.bodies": {
-        "FlatBody": "agents.nn.encoders:FlatEncoder",
-        "Merge": "agents.nn.encoders:Merge",
+        "FlatBody": "agents.nn.perceptron:FlatEncoder",
+        "Merge": "agents.nn.frozen.shared:Merge",
         "SharedBody": "agents.aliases:SharedBody",
     },
     "agents.bot": {"Bot": "agents.bots.base:Bot", "Opinion": "agents.bots.base:Opinion"},
     "agents.compost.mcts": {"Mcts": "agents.compost.search:Mcts"},
+    "agents.compost.shipped": {"Expert": "agents.aliases:Expert"},
     "agents.farming.mcts": {"Mcts": "agents.farming.search:Mcts"},
     "agents.farming.optimal": {"Optimal": "agents.farming.solver.optimal:Optimal"},
     "agents.gym_env": {"SeatEnv": "agents.envs.gym_env:SeatEnv"},
@@ -38,11 +40,15 @@ MOVED = {
 
 RENAMED = {
     "agents.compost.whole_offers": ["compost_env.whole_offers"],
+    "agents.compost.features": ["agents.compost.frozen.features"],
+    "agents.compost.network": ["agents.compost.frozen.structured"],
+    "agents.compost.shipped": ["agents.compost.frozen.ppo"],
+    "agents.farming.features": ["agents.farming.frozen.features"],
+    "agents.nn.all_seats": ["agents.nn.frozen.all_seats"],
+    "agents.nn.encoders": ["agents.nn.perceptron", "agents.nn.frozen.shared"],
+    "agents.nn.inputs": ["agents.nn.frozen.inputs"],
+    "agents.nn.td.networks": ["agents.nn.values", "agents.nn.td.agent"],
     "agents.nn.macros": ["tabletop.macros"],
-    "train.config": ["train.recipes.config", "train.runs.settings", "train.opponents.settings"],
-    "train.hooks": ["train.recipes.hooks"],
-    "train.rewards": ["train.recipes.rewards"],
-    "train.soap": ["agents.nn.soap"],
     "train.export": ["train.runs.export"],
     "train.stock": ["train.runs.export"],
 }
@@ -57,11 +63,21 @@ class Ppo:
         vars(self).update(state)
 
 
+class Expert:
+    """`expert_v0` is gone. It unpickles as `ppo_v1`, whose network it searched with."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        warn("this pickle holds expert_v0, which is gone; ppo_v1 plays in its place")
+        successor = entry_for(state["game"]).bots["ppo_v1"](state["game"])  # type: ignore[call-arg]
+        self.__class__ = type(successor)  # type: ignore[assignment]
+        vars(self).update(vars(successor), label="ppo_v1")
+
+
 class SharedBody:
     """A released encoder held its game's name. It unpickles as one that holds the features."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__class__ = pkgutil.resolve_name("agents.nn.encoders:SharedEncoder")
+        self.__class__ = pkgutil.resolve_name("agents.nn.frozen.shared:SharedEncoder")
         self.__setstate__(state | {"features": entry_for(state["_game"]).spec.features})
 
 
@@ -85,3 +101,4 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 def install() -> None:
     """The aliases are searched last, so they never hide a real module."""
     sys.meta_path.append(_Importer())
+    vars(sys.modules["agents.farming"])["Expert"] = Expert

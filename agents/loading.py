@@ -219,19 +219,22 @@ def _trained_agent(
     algorithm: Any = None,
     offers: bool = True,
 ) -> Bot:
-    from agents.nn import weights  # torch takes seconds to import
+    from agents.nn import value_files, weights  # torch takes seconds to import
+    from agents.nn.players import ActorPlayer
     from agents.nn.policy import policy_for
-    from agents.nn.td import files, player
+    from agents.nn.td import player
 
     file, plugin = weights_path(path), None if network is None else Plugin.of(network, "network")
     kind = weights.read_weights(file, entry.spec)[1].get("kind")
-    if sample and kind in (weights.LEARNERS, files.KIND):
+    if sample and kind in (weights.LEARNERS, value_files.TD):
         raise InputError("only an agent of PPO has probabilities to sample")
-    if kind == files.KIND:
-        agent = files.load_agent(file, entry.spec, plugin)
+    if kind in (value_files.TD, value_files.ACTOR):
+        agent: Any = value_files.load_agent(file, entry.spec, plugin)
+        if kind == value_files.ACTOR:
+            return ActorPlayer(entry.name, agent, sample, offers)
         return player.Player(entry.name, agent, offers)
     if offers is not True:
-        raise InputError("only an agent of td can be barred from offering")
+        raise InputError("only an agent that looks at afterstates can be barred from offering")
     if kind == weights.LEARNERS:
         tensors, about = weights.read_tensors(file)
         plugin, described = algorithm and Plugin.of(algorithm, "algorithm"), about["algorithm"]

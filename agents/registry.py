@@ -8,10 +8,9 @@ from typing import Any
 from agents.bots.base import Bot
 from agents.bots.population import Roster
 from agents.bots.scripted import Random
-from agents.nn.afterstates import Afterstates
-from agents.nn.features import Features
+from agents.nn.appraisal import Appraisal
+from agents.nn.frozen.features import Features
 from agents.nn.spec import Spec
-from agents.nn.values import Appraisal
 from tabletop.errors import InputError, shown
 from tabletop.files import opened
 from tabletop.formats import without_heading
@@ -38,10 +37,8 @@ class Entry:
     """The keys are versioned names, oldest first. A released version never changes."""
     spec: Spec
     total_timesteps: int
-    scratch_timesteps: int
     td_timesteps: int
     behaviour_statistics: BehaviourStatistics | None
-    afterstates: Afterstates | None
     best_response: BestResponse | None
     populations: Mapping[str, Roster]
     appraisal: Appraisal | None
@@ -49,6 +46,12 @@ class Entry:
     @property
     def name(self) -> str:
         return self.spec.game
+
+    @property
+    def has_afterstates(self) -> bool:
+        """Its rules can stop before a die or a draw, and its critic can judge any offers."""
+        stops = self.game.ruleset_type.kernels.num_outcomes > 0
+        return stops and (self.spec.macros is None or self.spec.value_network is not None)
 
     @property
     def newest_versions(self) -> dict[str, str]:
@@ -118,11 +121,9 @@ def register_game(
     total_timesteps: int = 1_000_000,
     behaviour_statistics: BehaviourStatistics | None = None,
     features: Features | None = None,
-    afterstates: Afterstates | None = None,
     best_response: BestResponse | None = None,
     macros: Macros | None = None,
     structured: Callable[[Spec, int], Any] | None = None,
-    scratch_timesteps: int | None = None,
     populations: Mapping[str, Roster] | None = None,
     appraisal: Appraisal | None = None,
     value_network: Callable[[int], Any] | None = None,
@@ -135,15 +136,13 @@ def register_game(
         bots: the game's own bots by name. A name with no version gets `_v0`.
         total_timesteps: the length of a default training run.
         behaviour_statistics: yields what a run's report counts about one decision.
-        features: the hand-made inputs of the `shared` network.
-        afterstates: where each action leads, for the guided recipe's critic.
+        features: the inputs of the `shared` network, for stored agents.
         best_response: gives `huerta exploit` an exact result, or None where it cannot.
         macros: the game's offers as single actions, for `whole_offers`.
-        structured: makes the scratch recipe's `AllSeatsNetwork` from a spec and a width.
-        scratch_timesteps: the length of a default scratch run, if it is not `total_timesteps`.
+        structured: makes the `structured` network of stored agents from a spec and a width.
         populations: the members of each, under names like `population_v0:train`, oldest first.
         appraisal: the inputs of its value network, for `--luck-adjusted` and `huerta analyse`.
-        value_network: makes the `ValueNetwork` of `train/td.py` from a width, in place of an MLP.
+        value_network: makes the critic's `ValueNetwork` from a width, in place of an MLP.
         td_timesteps: the length of a default run of td, if it is not `total_timesteps`.
     """
     if not (isinstance(game, type) and issubclass(game, Game) and hasattr(game, "ruleset_type")):
@@ -168,16 +167,13 @@ def register_game(
             raise InputError(f"bot {name} must be a subclass of agents.Bot, not {shown(bot)}")
         versioned[folded(name if re.search(r"_v[0-9]+$", name) else f"{name}_v0")] = bot
     steps = checked_whole(total_timesteps, 1, MAX_TIMESTEPS, "total_timesteps")
-    scratch = checked_whole(scratch_timesteps or steps, 1, MAX_TIMESTEPS, "scratch_timesteps")
     GAMES[spec.game] = Entry(
         game,
         versioned,
         spec,
         steps,
-        scratch,
         checked_whole(td_timesteps or steps, 1, MAX_TIMESTEPS, "td_timesteps"),
         behaviour_statistics,
-        afterstates,
         best_response,
         populations or {},
         appraisal,

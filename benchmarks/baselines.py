@@ -1,6 +1,6 @@
-"""Makes the baselines that ship with compost_v1: five seeds of each recipe, and the built-in bots.
+"""Makes the baselines that ship with compost_v1: five seeds of each method, and the built-in bots.
 
-    python benchmarks/baselines.py [--make scratch] [--runs runs/baselines]
+    python benchmarks/baselines.py [--make td] [--runs runs/baselines]
 
 It trains the runs that the folder lacks, resumes its games from there, and rewrites their files in
 agents/bench/baselines. It ends with the suite's tables, and the baselines head to head.
@@ -23,10 +23,8 @@ from agents.bench.suite import SUITES
 SUITE = SUITES["compost_v1"]
 BOTS = ["random_v0", "heuristic_v0", "greedy_v0", "ppo_v0", "ppo_v1", "td_v0"]
 """The anchors come first, so that the others need not play their games again."""
-RECIPES = {
+METHODS = {
     "td": {"algorithm": "td"},
-    "guided": {"recipe": "guided"},
-    "scratch": {"recipe": "scratch"},
     "stock": None,
 }
 STOCK = Path(__file__).parent.parent / "examples/sb3_ppo.py"
@@ -38,12 +36,12 @@ def trained(method: str, seed: int, folder: Path) -> str:
     """Return the name of a method's bot, which is trained first if need be."""
     if method in BOTS:
         return method
-    if (recipe := RECIPES[method]) is None:
+    if (settings := METHODS[method]) is None:
         if not (model := folder / f"stock-{seed}.zip").exists():
             subprocess.run([sys.executable, STOCK, "--seed", str(seed), "--out", model], check=True)
         return f"sb3:{model}"
     if not (out := folder / method / f"seed-{seed}").joinpath("results.json").exists():
-        train.learn(SUITE.game, **recipe, seed=seed, threads=1, out=out, resume=out.exists())
+        train.learn(SUITE.game, **settings, seed=seed, threads=1, out=out, resume=out.exists())
     return str(out)
 
 
@@ -70,7 +68,7 @@ def head_to_head(methods: list[str], seeds: list[int], folder: Path) -> Table:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    every = [*BOTS, *RECIPES]
+    every = [*BOTS, *METHODS]
     parser.add_argument("--make", nargs="*", choices=every, default=every)
     parser.add_argument("--compare", nargs="*", choices=every, default=every[1:], help="in duels")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2, 3, 4])
@@ -79,7 +77,7 @@ if __name__ == "__main__":
     flags = parser.parse_args()
     (folder := flags.runs / SUITE.game).mkdir(parents=True, exist_ok=True)
     for method in flags.make:
-        for seed in flags.seeds if method in RECIPES else [0]:
+        for seed in flags.seeds if method in METHODS else [0]:
             ship(method, seed, folder, flags.workers)
     for table in report.tables(agents.bench.run([], SUITE.game, suite=SUITE.name)):
         print(table.markdown(), end="\n\n")

@@ -1,6 +1,6 @@
 """Fit a value network for `--luck-adjusted` by TD(lambda), on games between heuristics.
 
-python benchmarks/fit_values.py compost | coop | farming --out FILE [--start CRITIC] [--rounds N]
+python benchmarks/fit_values.py compost | coop | farming --out FILE [--rounds N]
 """
 
 import argparse
@@ -10,15 +10,17 @@ import numpy as np
 import torch
 from variants import ALL_VARIANTS
 
-from agents.arena.analysis.luck import Values, appraisal_for
-from agents.nn.critic import Critic
-from agents.nn.weights import load_critic, save_critic
+from agents.arena.analysis.luck import FaceUp, Values, appraisal_for
+from agents.nn.lookahead import valued
+from agents.nn.value_files import save_critic
+from agents.nn.values import SEATS, Critic
 from agents.registry import entry_for, ruleset_for
 from tabletop.pool import Pool, stream_seeds
 from tabletop.ruleset import Ruleset
-from train.recipes.guided.critic import Samples, update_critic
+from train.critic import CriticTrainer, Played, Schedule, Trail
+from train.runs.machine import tuned_process
 
-LAMBDA, STEPS, GAMES_A_SHARE = 0.8, 24, 64
+STEPS, GAMES_A_SHARE, WIDTH = 32, 96, 96
 COOP = {"mode": "coop", "predator": "random"}
 MIXES = {
     "compost": [
@@ -28,7 +30,7 @@ MIXES = {
         (1, {"num_players": 5, "bug_powers": True}),
         (4, ALL_VARIANTS),
         (1, {"num_players": 2, "secret_menu": True, "predator": "random"}),
-        *((0.5, {"components": f"generated:{number}"}) for number in range(4)),
+        *((0.4, {"components": f"generated_v1:{number}"}) for number in range(10)),
     ],
     "coop": [
         (4, COOP),
@@ -47,12 +49,18 @@ MIXES = {
 
 
 class Games:
-    """These games go from one state that the network values to the next."""
+    """Games that go from one state that the network values to the next."""
 
-    def __init__(self, ruleset: Ruleset, size: int, critic: Critic, seed: int) -> None:
-        self.pool, self.values = Pool.empty(ruleset, size), Values(ruleset, critic.of)
-        self.critic, self.seed, self.episodes = critic, seed, np.zeros(size, np.int64)
+    def __init__(self, ruleset: Ruleset, size: int, seed: int) -> None:
+        self.pool, self.values = Pool.empty(ruleset, size), Values(ruleset)
+        self.seed, self.episodes = seed, np.zeros(size, np.int64)
         self.seeds, self.is_valued = np.zeros(size, np.uint64), appraisal_for(ruleset).is_valued
+
+    def deal(self, rows: np.ndarray) -> None:
+        self.episodes[rows] += 1
+        self.seeds[rows] = stream_seeds(self.seed, rows, self.episodes[rows])
+        self.pool.begin(rows, self.seeds[rows])
+        self.values.play_to_chance(self.pool, rows)
 
     def step(self, rows: np.ndarray) -> None:
         pool = self.pool
@@ -61,61 +69,43 @@ class Games:
             self.values.play_to_chance(pool, rows)
             rows = rows[(pool.states["chance"][rows] != 0) & ~self.is_valued(pool.states)[rows]]
 
-    def rollout(self) -> Samples:
-        pool, trail, seats = self.pool, [], slice(self.pool.ruleset.num_players)
-        for step in range(STEPS + 1):
-            over = np.flatnonzero(pool.states["playing"] == 0)
-            self.episodes[over] += 1
-            self.seeds[over] = stream_seeds(self.seed, over, self.episodes[over])
-            pool.begin(over, self.seeds[over])
-            self.values.play_to_chance(pool, over)
-            features = self.values.features(pool.states, pool.all_rows)
-            ahead = self.critic.of(*features)
-            if step < STEPS:
-                self.step(pool.all_rows)
-                paid = pool.states["status"][:, seats] != 0
-                trail.append((*features, ahead, paid, pool.states["returns"][:, seats].copy()))
-        targets = []
-        for *_, values, paid, returns in reversed(trail):
-            targets.append(np.where(paid, returns, ahead).astype(np.float32))
-            ahead = values + LAMBDA * (targets[-1] - values)
-        by_seat = np.concatenate([each[0] for each in trail])
-        by_item = np.concatenate([each[1].swapaxes(0, 1) for each in trail])
-        return Samples(np.zeros(len(by_seat)), by_seat, by_item, np.concatenate(targets[::-1]))
+    def play(self, critic: Critic) -> Trail:
+        pool, ruleset, trail = self.pool, self.pool.ruleset, []
+        positions = FaceUp(ruleset, pool.states, critic.values.fields_for(ruleset))
+        observers = np.zeros(len(positions), np.int64)
+        for _ in range(STEPS):
+            self.deal(np.flatnonzero(positions.done))
+            self.step(pool.all_rows)
+            reached, ended = valued(critic, positions, observers), np.flatnonzero(positions.done)
+            if "bonus_dice" in pool.states.dtype.names:  # it cannot see how many are still to come
+                waiting = pool.states["bonus_dice"]
+                reached.fitted[(waiting > 0) & (waiting < ruleset.num_players)] = False
+            trail.append(Played(pool.all_rows, observers, reached, ended, positions.returns[ended]))
+        return ruleset, trail
+
+
+def fit(mix: str, rounds: int, out: Path) -> None:
+    game = "farming" if mix == "farming" else "compost"
+    parts = [
+        Games(ruleset_for(game, options), int(share * GAMES_A_SHARE), number)
+        for number, (share, options) in enumerate(MIXES[mix])
+    ]
+    torch.manual_seed(0)
+    spec, rng = entry_for(game).spec, np.random.default_rng(0)
+    trainer = CriticTrainer(critic := Critic(spec, SEATS, WIDTH), Schedule(td_lambda=0.8))
+    for number in range(rounds):
+        losses = trainer.learn([part.play(critic) for part in parts], number / rounds, rng)
+        if number % 20 == 0:
+            print(f"round {number}: loss {losses['value_loss']:.4f}", flush=True)
+    games = sum(int(part.episodes.sum()) for part in parts)
+    save_critic(critic.state_dict(), critic, spec, WIDTH, out, rounds=rounds, games=games)
+    print(f"Wrote {out} after {games:,} games")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mix", choices=MIXES)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--start", type=Path, help="a critic with the same features")
-    parser.add_argument("--rounds", type=int, default=400)
-    flags = parser.parse_args()
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    game = "farming" if flags.mix == "farming" else "compost"
-    rulesets = [(share, ruleset_for(game, options)) for share, options in MIXES[flags.mix]]
-    spec, first = entry_for(game).spec, rulesets[0][1]
-    critic = Critic(appraisal_for(first), first.cooperative)
-    if flags.start:
-        load_critic(critic, spec.version, flags.start)
-    parts = [
-        Games(ruleset, int(share * GAMES_A_SHARE), critic, number)
-        for number, (share, ruleset) in enumerate(rulesets)
-    ]
-    optimizer, rng = torch.optim.Adam(critic.parameters(), fused=True), np.random.default_rng(0)
-    for number in range(flags.rounds):
-        optimizer.param_groups[0]["lr"] = 0.003 * (1 - number / flags.rounds) + 2e-5
-        loss = update_critic(critic, optimizer, [part.rollout() for part in parts], rng)
-        if number % 50 == 0:
-            print(f"round {number}: loss {loss:.4f}", flush=True)
-    games = sum(int(part.episodes.sum()) for part in parts)
-    save_critic(
-        critic.state_dict(),
-        spec,
-        critic.features_version,
-        flags.out,
-        rounds=flags.rounds,
-        games=games,
-    )
-    print(f"Wrote {flags.out} after {games:,} games")
+    parser.add_argument("--rounds", type=int, default=200)
+    with tuned_process(1):
+        fit(**vars(parser.parse_args()))

@@ -23,6 +23,7 @@ from agents.farming.solver.exact import solver_for
 from agents.registry import ruleset_for
 from compost_env.actions import ACCEPT, DECLINE
 from farming_env.actions import MOVE_CROP
+from tabletop.ruleset import Ruleset
 
 SEED = 2029
 
@@ -61,8 +62,9 @@ def exact_win_rate(bot: str, other: str) -> float:
     return np.mean([solver.values(each)[solver.start, s] for s, each in enumerate(policies)])
 
 
-def nonsense(seats: np.ndarray, items: np.ndarray) -> np.ndarray:
-    return np.sin(7 * seats.sum(axis=2) + items.sum(axis=(0, 3))) / 4
+def nonsense(ruleset: Ruleset, states: np.ndarray) -> np.ndarray:
+    piles = states["piles"][:, : ruleset.num_players]
+    return np.sin(7 * piles @ np.arange(piles.shape[2]) + states["faces"].sum(1)[:, None]) / 4
 
 
 def honesty() -> Table:

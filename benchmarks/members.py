@@ -18,7 +18,7 @@ import agents
 import compost_env
 from agents.arena.reports.tables import Table
 from agents.compost.populations import TEST_V0, TRAIN_V0
-from agents.nn.td.lookahead import valued
+from agents.nn.lookahead import valued
 from compost_env import actions
 
 CONFIGS = Path(__file__).parent.parent / "configs/train/population_v1"

@@ -1,6 +1,6 @@
 """The strength of the shipped agents, on seeds that no training or validation has dealt.
 
-python benchmarks/shipped.py compost | farming | coop | trading | v1 [--bot ppo_v0]
+python benchmarks/shipped.py compost | farming | coop | trading [--bot ppo_v1]
 """
 
 import argparse
@@ -16,7 +16,6 @@ from agents.arena.analysis.behaviour import behaviour_of
 from agents.arena.reports.tables import Table, with_span
 from agents.compost.heuristic import Heuristic
 from agents.registry import ruleset_for
-from compost_env import actions
 from compost_env.components import default_components
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
@@ -65,20 +64,6 @@ def coop(bot: str) -> Table:
     return Table("", [f"{bot} / heuristic", "2 bugs", "3 bugs", "4 bugs"], rows)
 
 
-def newest() -> Table:
-    pairs = [
-        ("ppo_v1", "ppo_v0", GAMES),
-        ("ppo_v1", "heuristic", GAMES),
-        ("expert", "ppo_v1", 3000),
-    ]
-    rows = [
-        [game, bot, other, f"{games:,}", win_rate(bot, game, other, games=games)]
-        for game in ("compost", "farming")
-        for bot, other, games in pairs
-    ]
-    return Table("", ["game", "bot", "among", "games", "win rate"], rows)
-
-
 class Judging(Heuristic):
     """The heuristic, with another way to judge offers. It still makes its own."""
 
@@ -93,24 +78,10 @@ class Judging(Heuristic):
         return weights
 
 
-class Silent(agents.Bot):
-    """A trained agent that opens no offer. It still answers them."""
-
-    reads_events = False
-
-    def __init__(self, bot: str) -> None:
-        self.bot = agents.load(bot, "compost")
-
-    def act_batch(self, views: agents.Views) -> Array:
-        probs = np.where(views.action_masks, self.bot.opinion(views).probabilities, -1)
-        probs[:, actions.OPEN_OFFER : actions.GIVE] = -1
-        return probs.argmax(1)
-
-
 def trading(bot: str) -> Table:
     tables = {
         "as they are": (bot, "heuristic"),
-        "the agent makes no offer": (Silent(bot), "heuristic"),
+        "the agent makes no offer": (f"{bot}:offers=false", "heuristic"),
         "they accept only if they gain more than the maker": (bot, Judging(accept_envy=1)),
         "they accept only a gain of a point or more": (bot, Judging(accept_margin=1)),
         "they accept any gain": (bot, Judging(accept_envy=0, accept_margin=0)),
@@ -141,11 +112,10 @@ if __name__ == "__main__":
         "farming": lambda bot: rivals(bot, "farming"),
         "coop": coop,
         "trading": trading,
-        "v1": lambda _: newest(),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--bot", default="ppo_v0", help="or a run folder")
+    parser.add_argument("--bot", default="ppo_v2", help="or a run folder")
     flags = parser.parse_args()
     for name in flags.measures:
         print(measures[name](flags.bot).markdown(), end="\n\n", flush=True)

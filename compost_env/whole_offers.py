@@ -1,6 +1,7 @@
-"""The small offers of compost as macro-actions: up to three resources change hands in each."""
+"""Offers of compost as macro-actions: the small ones, and then some larger ones."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,31 +12,41 @@ from tabletop.macros import NO_ACTION, Macros
 from tabletop.ruleset import Ruleset
 from tabletop.state import seat_after
 
-MOST = 2
-"""One side of an offer has at most this many resources, and the other side then has one."""
-BALANCES = np.array(
+MOST = 3
+"""One side of an offer has at most this many resources."""
+
+
+def _balances(*sizes: int) -> Array:
+    """List what each offer, in which so many resources change hands, adds to its maker's hand."""
+    every = itertools.product(range(-MOST, MOST + 1), repeat=RESOURCES)
+    swaps = (balance for balance in every if min(balance) < 0 < max(balance))
+    return np.array([balance for balance in swaps if sum(map(abs, balance)) in sizes])
+
+
+SMALL, LARGER = _balances(2, 3), _balances(4)
+"""(24, 3) and (36, 3)."""
+BALANCES = np.vstack([SMALL, LARGER])
+FIRST = actions.NUM_ACTIONS
+FIRST_LARGER = FIRST + (SEATS - 1) * len(SMALL)
+NUMBERS = np.hstack(
     [
-        balance
-        for balance in itertools.product(range(-MOST, MOST + 1), repeat=RESOURCES)
-        if min(balance) < 0 < max(balance) and sum(map(abs, balance)) <= MOST + 1
+        FIRST + np.arange((SEATS - 1) * len(SMALL)).reshape(SEATS - 1, -1),
+        FIRST_LARGER + np.arange((SEATS - 1) * len(LARGER)).reshape(SEATS - 1, -1),
     ]
 )
-"""(24, 3): what each offer adds to its maker's dry, wet and oxygen."""
-OFFERS = len(BALANCES)
-FIRST = actions.NUM_ACTIONS
-"""The offer of `BALANCES[k]` to partner +p is the action `FIRST + OFFERS * (p - 1) + k`."""
+"""The offer of `BALANCES[k]` to partner +p is the action `NUMBERS[p - 1, k]`."""
 
 
-def _sequences() -> Array:
+def _sequences(balances: Array, longest: int) -> Array:
     rows = []
-    for distance, balance in itertools.product(range(SEATS - 1), BALANCES.tolist()):
+    for distance, balance in itertools.product(range(SEATS - 1), balances.tolist()):
         *steps, send = offers.building(balance)
-        padding = [NO_ACTION] * (MOST + 1 - len(steps))
+        padding = [NO_ACTION] * (longest - len(steps))
         rows.append([actions.OPEN_OFFER + distance, *steps, *padding, send])
     return np.array(rows)
 
 
-SEQUENCES = _sequences()
+SEQUENCES = np.vstack([_sequences(SMALL, 4), _sequences(LARGER, 4)])
 
 
 @compiled
@@ -52,7 +63,9 @@ def possible_amounts(state: State, setup: Setup, partner: int, resource: int) ->
 
 @kernel
 def allow(states: Array, setups: Array, rows: Array, masks: Array) -> None:
+    """The width of the masks says whether the larger offers are wanted."""
     setup = setups[0]
+    count = len(BALANCES) if masks.shape[1] > FIRST_LARGER else len(SMALL)
     for index, row in enumerate(rows):
         state, mask = states[row], masks[index]
         for distance in range(setup.players - 1):
@@ -62,10 +75,10 @@ def allow(states: Array, setups: Array, rows: Array, masks: Array) -> None:
                 dry = possible_amounts(state, setup, partner, 0)
                 wet = possible_amounts(state, setup, partner, 1)
                 oxygen = possible_amounts(state, setup, partner, 2)
-                for offer in range(OFFERS):
+                for offer in range(count):
                     fits = dry >> (MOST + BALANCES[offer, 0]) & wet >> (MOST + BALANCES[offer, 1])
                     fits &= oxygen >> (MOST + BALANCES[offer, 2])
-                    mask[FIRST + OFFERS * distance + offer] = fits & 1 == 1
+                    mask[NUMBERS[distance, offer]] = fits & 1 == 1
 
 
 def _continuations() -> dict[tuple[int, ...], Array]:
@@ -84,7 +97,12 @@ _CONTINUATIONS = _continuations()
 
 
 def rewind(states: Array, ruleset: Ruleset) -> tuple[Array, Array]:
-    steps = np.tile(WHOLE_OFFERS.first_actions, (len(states), 1))
+    before, steps = rewind_larger(states, ruleset)
+    return before, steps[:, :FIRST_LARGER]
+
+
+def rewind_larger(states: Array, ruleset: Ruleset) -> tuple[Array, Array]:
+    steps = np.tile(LARGER_OFFERS.first_actions, (len(states), 1))
     drafts = np.flatnonzero(states["phase"] == Phase.BUILD_OFFER.value)
     if len(drafts):
         states = from_bytes(states.tobytes(), states.dtype)
@@ -120,14 +138,23 @@ def restore_countered_offer(state: State) -> None:
         state.give[resource], state.get[resource] = max(-amount, 0), max(amount, 0)
 
 
-WHOLE_OFFERS = Macros(
+LARGER_OFFERS = Macros(
     FIRST,
     SEQUENCES,
     allow,
-    rewind,
+    rewind_larger,
     actions.WITHDRAW,
     {"max_offers_per_turn": 0},
     actions.ACCEPT,
     actions.DECLINE,
-    np.tile(BALANCES, (SEATS - 1, 1)),
+    np.vstack([np.tile(each, (SEATS - 1, 1)) for each in (SMALL, LARGER)]),
+    name="LARGER_OFFERS",
+)
+WHOLE_OFFERS = replace(
+    LARGER_OFFERS,
+    sequences=_sequences(SMALL, 3),
+    rewind=rewind,
+    balances=np.tile(SMALL, (SEATS - 1, 1)),
+    name="WHOLE_OFFERS",
+    larger=LARGER_OFFERS,
 )

@@ -11,7 +11,6 @@ VERSIONS = dict.fromkeys(
         "position",
         "record",
         "components",
-        "config",
         "evaluation",
         "run",
         "balance",
@@ -27,7 +26,7 @@ VERSIONS = dict.fromkeys(
         "baseline",
     ),
     1,
-) | {"conversation": 2, "critic": 2, "dataset": 2, "agent": 3, "checkpoint": 3}
+) | {"config": 2, "conversation": 2, "dataset": 2, "agent": 3, "critic": 3, "checkpoint": 4}
 """The newest version of each format. Every older one must stay readable."""
 
 

@@ -22,7 +22,7 @@ NO_ACTION = -1
 class Macros:
     """A game whose offers take several actions each registers this, for `whole_offers=True`.
 
-    It must be named `WHOLE_OFFERS` in the module of its `rewind`.
+    It must stand under its `name` in the module of its `rewind`.
     """
 
     first: int
@@ -43,13 +43,20 @@ class Macros:
     decline: int = NO_ACTION
     balances: Any = None
     """(M, resources): what each macro-action adds to its maker's hand, if it is accepted."""
+    name: str = "WHOLE_OFFERS"
+    larger: "Macros | None" = None
+    """The same macro-actions under the same numbers, and then those of some larger offers."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "__module__", self.rewind.__module__)
 
     def __reduce__(self) -> str:
         """Copies and pickles refer to this object by name, since it holds compiled code."""
-        return "WHOLE_OFFERS"
+        return self.name
+
+    @property
+    def largest(self) -> "Macros":
+        return self.larger or self
 
     @property
     def num_actions(self) -> int:
@@ -69,6 +76,10 @@ class Macros:
     def first_actions(self) -> Array:
         """Each action and macro-action begins with this one of the game's own."""
         return np.r_[: self.first, self.sequences[:, 0]]
+
+    def are_offers(self, actions: Array) -> Array:
+        """Tell which actions put an offer to a partner: a whole one, or one that was drafted."""
+        return (actions >= self.first) | (actions == self.send)
 
     def masks(self, pool: Pool, rows: Array) -> Array:
         masks = np.empty((len(rows), self.num_actions), np.bool_)

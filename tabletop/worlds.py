@@ -46,6 +46,11 @@ class _States:
         return self._pool.states["playing"] == 0
 
     @property
+    def truncated(self) -> Array:
+        """(N,) bool: the game was cut off at `max_turns`."""
+        return (self._pool.states["status"] == Status.TRUNCATED.value).any(1)
+
+    @property
     def playing(self) -> Array:
         """(N, players) bool: the seat is not yet paid."""
         return self._pool.states["status"][:, : self.ruleset.num_players] == Status.PLAYING.value
@@ -128,6 +133,7 @@ class Worlds(_States):
         A whole offer is sent, and its partner is then to answer. A refusal changes no world.
         """
         pool, macros, rows = self._pool, self.ruleset.macros, self._rows(rows)
+        macros = macros and macros.largest
         moves = whole_numbers(moves, "moves", len(rows))
         if len(rows) and np.bincount(rows).max() > 1:
             raise InputError("rows must not name a world twice")
@@ -143,13 +149,14 @@ class Worlds(_States):
         play = functools.partial(macros.play, pool) if macros else pool.step
         in_spans(lambda at: play(rows[at], moves[at]), len(rows), self._threads)
 
-    def afterstates(self, offers: Any = True) -> "Afterstates":
+    def afterstates(self, offers: Any = True, larger: bool = False) -> "Afterstates":
         """Return where every legal move leads, before the next die or draw.
 
         A whole offer is one move, taken as accepted. `offers=False`, or a bool for each world,
-        leaves offers out.
+        leaves offers out. `larger=True` adds the larger offers to the small ones.
         """
         pool, ruleset, macros = self._pool, self.ruleset, self.ruleset.macros
+        macros = macros.largest if macros and larger else macros
         if np.asarray(offers).dtype != np.bool_ or np.shape(offers) not in ((), (len(self),)):
             raise InputError(f"offers must be true or false, or {len(self)} such values")
         masks = macros.masks(pool, pool.all_rows) if macros else self.action_mask
@@ -172,9 +179,10 @@ class Worlds(_States):
 @functools.cache
 def _plays(rules: type[Ruleset]) -> Array:
     """Return the actions that each move stands for, with the answer to an offer."""
-    own, macros = np.arange(rules.num_actions)[:, None], rules.macros
-    if macros is None:
+    own = np.arange(rules.num_actions)[:, None]
+    if rules.macros is None:
         return own
+    macros = rules.macros.largest
     offers = np.pad(macros.sequences, ((0, 0), (0, 1)), constant_values=macros.accept)
     return np.vstack(
         [np.pad(own, ((0, 0), (offers.shape[1] - 1, 0)), constant_values=NO_ACTION), offers]

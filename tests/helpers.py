@@ -36,6 +36,8 @@ NASTY_BOX = {
 }
 TINY = ["--total-timesteps", 512, "--num-envs", 32, "--n-steps", 8, "--eval-games", 12]
 TINY += ["--threads", 1, "--width", 16, "--option", "max_turns=36"]
+TEXTBOOK = [*TINY, "--critic", "gae"]
+"""The quickest run, for tests of the harness."""
 
 
 def table_id(table):

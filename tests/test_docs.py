@@ -7,7 +7,7 @@ import pytest
 
 from compost_env.components import load_components
 from tests.helpers import ROOT, TINY
-from train.recipes.config import TrainConfig
+from train.plugins.settings import PpoSettings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -29,7 +29,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 def test_training_example_is_valid(tmp_path):
     (tmp_path / "mine.yaml").write_text(blocks(ROOT / "docs/training.md", "yaml")[0], "utf-8")
-    config = TrainConfig.layered({}, [tmp_path / "mine.yaml"])
+    config = PpoSettings.layered({}, [tmp_path / "mine.yaml"])
     assert (len(config.swept()), len(config.rulesets())) == (4, 2)
 
 

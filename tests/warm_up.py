@@ -12,7 +12,6 @@ import numpy as np
 import agents
 from agents.arena.analysis.luck import luck_in
 from agents.registry import entry_for
-from tabletop.state import MAX_LEGAL
 
 entry = entry_for(name := sys.argv[1])
 game = entry.game(0)
@@ -20,7 +19,7 @@ ruleset, view = game.ruleset, game.view()
 game.clone(1).observe(), game.state(), game.action_mask(), view.imagine(0)
 game.step(action := view.legal_actions[0])
 seeds, one = np.zeros(1, np.uint64), np.ones(1, np.int64)
-luck_in(ruleset, seeds, one * action, one, lambda seats, items: seats[..., 0])
+luck_in(ruleset, seeds, one * action, one, lambda ruleset, states: np.zeros((len(states), 1)))
 
 games = importlib.import_module(f"{name}_env").batch(2, 0)
 out = games.step(games.reset().action_mask.argmax(axis=1))
@@ -32,14 +31,5 @@ seated = agents.batch(name, 2, "random", 0, whole_offers=entry.spec.macros is no
 seated.step(seated.reset().action_mask.argmax(axis=1))
 
 entry.spec.features(out.observation, False)
-afterstates, pool = entry.afterstates, games.pool
-tools, buffer = afterstates.tools_for(ruleset), afterstates.new_buffer(ruleset)
-afterstates.list_rows(pool.states, *tools, 0, buffer)
-listed, seats, _ = buffer.filled()
-values, q_values = seats[..., 0].copy(), np.zeros(out.action_mask.shape, np.float32)
-afterstates.q_value_rows(pool.states, tools[0], listed, values, np.zeros(MAX_LEGAL), q_values)
-afterstates.potential_rows(pool.states, tools[0], np.zeros(2))
-if afterstates.has_answers:
-    afterstates.answers_in(pool, pool.all_rows, out.action_mask.argmax(axis=1))
-ruleset.scores(pool.states)
+ruleset.scores(games.pool.states)
 games.views().imagine(0, []).afterstates().observe(fields=["waits_for"])

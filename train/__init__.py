@@ -8,16 +8,16 @@ from train.launch import learn
 from train.runs.settings import Settings
 
 if TYPE_CHECKING:
-    from train.recipes.hooks import AuxiliaryLoss, Minibatch
-    from train.recipes.rewards import Transitions
+    from train.plugins.hooks import AuxiliaryLoss, Minibatch
+    from train.plugins.rewards import Transitions
     from train.runs.learner import Learner
 
 __all__ = ["AuxiliaryLoss", "Learner", "Minibatch", "Settings", "Transitions", "attack", "learn"]
 
 _NEED_TORCH = {
-    "AuxiliaryLoss": "recipes.hooks",
-    "Minibatch": "recipes.hooks",
-    "Transitions": "recipes.rewards",
+    "AuxiliaryLoss": "plugins.hooks",
+    "Minibatch": "plugins.hooks",
+    "Transitions": "plugins.rewards",
     "Learner": "runs.learner",
 }
 
@@ -26,6 +26,4 @@ def __getattr__(name: str) -> Any:
     """Torch takes seconds to import, so mistakes in the settings are caught before it is."""
     if name in _NEED_TORCH:
         return getattr(importlib.import_module(f"train.{_NEED_TORCH[name]}"), name)
-    if name in ("config", "hooks"):  # a released `import train` brought these modules along
-        return importlib.import_module(f"train.{name}")
     raise AttributeError(f"module 'train' has no attribute {name!r}")

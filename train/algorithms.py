@@ -9,7 +9,7 @@ from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.files import read_document
 from tabletop.ruleset import Data
-from train.recipes.config import TrainConfig
+from train.plugins.settings import PpoSettings
 from train.runs.folder import RunFolder
 from train.runs.settings import ALGORITHMS, Settings, algorithm_named
 
@@ -36,7 +36,7 @@ def algorithm_for(given: Data, file: str | os.PathLike[str] | None, resume: bool
     algorithm = _as_own(named or stored)
     # A run that names no algorithm is from a release that had only PPO and its copies.
     same = len({getattr(each, "object_name", each) for each in (algorithm, stored)}) == 1
-    if not (same or (recorded is None and settings_type(algorithm) is TrainConfig)):
+    if not (same or (recorded is None and settings_type(algorithm) is PpoSettings)):
         was, wanted = (getattr(each, "name", each) for each in (stored, algorithm))
         raise InputError(
             f"the run in {folder.path} was trained by {was}, so {wanted} cannot resume it"
@@ -66,34 +66,12 @@ def _as_own(given: Any) -> Algorithm:
 
 def settings_type(algorithm: Algorithm) -> type[Settings]:
     """PPO's settings need no torch, which takes seconds to import."""
-    return TrainConfig if algorithm == "ppo" else learner_type(algorithm).Settings
+    return PpoSettings if algorithm == "ppo" else learner_type(algorithm).Settings
 
 
 def learner_type(algorithm: Algorithm) -> "type[Learner]":
-    from train.runs.learner import Learner, checked_learner
+    from train.runs.learner import checked_learner
 
     if isinstance(algorithm, str):
         return pkgutil.resolve_name(f"train.{algorithm}:{algorithm.upper()}")
-    found = algorithm.load()
-    if (
-        isinstance(found, type)
-        and not issubclass(found, Learner)
-        and hasattr(found, "collect_rollout")
-    ):
-        found = _adopted(found)
-    return checked_learner(found, algorithm.name)
-
-
-def _adopted(copy: Any) -> type:
-    """A copy of a released `train/ppo.py` is no `Learner`, and has no central advantages."""
-    from train.ppo import PPO
-
-    class Adopted(copy, PPO):
-        def __init__(self, *arguments: Any) -> None:
-            super().__init__(*arguments)
-            if critic := self.central_critic:
-                vars(critic)["after_rollout"] = lambda rollout, _: self.set_central_advantages(
-                    rollout
-                )
-
-    return Adopted
+    return checked_learner(algorithm.load(), algorithm.name)

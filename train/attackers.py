@@ -15,8 +15,7 @@ from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data
 from tabletop.schema import checked_list, checked_whole, find
 from train.launch import learn
-from train.recipes.defaults import can_be_guided, has_answers
-from train.recipes.starting import SHIPPED
+from train.plugins.starting import SHIPPED
 from train.runs.folder import RunFolder
 
 GAMES = 20_000
@@ -24,17 +23,13 @@ PROGRESS_GAMES = 200
 """An attacker's own report rests on so many games. It chooses nothing."""
 
 
-def recipes_for(entry: Entry) -> dict[str, Data]:
+def attackers_for(entry: Entry) -> dict[str, Data]:
     """Return the training settings of each kind of attacker that a game can have."""
     kinds: dict[str, Data] = {}
-    if can_be_guided(entry):
-        answers = {"answers": "learned"} if has_answers(entry) else {}
-        kinds["guided"] = {"recipe": "guided"} | answers
-        if entry.built_in(SHIPPED):
-            start = {"init": SHIPPED, "init_critic": SHIPPED, "learning_rate": 0.0015}
-            kinds["fine-tuned"] = start | answers
+    if entry.built_in(SHIPPED):  # its critic is trained, so the time goes into the bargaining
+        kinds["fine-tuned"] = {"init": SHIPPED} | ({"critic_games": 0} if entry.spec.macros else {})
     start = {"init": "td", "learning_rate": 0.002} if entry.built_in("td") else {}
-    return kinds | {"scratch": {"recipe": "scratch"}, "td": {"algorithm": "td"} | start}
+    return kinds | {"td": {"algorithm": "td"} | start, "scratch": {}}
 
 
 @frozen()
@@ -71,10 +66,10 @@ def attack(
     steps = []
     with contextlib.ExitStack() as stack:
         root = Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser()
-        for kind, recipe in _chosen(recipes_for(entry_for(game)), attackers).items():
+        for kind, its_own in _chosen(attackers_for(entry_for(game)), attackers).items():
             run = RunFolder(root / kind)
             own: Data = {"out": run.path, "seed": derive_seed(seed, "attacker", kind)}
-            steps.append(learn(game, resume=run.is_begun, **settings | recipe | own)["steps"])
+            steps.append(learn(game, resume=run.is_begun, **settings | its_own | own)["steps"])
             trained[kind] = load(run.path, game)
     result = exploiting.best_of(ruleset, target, trained, games, seed)
     exact = exploiting.exact_response(target, ruleset)
@@ -85,6 +80,6 @@ def attack(
 def _chosen(kinds: dict[str, Data], names: Any) -> dict[str, Data]:
     """By default an attacker learns from scratch only where nothing stronger is to be had."""
     if names is None:
-        names = [kind for kind in ("guided", "fine-tuned") if kind in kinds] or ["scratch"]
+        names = [kind for kind, settings in kinds.items() if "init" in settings] or ["scratch"]
     listed = checked_list(names, "attacker", "attackers")
     return dict([*kinds.items()][find("attacker", name, kinds, ("attackers",))] for name in listed)

@@ -33,7 +33,7 @@ from agents.bots.base import Bot, label_of
 from agents.bots.guard import check_can_play
 from agents.bots.language_model import reported
 from agents.loading import BotSource, as_versioned_in, load
-from agents.nn.values import VERSION
+from agents.nn.appraisal import VERSION
 from agents.registry import entry_for
 from agents.user_code.snapshot import frozen
 from tabletop import package_version

@@ -1,20 +1,20 @@
-"""The bots, features and afterstates of Compostate Bien. Importing this registers the game."""
+"""The bots, networks and benchmarks of Compostate Bien. Importing this registers the game."""
 
 from typing import Any
 
 import compost_env
 from agents.bench.suite import register_suite
-from agents.compost.afterstates import AFTERSTATES
 from agents.compost.appraisal import APPRAISAL
-from agents.compost.features import FEATURES
+from agents.compost.frozen.features import FEATURES
+from agents.compost.frozen.ppo import PpoV1
 from agents.compost.greedy import Greedy
 from agents.compost.heuristic import Heuristic
 from agents.compost.populations import POPULATIONS
 from agents.compost.search import Mcts
-from agents.compost.shipped import Expert, PpoV1
 from agents.compost.statistics import behaviour_statistics
 from agents.compost.suite import SUITES
-from agents.nn.shipped import ShippedAgent
+from agents.nn.frozen.shipped import ShippedAgent
+from agents.nn.players import ShippedActor
 from agents.nn.spec import Spec
 from agents.nn.td.player import ShippedTd
 from agents.registry import register_game
@@ -26,7 +26,7 @@ class Ppo(ShippedAgent):
 
 
 def structured(spec: Spec, width: int) -> Any:
-    from agents.compost.network import Structured  # torch takes seconds to import
+    from agents.compost.frozen.structured import Structured  # torch takes seconds to import
 
     return Structured(spec, width)
 
@@ -41,28 +41,30 @@ class Td(ShippedTd):
     value_network = staticmethod(value_network)
 
 
+class PpoV2(ShippedActor):
+    value_network = staticmethod(value_network)
+
+
 register_game(
     compost_env.Game,
     {
         "greedy_v0": Greedy,
         "heuristic_v0": Heuristic,
         "mcts_v0": Mcts,
-        "expert_v0": Expert,
         "td_v0": Td,
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
+        "ppo_v2": PpoV2,
     },
-    total_timesteps=5_000_000,
+    total_timesteps=2_400_000,
     behaviour_statistics=behaviour_statistics,
     appraisal=APPRAISAL,
     value_network=value_network,
     populations=POPULATIONS,
     features=FEATURES,
-    afterstates=AFTERSTATES,
     macros=WHOLE_OFFERS,
     structured=structured,
     td_timesteps=10_000_000,
-    scratch_timesteps=14_000_000,
 )
 for _suite in SUITES:
     register_suite(_suite)

@@ -8,6 +8,7 @@ from agents.envs.core import Opponents, SeatedGames
 from tabletop.batch import MAX_GAMES, Finished, GamesInPlay, checked_deals
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.macros import Macros
 from tabletop.pool import Pool, whole_numbers
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
@@ -34,10 +35,6 @@ class SeatedStep(NamedTuple):
     """(N, players) str: each seat's bot by its label, or "self" for the caller."""
 
 
-Step = SeatedStep
-"""Released copies of `train/ppo.py` import it under this name."""
-
-
 class SeatedFinished(Finished):
     """These are the games that the last step ended, with who sat where in each."""
 
@@ -50,7 +47,7 @@ class SeatedBatch(GamesInPlay):
     """A game restarts in the step that pays the last of the caller's seats."""
 
     answers: Array
-    """(N,): a bot accepted (1) or declined (0) the last step's whole offer; otherwise -1."""
+    """(N,): a bot accepted (1) or declined (0) the last step's offer; otherwise -1."""
 
     def __init__(
         self,
@@ -59,7 +56,7 @@ class SeatedBatch(GamesInPlay):
         opponents: Opponents,
         seed: int | None,
         events: bool = False,
-        whole_offers: bool = False,
+        whole_offers: bool | Macros = False,
         fields: Any = None,
     ) -> None:
         size = checked_whole(size, 1, MAX_GAMES, "the number of games")

@@ -44,11 +44,13 @@ class SeatedGames:
         opponents: Opponents,
         seat: int | None,
         seed: int | None,
-        whole_offers: bool = False,
+        whole_offers: bool | Macros = False,
     ) -> None:
         require_room(ruleset, size, False, "their number")
         self.ruleset = ruleset
-        if checked_flag(whole_offers, "whole_offers"):
+        if isinstance(whole_offers, Macros):
+            self.macros = whole_offers
+        elif checked_flag(whole_offers, "whole_offers"):
             self.macros = entry_for(ruleset.name).spec.with_whole_offers().macros
         self._seating = Seating(ruleset, size)
         self.pool = self._seating.pool
@@ -157,16 +159,16 @@ class SeatedGames:
             if not self.ruleset.forfeits:
                 self.pool.check(rows, actions)
             self.pool.step(rows, actions)
-        self._seating.replies = np.full(len(self.seats), CALLER) if self.macros else None
+        self._seating.replies = np.full(len(self.seats), CALLER) if self.ruleset.macros else None
         self._seating.advance(rows)
         return self.ended(rows)
 
     def answers_to(self, actions: Array) -> Array:
-        """Tell how bots met the last step's whole offers: accepted 1, declined 0, else -1."""
-        if self.macros is None or (replies := self._seating.replies) is None:
+        """Tell how bots met the last step's offers: accepted 1, declined 0, else -1."""
+        if (macros := self.ruleset.macros) is None or (replies := self._seating.replies) is None:
             return np.full(len(actions), -1)
-        answered = (actions >= self.macros.first) & (replies != CALLER)
-        return np.where(answered, replies == self.macros.accept, -1)
+        answered = macros.are_offers(actions) & (replies != CALLER)
+        return np.where(answered, replies == macros.accept, -1)
 
     @property
     def num_actions(self) -> int:

@@ -1,12 +1,11 @@
-"""The bots, features and afterstates of Farming Dice. Importing this registers the game."""
+"""The bots, networks and benchmarks of Farming Dice. Importing this registers the game."""
 
 from typing import Any
 
 import farming_env
 from agents.bench.suite import register_suite
-from agents.farming.afterstates import AFTERSTATES
 from agents.farming.appraisal import APPRAISAL
-from agents.farming.features import FEATURES
+from agents.farming.frozen.features import FEATURES
 from agents.farming.greedy import Greedy
 from agents.farming.heuristic import Heuristic
 from agents.farming.populations import POPULATIONS
@@ -14,8 +13,8 @@ from agents.farming.search import Mcts
 from agents.farming.solver.optimal import Optimal, exact_best_response
 from agents.farming.statistics import behaviour_statistics
 from agents.farming.suite import SUITE_V0, SUITE_V1
-from agents.nn import expert
-from agents.nn.shipped import ShippedAgent
+from agents.nn.frozen.shipped import ShippedAgent
+from agents.nn.players import ShippedActor
 from agents.nn.td.player import ShippedTd
 from agents.registry import register_game
 
@@ -28,11 +27,6 @@ class PpoV1(Ppo):
     version = "v1"
 
 
-class Expert(expert.Expert):
-    summary = "ppo_v1 with a search over the outcomes of each move"
-    features, afterstates = FEATURES, AFTERSTATES
-
-
 def value_network(width: int) -> Any:
     from agents.farming.value_network import FarmingValues  # torch takes seconds to import
 
@@ -43,6 +37,10 @@ class Td(ShippedTd):
     value_network = staticmethod(value_network)
 
 
+class PpoV2(ShippedActor):
+    value_network = staticmethod(value_network)
+
+
 register_game(
     farming_env.Game,
     {
@@ -50,19 +48,18 @@ register_game(
         "heuristic_v0": Heuristic,
         "mcts_v0": Mcts,
         "optimal_v0": Optimal,
-        "expert_v0": Expert,
         "td_v0": Td,
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
+        "ppo_v2": PpoV2,
     },
     td_timesteps=4_000_000,
-    total_timesteps=3_000_000,
+    total_timesteps=2_400_000,
     behaviour_statistics=behaviour_statistics,
     appraisal=APPRAISAL,
     value_network=value_network,
     populations=POPULATIONS,
     features=FEATURES,
-    afterstates=AFTERSTATES,
     best_response=exact_best_response,
 )
 register_suite(SUITE_V0)

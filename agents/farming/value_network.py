@@ -6,7 +6,7 @@ Stored weights depend on every input here, so a change needs a new class beside 
 import torch
 from torch import Tensor
 
-from agents.nn.td.networks import Block, Judgement, SeatValues
+from agents.nn.values import Block, Judgement, SeatValues
 from farming_env.state import BANK, TOKENS
 from tabletop.ruleset import Ruleset
 

@@ -1,8 +1,7 @@
 """Huerta's own networks, and the one way in which any network is called.
 
 A network maps observations (N, F) to logits (N, A) and values (N,). A recurrent one has a
-`memory_size`, and also takes and returns a memory (N, memory_size). One that is a centralised
-critic too returns values (N, MAX_SEATS), with the seats counted from the observer.
+`memory_size`, and also takes and returns a memory (N, memory_size).
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -11,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.nn.all_seats import VALUE, AllSeatsNetwork, StandardisedMlp
-from agents.nn.encoders import FlatEncoder, SharedEncoder, layer
+from agents.nn.frozen.all_seats import AllSeatsNetwork, StandardisedMlp
+from agents.nn.frozen.shared import SharedEncoder
+from agents.nn.perceptron import FlatEncoder, layer
 from agents.nn.spec import NETWORKS, Spec
 from agents.user_code.importing import Plugin
 from agents.user_code.running import blaming, fault
@@ -52,8 +52,8 @@ class Network(nn.Module):
             for score, scored in enumerate(encoder.scored_actions, shape.width):
                 self.action_net.weight[scored, score] = 1.0
 
-    def forward(self, observations: Tensor, quick: bool = False) -> tuple[Tensor, Tensor]:
-        encoded = self.features_extractor(observations, quick)
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        encoded = self.features_extractor(observations)
         return self.action_net(encoded), self.value_net(encoded)[:, 0]
 
 
@@ -110,8 +110,6 @@ class Output(NamedTuple):
     """(N,)."""
     memory: Tensor
     """(N, memory_size): the memory after this decision."""
-    predictions: Tensor
-    """(N, MAX_SEATS, 2) from a network that values every seat, and (N, 0) from any other."""
 
 
 def run_network(
@@ -119,23 +117,20 @@ def run_network(
     observations: Tensor,
     masks: Tensor,
     memory: Tensor | None = None,
-    quick: bool = False,
 ) -> Output:
-    """Call a network and mask its logits. `quick` is that of `Features`."""
+    """Call a network and mask its logits."""
     if memory is None:
         memory = observations.new_zeros(len(observations), memory_size(network))
-    predictions = observations.new_zeros(len(observations), 0)
-    if type(network) is Network:
-        logits, values = network(observations, quick)
-    elif isinstance(network, AllSeatsNetwork):
-        logits, predictions = network.predict(observations)
-        values = predictions[:, 0, VALUE]
+    if getattr(network, "reads_masks", False):
+        logits, values = network(observations, masks)
+    elif is_own(network):
+        logits, values = network(observations)
     else:
         logits, values, memory = _run_users(network, observations, masks.shape, memory)
-        if values.dim() == 2:  # it predicts no points
-            predictions, values = nn.functional.pad(values[..., None], (0, 1)), values[:, 0]
+        if values.dim() == 2:  # some stored agents value every seat, from their own on
+            values = values[:, 0]
     penalties = masks.view(torch.uint8).float().sub_(1).mul_(-MASKED)  # `where` is far slower
-    return Output((penalties + logits).log_softmax(1), values, memory, predictions)
+    return Output((penalties + logits).log_softmax(1), values, memory)
 
 
 def _run_users(
@@ -175,8 +170,8 @@ def checked_tensor(culprit: Any, name: str, value: Any, shape: tuple[int, ...]) 
     return value
 
 
-def sample(log_probs: Tensor, rng: np.random.Generator) -> Tensor:
+def sample(probs: Tensor, rng: np.random.Generator) -> Tensor:
     """Draw one action for each row. An action with no probability is never drawn."""
-    running = log_probs.softmax(1).cumsum(1)  # exp() is slow on masked actions
+    running = probs.cumsum(1)
     chance = torch.from_numpy(1 - rng.random((len(running), 1), np.float32)).to(running.device)
     return (running < chance * running[:, -1:]).sum(1)

@@ -8,14 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from agents.bots.base import BuiltIn, Opinion
-from agents.nn.few_rows import MAX_ROWS, FewRows
-from agents.nn.network import Network, is_own, memory_size, run_network, sample
+from agents.nn.network import is_own, memory_size, run_network, sample
 from agents.nn.spec import Bargaining, Spec
 from agents.nn.weights import tensor_bytes
 from agents.user_code.locating import file_digest
 from tabletop.jit import Array
 from tabletop.macros import NO_ACTION, Macros
-from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
 from tabletop.view import Views
 
@@ -48,23 +46,15 @@ class Policy(BuiltIn):
     def _remember(self, views: Views, before: Tensor, after: Tensor) -> None:
         """A feed-forward network has nothing to remember."""
 
-    def _few_rows(self, ruleset: Ruleset) -> FewRows | None:
-        network = self.network
-        shared = type(network) is Network and network.shape.kind == "shared" and not self.macros
-        shared = shared and not self.bargaining.offer_history
-        return FewRows(network) if shared and network.value_net.weight.is_cpu else None  # type: ignore[arg-type, union-attr]
-
     def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array, Array]:
         """Return the log-probabilities, the values, and the action that each choice plays now."""
+        self.check(views.ruleset)
         views = views.adapted(*self.bargaining)
         if self.macros:
             observations, masks, steps = self.macros.decisions(views)
         else:
             observations, masks = views.observations, views.action_masks
             steps = _own_steps(*masks.shape)
-        few_rows = self.prepared(views.ruleset, self._few_rows)
-        if few_rows and 0 < len(views) <= MAX_ROWS and few_rows.is_current():
-            return *few_rows(observations, masks), steps
         device = next(self.network.parameters()).device
         memory = self._recall(views, resumed=steps[:, 0] == NO_ACTION)
         inputs = [torch.from_numpy(array).to(device) for array in (observations, masks)]
@@ -78,8 +68,9 @@ class Policy(BuiltIn):
 
     def act_batch(self, views: Views) -> Array:
         log_probs, _, steps = self._run(views, remember=True)
-        drawn = sample(torch.from_numpy(log_probs), self.rng).numpy() if self.samples else None
-        choices = log_probs.argmax(1) if drawn is None else drawn
+        choices = log_probs.argmax(1)
+        if self.samples:
+            choices = sample(torch.from_numpy(log_probs).softmax(1), self.rng).numpy()
         return steps[np.arange(len(steps)), choices] if self.macros else choices
 
     def _by_action(self, probs: Array, steps: Array) -> Array:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from agents.nn.features import Features
+from agents.nn.frozen.features import Features
 from tabletop.errors import InputError
 from tabletop.fields import Fields
 from tabletop.macros import Macros
 from tabletop.ruleset import Ruleset
 
-NETWORKS = "shared", "mlp", "structured", "standardised"
-"""These are the kinds of Huerta's own networks."""
+NETWORKS = "mlp", "shared", "structured", "standardised"
+"""Huerta's observation networks. All but the first are kept for stored agents."""
 
 
 class Bargaining(NamedTuple):
@@ -61,6 +61,12 @@ class Spec:
         if self.macros is None:
             raise InputError(f"{self.game} has no offers", ("whole_offers",))
         return replace(self, num_actions=self.macros.num_actions, whole_offers=True)
+
+    def with_larger_offers(self) -> "Spec":
+        """Return the spec with every whole offer that the game has, if it has any."""
+        return (
+            replace(self, macros=self.macros.largest).with_whole_offers() if self.macros else self
+        )
 
     @property
     def macros_in_use(self) -> Macros | None:

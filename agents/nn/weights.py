@@ -1,6 +1,5 @@
 """The weights file: tensors and a JSON description in one safetensors file, with no code."""
 
-import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from agents.nn.afterstates import Afterstates
-from agents.nn.critic import Critic
 from agents.nn.header import description_in
 from agents.nn.network import Shape, make_network
 from agents.nn.spec import Bargaining, Spec
-from agents.nn.values import Appraisal
 from agents.user_code import snapshot
 from agents.user_code.importing import Plugin
 from tabletop import package_version
@@ -154,31 +150,7 @@ def tensor_bytes(tensor: Tensor) -> bytes:
     return tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes()
 
 
-def save_critic(
-    tensors: dict[str, Tensor], spec: Spec, features_version: int, file: Path, **facts: Any
-) -> None:
-    about = heading("critic", spec.version) | {"features_version": features_version}
-    write_tensors(file, tensors, about | facts)
-
-
-def load_critic(critic: Critic, version: str, file: Path) -> None:
-    """Put a file of `save_critic` into an afterstate critic of the game with this version."""
-    tensors, about = read_tensors(file)
-    check_features(without_heading(about, "critic", version), critic.features_version, file)
-    put_weights(critic, tensors, file)
-
-
 def check_features(about: Data, today: int, file: Path) -> None:
     if (version := about.get("features_version", 1)) != today:  # format 1 had only the first
         problem = f"{file} reads version {shown(version)} of the features"
         raise InputError(f"{problem}, and this Huerta has version {today}")
-
-
-@functools.cache
-def shipped_critic(
-    file: Path, inputs: Afterstates | Appraisal, version: str, cooperative: bool
-) -> Critic:
-    with torch.random.fork_rng(devices=[]):
-        critic = Critic(inputs, cooperative)
-    load_critic(critic, version, file)
-    return critic

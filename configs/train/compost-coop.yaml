@@ -1,8 +1,7 @@
 # One network plays all three bugs of a team.
-format_version: 1
+format_version: 2
 env: compost
 players: 3
-warm_start: 0.2
 options:
   mode: coop
   predator: random

@@ -1,5 +1,5 @@
 # Every competitive variant at once.
-format_version: 1
+format_version: 2
 env: compost
 players: 4
 options:

@@ -1,3 +1,3 @@
 # The same as `--env compost` with no other flag.
-format_version: 1
+format_version: 2
 env: compost

@@ -19,7 +19,10 @@ def test_only_the_game_is_needed_for_random_the_arena_and_training(huerta):
     assert agents.batch("recall", 2, "self").reset().observation.shape == (2, 4)
     assert agents.seat_env("recall", "random").reset(seed=0)[0].sum() == 1
     assert "remembers its card" in huerta.prints("bots", "--env", "recall")
-    huerta.prints("train", "--env", "recall", *TINY, "--opponents", "league", "--out", "run")
+    banner = huerta.prints(
+        "train", "--env", "recall", *TINY, "--opponents", "league", "--out", "run"
+    )
+    assert "the network mlp, GAE, since recall has no afterstates" in banner
     assert [each["against"] for each in read("run")["evaluations"]] == ["random_v0"]
 
 
@@ -34,9 +37,9 @@ def test_commands_and_their_workers_import_the_game_from_its_file(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--recipe guided", "--recipe: guided needs a heuristic, features and afterstates"),
-        ("--lookahead 1", "--lookahead: needs afterstates, which recall lacks"),
-        ("--network shared", "recall has none"),
+        ("--critic afterstates", "--critic: recall has no afterstates"),
+        ("--network afterstates", "--network: afterstates needs --critic afterstates"),
+        ("--network shared", "recall has no shared network"),
         ("--init ppo", "--init: there are no weights"),
         ("--env nowhere:recall", "--env: cannot load nowhere"),
     ],

@@ -66,8 +66,8 @@ def test_bots_lists_each_games_own(huerta):
     listed = {game: [bot["name"] for bot in bots] for game, bots in huerta.json("bots").items()}
     common = ["random", "greedy", "heuristic", "mcts"]
     assert listed == {
-        "compost": [*common, "expert", "td", "ppo"],
-        "farming": [*common, "optimal", "expert", "td", "ppo"],
+        "compost": [*common, "td", "ppo"],
+        "farming": [*common, "optimal", "td", "ppo"],
     }
     assert "heuristic_v0" in huerta.prints("bots", "--env", "compost")
 

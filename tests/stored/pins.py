@@ -17,7 +17,7 @@ import numpy as np
 import agents
 from agents.registry import entry_for
 from huerta.cli import main
-from tests.helpers import GAMES, RELEASED_TABLES, played, random_actions, table_id
+from tests.helpers import GAMES, RELEASED_TABLES, played, random_actions, read, table_id, weights
 
 TABLES = {table_id(table): table for table in [*RELEASED_TABLES, ("farming", {"num_players": 4})]}
 MOVES = 150
@@ -135,6 +135,20 @@ def future(label, thing):
 def train(*flags):
     small = "--num-envs 16 --n-steps 8 --eval-games 2 --threads 1"
     assert main(["train", *small.split(), *map(str, flags)]) == 0
+
+
+def assert_taken_over(huerta, run, steps, longer):
+    """A run of a recipe goes on from its own weights and games, and keeps its old checkpoint."""
+    old = Path(run, "checkpoint.safetensors").read_bytes()
+    printed = huerta.prints("train", "--out", run, "--resume", "--total-timesteps", longer)
+    assert f"Resuming from step {steps}" in printed and "goes on under today's PPO" in printed
+    assert Path(run, "before-upgrade/checkpoint.safetensors").read_bytes() == old
+    before, after = (weights(each, "checkpoint") for each in (f"{run}/before-upgrade", run))
+    network = [name for name in before if name.startswith("network/")]
+    moved = max(np.abs(np.subtract(after[name], before[name])).max() for name in network)
+    assert 0 < moved < 0.05 and read(run)["steps"] == longer
+    assert (np.array(after["games_0/episodes"]) >= before["games_0/episodes"]).all()
+    assert "goes on under" not in huerta.prints("train", "--out", run, "--resume")
 
 
 def write_runs():

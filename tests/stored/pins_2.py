@@ -7,7 +7,6 @@ import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
 from safetensors.numpy import load_file, save_file
 
 import agents
@@ -58,7 +57,7 @@ class Loss(train.AuxiliaryLoss):
 
 
 def bots_at(table):
-    bots = ["ppo_v1", "ppo_v1:sample=true", "expert_v0"]
+    bots = ["ppo_v1", "ppo_v1:sample=true"]
     if table in POPULATION_TABLES:
         name, options = pins.TABLES[table]
         for side in ("population_v0:train", "population_v0:test"):
@@ -74,19 +73,6 @@ def card_set(number):
     return {key: box[key] for key in ("dice", "organics", "events", "menus", "cap", "supply")}
 
 
-def critic_inputs(table):
-    """The features that `expert_v0`'s critic reads, and what it makes of them."""
-    name = pins.TABLES[table][0]
-    expert, seen, q_values = agents.load("expert_v0", name), [], []
-    for view, _ in list(pins.views_of(table, "heuristic_v0"))[::5]:
-        afterstates, views = expert.afterstates, view.imagine(0).view().stacked()
-        buffer = afterstates.new_buffer(view.ruleset)
-        afterstates.list_rows(views.seen, *afterstates.tools_for(view.ruleset), 0, buffer)
-        seen.append([each.sum(dtype=float) for each in buffer.filled()[1:]])
-        q_values.append(expert.q_values(views)[0, view.legal_actions].mean())
-    return [*np.ravel(seen).round(3).tolist(), *np.round(q_values, 5).tolist()]
-
-
 def figures(result):
     """Every figure of a result but its intervals and its timings, by its path."""
     if isinstance(result, list):
@@ -98,11 +84,10 @@ def figures(result):
 
 
 def evaluation(table):
-    """Its luck is that of `values_v0`."""
     name, options = pins.TABLES[table]
     bots = "population_v0:train", name, "heuristic_v0"
-    result = agents.arena.evaluate(*bots, 12, 3, luck_adjusted=True, **options)
-    return figures({key: result[key] for key in ("win_rate", "mean_reward", "luck_adjusted")})
+    result = agents.arena.evaluate(*bots, 12, 3, **options)
+    return figures({key: result[key] for key in ("win_rate", "mean_reward")})
 
 
 def suite_scores(name):
@@ -111,7 +96,7 @@ def suite_scores(name):
 
 
 def bots():
-    names = "ppo_v1:sample=true", "expert_v0", "population_v0:train", "population_v0:train:greedy"
+    names = "ppo_v1:sample=true", "population_v0:train", "population_v0:train:greedy"
     return {f"{g} bot {name}": agents.load(name, g, seed=0) for g in GAMES for name in names}
 
 
@@ -156,7 +141,6 @@ def write(folder):
             "traces": {t: {bot: pins.trace(t, bot) for bot in bots_at(t)} for t in pins.TABLES},
             "futures": {name: pins.future(name, it) for name, it in pickle.loads(pickled).items()},
             "card_sets": {number: card_set(number) for number in CARD_SETS},
-            "critic_inputs": {table: critic_inputs(table) for table in pins.TABLES},
             "evaluations": {table: evaluation(table) for table in pins.TABLES},
             "suites": {name: suite_scores(name) for name in GAMES},
         }

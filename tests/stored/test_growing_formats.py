@@ -15,11 +15,11 @@ from tabletop.layouts import dtype_of, layout_of, migrated
 from tests.helpers import ROOT, python, read, restore, training
 from tests.stored import pins
 from tests.test_packaging import PACKAGES
-from train.recipes.config import TrainConfig
+from train.plugins.settings import PpoSettings
 from train.runs.folder import resumed_config
 
 GROWTH = [
-    ("train/recipes/config.py", "    gamma: Fraction", "    new_setting: Fraction = 0.5\n"),
+    ("train/plugins/settings.py", "    gamma: Fraction", "    new_setting: Fraction = 0.5\n"),
     ("compost_env/options.py", "    max_turns: ", "    new_option: Flag = False\n"),
     ("farming_env/options.py", "    max_turns: ", "    new_option: int = 3\n"),
     ("compost_env/components.py", "    supply: ", "    new_component: int = 1\n"),
@@ -32,7 +32,7 @@ def opened():
     """What this Huerta makes of the stored files in the current folder."""
     found = {}
     for run in ("league", "league-today", "run"):
-        restored = training(resumed_config(TrainConfig, {"out": run, "total_timesteps": 1000}, []))
+        restored = training(resumed_config(PpoSettings, {"out": run, "total_timesteps": 1000}, []))
         restore(Path(run, "checkpoint.safetensors"), restored)
         ppo = restored.learner
         if run == "run":  # plain Python is slow, and this run is small enough to go on with
@@ -55,7 +55,7 @@ def test_runs_arenas_and_pickles_open_after_a_setting_an_option_and_fields_are_a
     shutil.copytree(ROOT / "tests/stored/1", tmp_path, dirs_exist_ok=True)
     shutil.copytree("league", "league-today")
     huerta.prints("train", "--out", "league-today", "--resume")
-    assert read_tensors(Path("league-today/checkpoint.safetensors"))[1]["format_version"] == 3
+    assert read_tensors(Path("league-today/checkpoint.safetensors"))[1]["format_version"] == 4
     game = pickle.loads(Path("pickled.pkl").read_bytes())["compost game"]
     Path("today.pkl").write_bytes(pickle.dumps(game))
     chunks = {file: file.read_bytes() for file in Path("arena/chunks").iterdir()}

@@ -63,7 +63,7 @@ PARAMETERS = {
     "tabletop.worlds:Worlds.step": "self moves rows",
     "tabletop.worlds:Worlds.views": "self rows",
     "tabletop.worlds:Worlds.observe": "self seats fields",
-    "tabletop.worlds:Worlds.afterstates": "self offers",
+    "tabletop.worlds:Worlds.afterstates": "self offers larger",
     "tabletop.worlds:Afterstates.resolve": "self rows",
     "agents:register_game": "game bots total_timesteps behaviour_statistics",
     "train:learn": "env config resume ray reuse_anyway settings",
@@ -71,12 +71,6 @@ PARAMETERS = {
     "train:Learner.make_network": "config",
     "train:Learner.make_bot": "config network",
     "agents:ScoringBot.scores": "self observations",
-    "train.config:TrainConfig.parse": "data",
-    "train.config:default_threads": "",
-    "train.hooks:Rollout": "length games memories",
-    "train.opponents.mix:Mix": "config",
-    "train.ppo:PPO": "config games network hooks device",
-    "train.soap:Soap": "parameters lr",
     "huerta.commands.train:main": "algorithm",
     "agents.arena:record": "out game",
     "train.export:Extractor": "observation_space game kind width",
@@ -85,10 +79,10 @@ PARAMETERS = {
 PLAYING = "env players seed option config"
 FLAGS = {
     "train": f"{PLAYING} opponents mix total-timesteps out eval-games seeds sweep threads device "
-    "checkpoint-seconds network width lookahead shaping teacher warm-start num-envs n-steps "
+    "checkpoint-seconds network width teacher warm-start num-envs n-steps "
     "batch-size n-epochs learning-rate gamma gae-lambda clip-range ent-coef vf-coef max-grad-norm "
-    "resume ray recipe reward loss init whole-offers offers-from central-critic shuffle optimizer "
-    "card-sets answers init-critic algorithm reuse-anyway",
+    "resume ray reward loss init whole-offers optimizer critic "
+    "card-sets init-critic algorithm reuse-anyway",
     "export": "out",
     "eval": f"{PLAYING} against games json luck-adjusted",
     "arena": f"{PLAYING} games workers move-time out json ray reuse-anyway "

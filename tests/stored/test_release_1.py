@@ -10,7 +10,6 @@ import shutil
 
 import numpy as np
 import pytest
-import safetensors.numpy
 from sb3_contrib import MaskablePPO
 
 import agents
@@ -58,16 +57,6 @@ def test_exported_model_loads_and_plays_as_its_run():
         assert action == bot.act(game.view())
 
 
-def test_league_run_resumes_to_the_weights_that_its_release_reached(huerta):
+def test_league_run_resumes_under_the_one_ppo(huerta):
     shutil.copytree(STORED / "league", "run")
-    printed = huerta.prints("train", "--out", "run", "--resume", "--total-timesteps", 512)
-    assert f"Resuming from step {pins.LEAGUE_STEPS}" in printed
-    before, after = (
-        safetensors.numpy.load_file(f"{run}/checkpoint.safetensors")
-        for run in (STORED / "league", "run")
-    )
-    moved = 0
-    for name, expected in safetensors.numpy.load_file(STORED / "resumed.safetensors").items():
-        np.testing.assert_allclose(after[f"network/{name}"], expected, atol=1e-6)
-        moved = max(moved, np.abs(expected - before[f"network/{name}"]).max())
-    assert moved > 3e-5
+    pins.assert_taken_over(huerta, "run", pins.LEAGUE_STEPS, pins.RESUMED_STEPS)

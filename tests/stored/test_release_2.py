@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -9,17 +10,15 @@ from pathlib import Path
 import minari
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 import agents
 from agents.registry import ruleset_for
 from huerta.table.web.lobby import Lobby
-from tests.helpers import ROOT, python, read
+from tests.helpers import ROOT, read
 from tests.stored import pins, pins_2
 
 STORED = ROOT / "tests/stored/2"
 PLAY = json.loads((STORED / "play.json").read_text())
-LONGER = "--resume", "--total-timesteps", pins_2.RESUMED_STEPS
 
 
 @pytest.fixture
@@ -30,18 +29,15 @@ def stored(huerta, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("table", PLAY["traces"])
 def test_bots_and_populations_play_as_they_did(table):
-    assert {bot: pins.trace(table, bot) for bot in PLAY["traces"][table]} == PLAY["traces"][table]
-
-
-@pytest.mark.parametrize("table", PLAY["critic_inputs"])
-def test_experts_critic_reads_and_judges_as_it_did(table):
-    assert pins_2.critic_inputs(table) == pytest.approx(PLAY["critic_inputs"][table], abs=2e-3)
+    staying = {bot: trace for bot, trace in PLAY["traces"][table].items() if bot != "expert_v0"}
+    assert {bot: pins.trace(table, bot) for bot in staying} == staying
 
 
 @pytest.mark.filterwarnings("ignore:a solo player")
 @pytest.mark.parametrize("table", PLAY["evaluations"])
-def test_evaluation_and_its_luck_are_as_they_were(table):
-    assert pins_2.evaluation(table) == pytest.approx(PLAY["evaluations"][table], 1e-3, 1e-4)
+def test_evaluation_is_as_it_was(table):
+    then = {key: x for key, x in PLAY["evaluations"][table].items() if "luck" not in key}
+    assert pins_2.evaluation(table) == pytest.approx(then)
 
 
 @pytest.mark.parametrize("name", PLAY["suites"])
@@ -55,28 +51,19 @@ def test_generated_cards_are_as_they_were():
     assert json.loads(json.dumps(today)) == PLAY["card_sets"]
 
 
-def test_pickled_bots_go_on_as_they_did():
-    bots = pickle.loads((STORED / "pickled.pkl").read_bytes())
-    assert {label: pins.future(label, bot) for label, bot in bots.items()} == PLAY["futures"]
-
-
-def assert_resumed_as_in_its_release(run):
-    before, after = (load_file(f"{root}/{run}/checkpoint.safetensors") for root in (STORED, "."))
-    expected = load_file(f"{run}.safetensors")
-    for name in expected:
-        np.testing.assert_allclose(after[name], expected[name], atol=1e-4)
-    assert max(np.abs(expected[name] - before[name]).max() for name in expected) > 1e-3
+def test_pickled_bots_go_on_as_they_did_and_the_expert_as_its_network():
+    with pytest.warns(UserWarning, match="expert_v0, which is gone; ppo_v1 plays"):
+        bots = pickle.loads((STORED / "pickled.pkl").read_bytes())
+    for label, bot in bots.items():
+        then = PLAY["futures"][label]
+        if label.endswith("expert_v0"):
+            then = pins.future(label, agents.load("ppo_v1", label.split()[0]))
+        assert pins.future(label, bot) == then
 
 
 @pytest.mark.parametrize("run", pins_2.RESUMED)
-def test_run_resumes_to_the_weights_that_its_release_reached(huerta, stored, run):
-    assert f"Resuming from step {pins_2.STEPS}" in huerta.prints("train", "--out", run, *LONGER)
-    assert_resumed_as_in_its_release(run)
-
-
-def test_users_copy_of_the_released_script_resumes_its_run_alike(stored):
-    python("my_ppo.py", "--out", "copied", *LONGER, cwd=".")
-    assert_resumed_as_in_its_release("copied")
+def test_run_resumes_under_the_one_ppo(huerta, stored, run):
+    pins.assert_taken_over(huerta, run, pins_2.STEPS, pins_2.RESUMED_STEPS)
 
 
 def test_sweep_is_reused_and_its_runs_are_methods(huerta, stored):
@@ -93,7 +80,7 @@ def test_folder_of_results_is_reused_whole(huerta, stored, command, flags):
     before = read(command, "summary.json")
     after = huerta.json(command, *flags.split())
     assert after["timing"]["games_reused"] == before["games"]
-    kept = {k: v for k, v in pins_2.figures(before).items() if "games_to_settle" not in k}
+    kept = {k: v for k, v in pins_2.figures(before).items() if not re.search("settle|luck", k)}
     assert {key: pins_2.figures(after)[key] for key in kept} == pytest.approx(kept)
 
 

@@ -46,11 +46,16 @@ def test_pickled_environments_and_bots_go_on_as_they_did():
     assert {label: pins.future(label, each) for label, each in things.items()} == PINNED["futures"]
 
 
+@pytest.mark.parametrize("run", ["guided", "scratch", "snapshots"])
+def test_unfinished_run_resumes_under_the_one_ppo(huerta, stored, run):
+    pins.assert_taken_over(huerta, run, pins_3.STEPS, pins_3.ALL_STEPS)
+
+
 @pytest.mark.parametrize("run", pins_3.RUNS)
-def test_unfinished_run_resumes_to_its_end(huerta, stored, run):
-    printed = huerta.prints("train", "--out", run, "--resume")
-    assert f"Resuming from step {pins_3.STEPS}" in printed
-    assert read(run)["steps"] == pins_3.ALL_STEPS and weights(run) != weights(STORED / run)
+def test_config_of_a_run_starts_a_new_one(huerta, stored, run):
+    huerta.prints("train", "--config", f"{run}/config.yaml", "--out", "new")
+    assert read("new")["steps"] == pins_3.ALL_STEPS
+    assert weights("new").keys() == weights(run).keys()
 
 
 def test_td_run_resumes_to_the_weights_that_its_release_reached(huerta, stored):

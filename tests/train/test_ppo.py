@@ -23,14 +23,15 @@ from tests.helpers import (
     read,
     weights,
 )
+from train.critic import annealed
 from train.opponents.mix import Mix
+from train.plugins.hooks import NO_STEP
+from train.plugins.settings import PpoSettings
 from train.ppo import PPO
-from train.recipes.config import TrainConfig
-from train.recipes.hooks import NO_STEP, annealed
 
 pytestmark = pytest.mark.usefixtures("recall")
-SMALL = {"recipe": "scratch", "width": 8, "num_envs": 6, "n_steps": 150}
-SMALL |= {"network": "mlp", "whole_offers": False, "offers_from": 0}
+SMALL = {"critic": "gae", "opponents": "self", "width": 8, "num_envs": 6, "n_steps": 150}
+SMALL |= {"network": "mlp", "whole_offers": False}
 
 
 class StockPolicy(nn.Module):
@@ -47,7 +48,8 @@ def test_advantages_loss_and_gradients_are_sb3_contribs_on_one_rollout():
     shared = {"n_steps": 40, "batch_size": 320, "n_epochs": 1, "gamma": 0.97, "gae_lambda": 0.8}
     shared |= {"clip_range": 0.1, "vf_coef": 0.7, "max_grad_norm": 1e6}
     settings = {"env": "farming", "opponents": "greedy", "num_envs": 8, "ent_coef": 0.03}
-    config = TrainConfig.parse(settings | shared)
+    settings |= {"critic": "gae"}
+    config = PpoSettings.parse(settings | shared)
     stock = MaskablePPO("MlpPolicy", agents.vec_env("farming", 8), 0.0, seed=0, **shared)
     ours = PPO(config, Mix(config), StockPolicy(stock.policy))
     rollout = ours.collect_rollout()
@@ -96,9 +98,8 @@ def test_each_decision_in_self_play_gets_its_own_seats_return_and_next_observati
         return step.rewards
 
     settings = {"env": name, "options": options, "gae_lambda": 1, "reward": reward}
-    ppo = build(TrainConfig.parse(SMALL | settings))
+    ppo = build(PpoSettings.parse(SMALL | settings))
     seeds = ppo.games.reset().game_seed
-    ppo.steps = 1  # so that the rollout goes on from this deal
     rollout = ppo.collect_rollout()
     returns = ppo.estimate_advantages(rollout) + rollout.values[:-1]
     for row, seed in enumerate(seeds.tolist()):
@@ -121,7 +122,7 @@ def test_each_decision_in_self_play_gets_its_own_seats_return_and_next_observati
 
 
 def test_decision_whose_sequel_lies_beyond_the_rollout_has_no_advantage():
-    ppo = build(TrainConfig.parse(SMALL | {"env": "recall", "players": 3, "n_steps": 4}))
+    ppo = build(PpoSettings.parse(SMALL | {"env": "recall", "players": 3, "n_steps": 4}))
     rollout = ppo.collect_rollout()
     advantages, values = ppo.estimate_advantages(rollout)[:, 0], rollout.values[:, 0]
     assert rollout.next_steps[:, 0].tolist() == [3, 4, NO_STEP, NO_STEP]
@@ -145,7 +146,7 @@ class Counter(nn.Module):
 @pytest.mark.parametrize("opponents", ["self", "greedy"])
 def test_memory_in_training_never_crosses_seats_or_games(settings, opponents):
     settings = settings | {"env": "farming", "network": Counter, "opponents": opponents}
-    ppo = build(TrainConfig.parse(SMALL | settings | {"n_steps": 50, "batch_size": 100}))
+    ppo = build(PpoSettings.parse(SMALL | settings | {"n_steps": 50, "batch_size": 100}))
     decisions, restarts = np.zeros((6, 5)), 0
     for _ in range(3):  # the memory also outlasts a rollout
         rollout = ppo.collect_rollout()
@@ -195,9 +196,9 @@ def test_only_a_network_with_a_memory_learns_to_recall_its_card(tmp_path, networ
 
 def test_self_play_learns_a_competitive_game_with_plain_ppo(huerta):
     huerta.prints(
-        *("train", "--env", "farming", "--players", 2, "--recipe", "scratch", "--out", "run"),
+        *("train", "--env", "farming", "--players", 2, "--critic", "gae", "--out", "run"),
         *("--total-timesteps", 60_000, "--num-envs", 256, "--n-steps", 16, "--batch-size", 256),
-        *("--network", "mlp", "--width", 32, "--eval-games", 2000, "--threads", 1),
+        *("--opponents", "self", "--width", 32, "--eval-games", 2000, "--threads", 1),
     )
     assert read("run")["evaluations"][0]["win_rate_ci"][0] > 0.6
     logged = {name for row in metrics("run") for name in row if name.startswith("train/")}
@@ -206,10 +207,10 @@ def test_self_play_learns_a_competitive_game_with_plain_ppo(huerta):
 
 def test_edited_copy_runs_its_own_advantages_and_no_other_script_resumes_it(huerta, tmp_path):
     code = (ROOT / "train/ppo.py").read_text()
-    edited = code.replace("take_along_axis(after - before", "take_along_axis(before - after")
+    edited = code.replace("totals - rollout.expected", "rollout.expected - totals")
     for name, text in (("same", code), ("mine", edited)):
         (tmp_path / f"{name}.py").write_text(text)
-    flags = "train", "--env", "farming", "--recipe", "scratch", *TINY
+    flags = "train", "--env", "farming", *TINY
     for name in ("same", "mine"):
         huerta.prints(*flags, "--algorithm", f"{name}.py:PPO", "--out", name)
     huerta.prints(*flags, "--out", "stock")

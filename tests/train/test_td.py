@@ -9,7 +9,8 @@ import torch
 import agents
 import train
 from agents.bots.shipped import FOLDER
-from agents.nn.td.lookahead import Valued
+from agents.nn.lookahead import Valued
+from agents.registry import ruleset_for
 from compost_env import actions
 from tests.helpers import (
     GAMES,
@@ -20,7 +21,8 @@ from tests.helpers import (
     metrics,
     weights,
 )
-from train.td import TD, Played, Settings
+from train.critic import Played, outcomes, td_targets
+from train.td import TD, Settings
 
 TRAIN = (
     "train",
@@ -80,19 +82,17 @@ def test_targets_are_lambda_returns_along_one_chain_of_afterstates():
             np.array([fitted]),
             None,
         )
-        return Played(
-            np.array([seat]), reached, np.arange(len(returns)), np.reshape(returns, (-1, 2))
-        )
+        ending = np.arange(len(returns)), np.reshape(returns, (-1, 2))
+        return Played(np.arange(1), np.array([seat]), reached, *ending)
 
-    td = learner(players=2, td_lambda=0.5)
     trail = [step(0, [0.6, 0.4]), step(1, [0.9, 0.1], False), step(1, [0.7, 0.3], True, [[-1, 1]])]
-    samples = td.td_targets(td.games.ruleset, trail)
+    samples = td_targets(ruleset_for("compost", {"num_players": 2}), trail, 0.5)
     assert samples.observations[:, 0] == pytest.approx([0.7, 0.6])
     assert samples.chances == pytest.approx(np.array([[1, 0], [0.15, 0.85]]))
 
 
 def test_bots_that_outlive_the_learner_share_the_win_as_it_last_estimated():
-    shares = TD.outcomes(np.array([[0, np.nan, np.nan]]), np.array([[0.2, 0.6, 0.2]]))
+    shares = outcomes(np.array([[0, np.nan, np.nan]]), np.array([[0.2, 0.6, 0.2]]))
     assert shares == pytest.approx(np.array([[0, 0.75, 0.25]]))
 
 
@@ -187,10 +187,9 @@ def test_shipped_agent_trades_unless_it_is_barred():
     assert actions.SEND not in played("td:offers=false")
 
 
-@pytest.mark.filterwarnings("ignore:this run does not learn from scratch")
 def test_it_teaches_ppo_and_attacks(tmp_path):
     small = {"total_timesteps": 256, "num_envs": 32, "n_steps": 8, "eval_games": 3, "max_turns": 9}
-    taught = {"recipe": "scratch", "teacher": "td", "warm_start": 1, "offers_from": 0}
+    taught = {"network": "mlp", "teacher": "td", "warm_start": 1}
     assert train.learn("compost", out=tmp_path / "ppo", **taught, **small)["steps"] == 256
     found = train.attack("greedy", "farming", 1, 40, attackers="td", num_players=2)
     assert found["search"] == "td" and found["train_steps"] > 0
@@ -198,3 +197,17 @@ def test_it_teaches_ppo_and_attacks(tmp_path):
 
 def test_game_from_outside_trains_with_an_mlp(recall):
     assert learner("recall").learn_round()["value_loss"] > 0
+
+
+def test_threads_share_the_games_and_learn_from_all_of_them():
+    one, two = (learner(init="td", threads=threads, n_steps=60, noise=0) for threads in (1, 2))
+    [(_, whole)], halves = one.play()[0], two.play()[0]
+    for step, played in enumerate(whole):
+        for start, (_, half) in enumerate(halves):
+            assert half[step].reached.chances == pytest.approx(
+                played.reached.chances[start::2], abs=1e-5
+            )
+            assert (2 * half[step].ended + start).tolist() == [
+                row for row in played.ended if row % 2 == start
+            ]
+    assert sum(len(played.ended) for played in whole) > 3

@@ -4,10 +4,9 @@ from typing import Any
 
 import torch
 
-from tabletop.errors import InputError
 from tabletop.rng import derive_seed
 from train.opponents.mix import Mix
-from train.opponents.settings import LARGEST_DECK, MixSettings
+from train.opponents.settings import MixSettings
 
 STEPS_A_SET = 192
 """Each game takes about this many steps with one set. Those in play at a change are dealt anew."""
@@ -32,11 +31,8 @@ class CardSets:
 
     def _enter(self, number: int, period: int) -> None:
         part, self._periods[number] = self._games.parts[number], period
-        chosen = derive_seed(self._config.seed, "cards", number, period) % self._counts[number]
-        try:
-            ruleset = part.ruleset.generated(chosen, self._config.card_generator)
-        except InputError:  # the shortest deck has too few menus for five players
-            ruleset = part.ruleset.generated(LARGEST_DECK, self._config.card_generator)
+        draw = derive_seed(self._config.seed, "cards", number, period)
+        ruleset = self._config.with_drawn_cards(part.ruleset, self._counts[number], draw)
         part.ruleset = part.seated.ruleset = part.pool.ruleset = ruleset
 
     def state_dict(self) -> dict[str, Any]:

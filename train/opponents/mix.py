@@ -48,11 +48,9 @@ class Mix:
         for number, (kind, ruleset) in enumerate(zip(kinds, rulesets, strict=True)):
             start, stop = edges[number : number + 2].tolist()
             seed, others = derive_seed(config.seed, "training", number), kind.opponents or opponents
-            self.parts.append(
-                SeatedBatch(
-                    ruleset, stop - start, others, seed, False, config.whole_offers, config.fields()
-                )
-            )
+            offers = self.spec.macros_in_use or False
+            part = SeatedBatch(ruleset, stop - start, others, seed, False, offers, config.fields())
+            self.parts.append(part)
             self.spans.append(slice(start, stop))
 
     def __iter__(self) -> Iterator[tuple[SeatedBatch, slice]]:

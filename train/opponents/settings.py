@@ -86,6 +86,13 @@ class MixSettings(Settings):
         parts = self.mix or [Part()]
         return [self.card_sets if part.card_sets is None else part.card_sets for part in parts]
 
+    def with_drawn_cards(self, ruleset: Ruleset, count: int, draw: int) -> Ruleset:
+        """Return the rules with one of the first `count` card sets, or as they are if that is 0."""
+        try:
+            return ruleset.generated(draw % count, self.card_generator) if count else ruleset
+        except InputError:  # the shortest deck has too few menus for five players
+            return ruleset.generated(LARGEST_DECK, self.card_generator)
+
     def rulesets(self) -> list[Ruleset]:
         """Return the rules that the run learns under. It is measured under its own, `ruleset()`."""
         own, rulesets = self.ruleset(), []

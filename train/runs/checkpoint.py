@@ -3,12 +3,10 @@
 import copy
 import hashlib
 import json
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from agents.bots.base import BuiltIn
@@ -18,7 +16,8 @@ from agents.user_code.running import fault
 from tabletop.errors import InputError
 from tabletop.formats import heading, without_heading
 from tabletop.layouts import dtype_of, layout_of, migrated
-from tabletop.ruleset import Data, Ruleset
+from tabletop.ruleset import Data
+from train import migrations
 from train.runs import state, versions
 from train.runs.settings import Settings
 from train.runs.training import Training
@@ -49,7 +48,7 @@ class Checkpoint(NamedTuple):
             "settings": training.config.written(),
             "layout": layout,
             "state_layout": layout_of(ruleset.state_dtype),
-            "generators": [generator.state for generator in _generators(training)],
+            "generators": [each.state for group in _generators(training) for each in group],
             "notes": copy.deepcopy(notes),
         }
         return cls(tensors, about)
@@ -62,10 +61,13 @@ class Checkpoint(NamedTuple):
         if about.pop("sha256", None) != _digest(tensors, about):
             raise InputError(f"{path} is damaged: its checksum does not match")
         if about["format_version"] == 1:
-            tensors, about = _from_format_1(tensors, about, ruleset)
-        return cls(
-            *_from_format_2(tensors, about) if about["format_version"] < 3 else (tensors, about)
-        )
+            tensors, about = migrations.checkpoint_from_format_1(tensors, about, ruleset)
+        if about["format_version"] < 3:
+            saved, tensors = migrations.checkpoint_from_format_2(tensors, about), {}
+            about["layout"] = state.split(saved, tensors)
+        if about["format_version"] < 4:
+            about["settings"] = config.from_format_1(about["settings"])
+        return cls(tensors, about)
 
     def write(self, path: Path) -> None:
         write_tensors(path, self.tensors, self.about | {"sha256": _digest(*self)})
@@ -98,46 +100,12 @@ class Checkpoint(NamedTuple):
             part.restore(arrays)
             for name, bot in _remembering_bots(part).items():
                 bot.memories = arrays[name]
-        for generator, kept in zip(_generators(training), about["generators"], strict=True):
-            generator.state = kept
+        # The learner's come first. One of an earlier release may have had more of them.
+        (own, of_games), kept = _generators(training), about["generators"]
+        kept = kept[: len(own)] + kept[-len(of_games) :]
+        for generator, its_state in zip(own + of_games, kept, strict=True):
+            generator.state = its_state
         return about["notes"]
-
-
-_FORMAT_1_NAMES = {
-    r"^critic/": "afterstates/critic.",
-    r"^critic_adam\.": "afterstates_adam.",
-    r"^snapshot_(\d+)/": r"league/\1.",
-}
-
-
-def _from_format_1(tensors: dict[str, Tensor], about: Data, ruleset: Ruleset) -> tuple[Data, Data]:
-    """Format 1 had other names, no state layout, and the game's options among its settings."""
-    for old, new in _FORMAT_1_NAMES.items():
-        tensors = {re.sub(old, new, name): tensor for name, tensor in tensors.items()}
-    if about["league"]:
-        records, taken = about["league"]
-        tensors["league/records"] = torch.tensor(records, dtype=torch.float64)
-        tensors["league/taken"] = torch.tensor(taken)
-    settings = about["notes"].pop("settings")
-    options = {key: settings.pop(key) for key in ruleset.written_options() if key in settings}
-    return tensors, about | {
-        "settings": settings | {"options": options},
-        "plugins": {},
-        "state_layout": layout_of(ruleset.format_1_dtype),
-    }
-
-
-def _from_format_2(flat: dict[str, Tensor], about: Data) -> tuple[Data, Data]:
-    """Format 2 knew only PPO, and named each tensor GROUP/KEY."""
-    saved: Data = {"learner": {}}
-    for name, tensor in flat.items():
-        group, _, key = name.partition("/")
-        is_harness = re.fullmatch(r"network|league|card_sets|games_\d+", group)
-        (saved if is_harness else saved["learner"]).setdefault(group, {})[key] = tensor
-    digests = about["plugins"] | about["notes"].pop("bot_files", {})
-    about["notes"]["inputs"] = {name: [digest] for name, digest in digests.items() if digest}
-    tensors: dict[str, Tensor] = {}
-    return tensors, about | {"layout": state.split(saved, tensors)}
 
 
 def _opponents(training: Training) -> Data:
@@ -145,11 +113,16 @@ def _opponents(training: Training) -> Data:
     return {name: each for name, each in both.items() if each}
 
 
-def _generators(training: Training) -> list[Any]:
-    rngs = [*training.learner.generators()]
+def _generators(training: Training) -> tuple[list[Any], list[Any]]:
+    """Return the learner's bit generators, and those of the games and their bots."""
+    of_games = []
     for part in training.games.parts:
-        rngs += [part.seated.rng, *(bot.rng for bot in part.seated.bots)]
-    return [rng.bit_generator for rng in rngs if hasattr(rng, "bit_generator")]
+        of_games += [part.seated.rng, *(bot.rng for bot in part.seated.bots)]
+    own, others = (
+        [rng.bit_generator for rng in group if hasattr(rng, "bit_generator")]
+        for group in (training.learner.generators(), of_games)
+    )
+    return own, others
 
 
 def _remembering_bots(part: SeatedBatch) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from agents import vec_env
 from agents.nn.network import Network, Shape, make_encoder
 from agents.nn.spec import Bargaining, Spec
-from agents.nn.td.files import KIND
+from agents.nn.value_files import ACTOR, TD
 from agents.nn.weights import CUSTOM, LEARNERS, load_network, read_tensors, read_weights
 from agents.registry import entry_for
 from tabletop.errors import InputError
@@ -54,8 +54,9 @@ def policy_arguments(game: str, shape: Shape) -> dict[str, Any]:
 
 def _own_network(weights: Path) -> tuple[nn.Module, Spec]:
     spec = entry_for(read_tensors(weights)[1].get("game")).spec
-    if (kind := read_weights(weights, spec)[1].get("kind")) == KIND:
-        raise InputError(f"{weights} holds an agent of td, which cannot play without the simulator")
+    if (kind := read_weights(weights, spec)[1].get("kind")) in (ACTOR, TD):
+        problem = f"{weights} holds an agent that cannot play without the simulator"
+        raise InputError(f"{problem}; to export one, train with --network mlp")
     if kind in (CUSTOM, LEARNERS):
         raise InputError(f"{weights} holds a user's network, and only Huerta's can be exported")
     return load_network(weights, spec)

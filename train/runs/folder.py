@@ -12,14 +12,15 @@ import yaml
 
 from agents.names import CHECKPOINT_FILE, CRITIC_FILE, RUNS, SNAPSHOTS, WEIGHTS_FILE
 from agents.user_code.importing import Plugin
-from tabletop.errors import InputError, shown
+from tabletop.errors import InputError, printable, shown
 from tabletop.files import naming, write_atomically, write_json
 from tabletop.folders import Taken, holding, is_unused
 from tabletop.formats import VERSIONS, heading
 from tabletop.ruleset import Data
+from train import migrations
 from train.runs import versions
 from train.runs.setting_types import by_name
-from train.runs.settings import Settings
+from train.runs.settings import FREE_ON_RESUME, Settings
 
 
 class RunFolder:
@@ -55,6 +56,8 @@ class RunFolder:
                         folder = cls(RUNS / name)
                         stack.enter_context(holding(folder.path, folder._check_unused))
                         break
+            if resume and (news := migrations.keep_recipe_run(folder.path, config.total_timesteps)):
+                print(printable(news), flush=True)
             if not resume or config.written() != _stored(folder, type(config)).written():
                 folder._write_config(config)
             yield folder
@@ -110,12 +113,19 @@ def _stored(folder: RunFolder, kind: type[Settings]) -> Settings:
     return kind.layered(_older_bots(folder, kind), [folder.config])
 
 
+def with_stored_defaults(run: Settings) -> Settings:
+    """A run of a sweep keeps the defaults that it began with, though a release has changed them."""
+    stored = _stored(RunFolder.of(run), type(run))
+    keys = run.defaulted - FREE_ON_RESUME - {"out", "opponents", "algorithm", *stored.plugins()}
+    return run.model_copy(update={key: getattr(stored, key) for key in keys})
+
+
 def _older_bots(folder: RunFolder, kind: type[Settings]) -> Data:
     """Return the stored settings that name a bot of which there is now a newer version."""
     config = kind.layered({}, [folder.config])
     settings = by_name(config.explicit())
     meant = versions.from_stored(settings, config.env)
-    return {key: value for key, value in meant.items() if value != settings[key]}
+    return {key: value for key, value in meant.items() if value != settings.get(key, value)}
 
 
 def resumed_config(

@@ -3,14 +3,18 @@
 import contextlib
 import ctypes
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import torch
 
 from tabletop.errors import InputError, unknown
+from tabletop.threads import in_spans
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _MEGABYTE = 2**20
+
+Result = TypeVar("Result")
 
 
 def device_for(name: str) -> torch.device:
@@ -41,3 +45,17 @@ def tuned_process(threads: int) -> Iterator[None]:
     finally:
         torch.set_num_threads(before)
         torch.set_flush_denormal(False)
+
+
+def side_by_side(jobs: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
+    """Share jobs among plain threads. Those sleep while they wait, where torch's own would spin,
+    so a busy machine costs them little."""
+    results: list[Any] = [None] * len(jobs)
+
+    def work(span: slice) -> None:
+        if span.start:  # each thread has its own setting, and the caller's is in `tuned_process`
+            torch.set_flush_denormal(True)
+        results[span] = [job() for job in jobs[span]]
+
+    in_spans(work, len(jobs), threads)
+    return results

@@ -25,6 +25,7 @@ def write_report(folder: RunFolder, results: Data) -> None:
     final = evaluation_table(results["evaluations"])
     parts = [
         f"# {escaped(os.fspath(folder.path.absolute().name))}",
+        f"{escaped(results['method'])}.",
         f"{results['steps']:,} steps in {results['seconds']:,.0f} seconds. The agent is that of "
         f"step {results['agent_steps']:,}. `config.yaml` has the settings.",
         "## Results",

@@ -1,19 +1,21 @@
 """The settings of any run. An algorithm's own are the fields of a subclass."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
+import loky
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from agents.envs.core import SELF
 from agents.registry import MAX_TIMESTEPS, entry_for
 from agents.settings import Text
 from agents.user_code.importing import Plugin
-from tabletop.errors import InputError
+from tabletop.errors import InputError, warn
+from tabletop.files import Document
 from tabletop.ruleset import Data
-from tabletop.schema import real, whole, with_field_keys
+from tabletop.schema import as_whole, real, whole, with_field_keys
+from train import migrations
 from train.opponents.settings import MixSettings
 from train.runs import versions
 from train.runs.setting_types import Sweep, by_name, own_or_users
@@ -24,10 +26,14 @@ NOT_SWEPT = "env", "algorithm", "out", "seeds", "sweep"
 FREE_ON_RESUME = {"total_timesteps", "eval_games", "threads", "device", "checkpoint_seconds"}
 
 
-def default_threads() -> int:
-    """A small network gains nothing from more than a few."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, 4)
+def cores_to_use(most: int) -> int:
+    """Return `most`, or fewer if the machine, its container or `OMP_NUM_THREADS` allows fewer."""
+    return min(most, loky.cpu_count(), _threads_asked_for() or most)
+
+
+def _threads_asked_for() -> int | None:
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(asked) if asked.isdecimal() else None
 
 
 class Settings(MixSettings):
@@ -61,8 +67,7 @@ class Settings(MixSettings):
         0, description="keep the agent so many times, evenly over the run, as the bots RUN@1, ..."
     )
     threads: Annotated[int, whole(1, 1024)] = Field(
-        default_factory=default_threads,
-        description="CPU threads for the network; give 1 on a busy machine [up to 4]",
+        1, description="CPU threads [as many as help, within OMP_NUM_THREADS and the cores]"
     )
     device: str = Field("cpu", description="where the network runs: cpu, cuda, cuda:N, mps or auto")
     checkpoint_seconds: Annotated[float, real(0, 1e6)] = Field(
@@ -91,8 +96,40 @@ class Settings(MixSettings):
         entry, team = entry_for(self.env), self.ruleset().cooperative
         opponents = "heuristic" if "heuristic" in entry.yardsticks and not team else SELF
         defaults = {"opponents": opponents, "total_timesteps": entry.total_timesteps}
+        # Torch's threads spin while they wait, which is ruinous on a busy machine.
+        defaults["threads"] = cores_to_use(_threads_asked_for() or 1)
         # No team can win with the short decks of later generators.
         return defaults | ({"card_generator": "generated_v0"} if team else {})
+
+    @property
+    def defaulted(self) -> frozenset[str]:
+        return self._defaulted
+
+    @property
+    def torch_threads(self) -> int:
+        """An algorithm that shares its work among threads of its own leaves torch fewer."""
+        return self.threads
+
+    def method_in_words(self) -> str:
+        """Say what the run uses, for its banner and its report."""
+        return str(getattr(self.algorithm, "object_name", self.algorithm))
+
+    @classmethod
+    def from_format_1(cls, settings: Data) -> Data:
+        """Return what a config file, or a checkpoint, of an earlier release means today."""
+        return settings
+
+    @classmethod
+    def settings_in(cls, document: Document) -> Data:
+        settings = super().settings_in(document)
+        version = as_whole(with_field_keys(document.data).get("format_version"))
+        has_old_keys = settings.keys() & set(migrations.RECIPE_KEYS) - cls.model_fields.keys()
+        if version != 1 and not (version is None and has_old_keys):
+            return settings
+        today = cls.from_format_1(settings)
+        if dropped := [key for key in settings if key not in today and settings[key]]:
+            warn(f"{document.name}: PPO has no recipes now, and does without {', '.join(dropped)}")
+        return today
 
     def deciding_settings(self) -> set[str]:
         """Name the settings on which the defaults of others depend."""

@@ -27,7 +27,7 @@ def train(
     config: Settings, resume: bool, algorithm: type[Learner], anyway: bool, label: str | None = None
 ) -> Data | None:
     """Return the results, which call the agent `label`, or None if the run was stopped."""
-    with tuned_process(config.threads):
+    with tuned_process(config.torch_threads):
         stored = RunFolder.of(config)
         resuming = resume and stored.checkpoint.exists()
         training = Training(config, algorithm, resuming)  # mistakes show before any folder is made
@@ -40,13 +40,15 @@ def train(
             verb = f"Resuming from step {learner.steps:,}" if learner.steps else "Training"
             opponents = ", ".join(dict.fromkeys(config.opponents_by_part()))
             where = f"at {training.games.ruleset.title} against {opponents}, in {folder.path}"
-            print(printable(f"{verb} {where}"), flush=True)
+            print(printable(f"{verb} {where}"))
+            print(printable(config.method_in_words()), flush=True)
             monitor.run()
             if monitor.interrupted:
                 print(printable(f"Stopped after {learner.steps:,} steps. Saved {folder.weights}"))
                 print(printable(f"To go on, add: --out {folder.path} --resume"))
                 return None
-            results = monitor.results() | _measure(folder, config, label or str(folder.path))
+            results = {"method": config.method_in_words()} | monitor.results()
+            results |= _measure(folder, config, label or str(folder.path))
             report.write_report(folder, results)
             folder.write_results(results)
     evaluation_table(results["evaluations"]).show()

@@ -12,7 +12,7 @@ from tabletop.errors import printable, warn
 from tabletop.files import read_json, reading_json, write_atomically
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data
-from train.runs.folder import RunFolder
+from train.runs.folder import RunFolder, with_stored_defaults
 from train.runs.inputs import check_unchanged, history_in, inputs_of
 from train.runs.learner import Learner
 from train.runs.remote import train_on
@@ -81,7 +81,8 @@ def _runs(
     for offset in range(whole.seeds):
         seed = (settings.seed + offset) % (MAX_SEED + 1)
         name = f"setting-{number}-seed-{seed}" if whole.sweep else f"seed-{seed}"
-        yield settings.model_copy(update={"seed": seed, "out": str(folder.path / name)})
+        run = settings.model_copy(update={"seed": seed, "out": str(folder.path / name)})
+        yield with_stored_defaults(run) if RunFolder.of(run).is_begun else run
 
 
 def _check_alike(

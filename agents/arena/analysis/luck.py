@@ -6,13 +6,14 @@ never sees the order of the deck or the dice to come.
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from agents.arena.play.replay import replayed
 from agents.arena.play.workers import LuckMeter
 from agents.bots.shipped import weights_file
-from agents.nn.values import VERSION, Appraisal
+from agents.nn.appraisal import VERSION, Appraisal
 from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.jit import Array
@@ -21,12 +22,16 @@ from tabletop.pool import Pool
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
 from tabletop.view import Views
+from tabletop.worlds import Worlds
+
+if TYPE_CHECKING:
+    from agents.nn.values import Critic
 
 AT_ONCE = 512
-"""So many games are replayed together, and so many states go through the network together."""
+"""So many games are replayed together."""
 
-Network = Callable[[Array, Array], Array]
-"""It maps features by seat and by item to each seat's expected reward."""
+Network = Callable[[Ruleset, Array], Array]
+"""It maps whole states at chance to each seat's expected reward."""
 
 
 def appraisal_for(ruleset: Ruleset) -> Appraisal:
@@ -35,20 +40,42 @@ def appraisal_for(ruleset: Ruleset) -> Appraisal:
     return appraisal
 
 
-def shipped_network(ruleset: Ruleset) -> Network:
-    from agents.nn.weights import shipped_critic  # torch takes seconds to import
+class FaceUp(Worlds):
+    """Positions as seat 0 would see them with every secret face up."""
 
-    file = weights_file(ruleset, VERSION)
-    return shipped_critic(file, appraisal_for(ruleset), ruleset.version, ruleset.cooperative).of
+    def __init__(self, ruleset: Ruleset, states: Array, fields: tuple[str, ...]) -> None:
+        super().__init__(Pool(ruleset, states), fields, 1)
+
+    def observe(self, seats: Any = None, fields: Any = None) -> Array:
+        seen = super().observe(0)
+        if self.ruleset.has_secrets:
+            whole, overviews = self.ruleset.state_fields, self._pool.overviews()
+            for name in self.observation_fields.keys() & whole.keys():
+                seen[:, self.observation_fields[name]] = overviews[:, whole[name]]
+        return seen
+
+
+def rewards_by(critic: "Critic", ruleset: Ruleset, states: Array) -> Array:
+    from agents.nn.lookahead import reward_of, valued  # torch takes seconds to import
+
+    positions = FaceUp(ruleset, states, critic.values.fields_for(ruleset))
+    shares = valued(critic, positions, np.zeros(len(states), np.int64)).chances
+    return reward_of(shares.sum(1, keepdims=True) if ruleset.cooperative else shares, ruleset)
+
+
+def shipped_network(ruleset: Ruleset, states: Array) -> Array:
+    from agents.nn.value_files import shipped_critic  # torch takes seconds to import
+
+    file, network = weights_file(ruleset, VERSION), entry_for(ruleset.name).spec.value_network
+    return rewards_by(shipped_critic(file, type(ruleset), network), ruleset, states)
 
 
 class Values:
-    """This values any state: `heuristic` plays on to the next die or draw, and a network judges."""
+    """Values any state: `heuristic` plays on to the next die or draw, and a network judges."""
 
     def __init__(self, ruleset: Ruleset, network: Network | None = None) -> None:
         self.ruleset, self._appraisal = ruleset, appraisal_for(ruleset)
-        self._network = network or shipped_network(ruleset)
-        self._scratches = self._appraisal.scratch_for(ruleset)
+        self._network = network or shipped_network
         self._bot = self._appraisal.heuristic(ruleset.name)
         self._bot.reseed(0)
 
@@ -58,9 +85,6 @@ class Values:
             seats = states["seat"][rows]
             views = Views(self.ruleset, states.take(rows), seats, seats, None)
             pool.advance(rows, self._bot.act_batch(views))
-
-    def features(self, states: Array, rows: Array) -> tuple[Array, Array]:
-        return self._appraisal.features(self.ruleset, states.take(rows), self._scratches)
 
     def known(self, states: Array, rows: Array) -> Array:
         """Return copies of states without what chance has in store."""
@@ -72,10 +96,8 @@ class Values:
         self.play_to_chance(pool, pool.all_rows)
         values, waiting = np.zeros((len(copies), seats.stop)), copies["chance"] != 0
         valued = waiting & self._appraisal.is_valued(copies)
-        rows = np.flatnonzero(valued)
-        for start in range(0, len(rows), AT_ONCE):
-            some = rows[start : start + AT_ONCE]
-            values[some] = self._network(*self.features(copies, some))
+        if len(rows := np.flatnonzero(valued)):
+            values[rows] = self._network(self.ruleset, copies.take(rows))
         if len(rows := np.flatnonzero(waiting & ~valued)):
             values[rows] = self.by_outcome(copies.take(rows))[0]
         paid = copies["status"][:, seats] != Status.PLAYING.value

@@ -27,7 +27,7 @@ def values(views: Views | View) -> Array:
     One view gives (players,). Each seat of a team has the team's reward, scaled to 0 to 1.
     An offer counts once it is accepted.
     """
-    from agents.nn.td.lookahead import by_place, valued  # torch takes seconds to import
+    from agents.nn.lookahead import by_place, valued  # torch takes seconds to import
 
     if isinstance(views, View):
         return values(views.stacked())[0]
@@ -85,7 +85,7 @@ def q_values(views: Views) -> Array:
 def offer_gains(views: Views) -> tuple[Array, Array, Array]:
     """List every whole offer that could be sent: its row, its partner, and (M, 2) what its maker
     and its partner would gain, as far as the maker can tell."""
-    from agents.nn.td.lookahead import valued  # torch takes seconds to import
+    from agents.nn.lookahead import valued  # torch takes seconds to import
 
     ruleset, agent, macros = (
         views.ruleset,
@@ -105,7 +105,8 @@ def offer_gains(views: Views) -> tuple[Array, Array, Array]:
 
 def _sent(drafts: Views) -> tuple[Array, Array]:
     """Return the maker's chance without each offer, and its expected chance if it sends it."""
-    from agents.nn.td.lookahead import answer_inputs, valued  # torch takes seconds to import
+    from agents.nn.lookahead import valued  # torch takes seconds to import
+    from agents.nn.td.offers import answer_inputs
 
     ruleset, makers, rows = drafts.ruleset, drafts.seats, np.arange(len(drafts))
     agent, macros = judge_for(ruleset).agent(ruleset), ruleset.macros

@@ -46,8 +46,10 @@ class Accepts(agents.Bot):
 """
 
 
-def nonsense(seats, items):
-    return np.sin(7 * seats.sum(axis=2) + items.sum(axis=(0, 3))) / 4
+def nonsense(ruleset, states):
+    public = "piles" if ruleset.name == "farming" else "hands"
+    held = states[public][:, : ruleset.num_players]
+    return np.sin(7 * held @ np.arange(1, 1 + held.shape[2]) + states["turn"][:, None]) / 4
 
 
 def exact_win_rate(bot, other):
@@ -60,7 +62,7 @@ def exact_win_rate(bot, other):
 @pytest.mark.parametrize("network", [None, nonsense], ids=["shipped", "nonsense"])
 def test_adjusted_mean_agrees_with_the_exact_odds_whatever_the_values(monkeypatch, network):
     if network:
-        monkeypatch.setattr(luck, "shipped_network", lambda ruleset: network)
+        monkeypatch.setattr(luck, "shipped_network", network)
     result = agents.arena.evaluate(
         "greedy", "farming", "random", 3000, luck_adjusted=True, num_players=2
     )

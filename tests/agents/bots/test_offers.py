@@ -126,7 +126,7 @@ def test_table_and_adviser_take_a_list():
 
 def test_trader_teaches_and_opposes(huerta):
     trader = "tests.agents.bots.test_offers:Trader"
-    flags = "--teacher", trader, "--opponents", trader, "--warm-start", 1, "--lookahead", 0
+    flags = "--teacher", trader, "--opponents", trader, "--warm-start", 1, "--critic", "gae"
     huerta.prints("train", "--env", "compost", "--out", "run", *TINY, *flags)
     assert read("run")["steps"] == 512
 

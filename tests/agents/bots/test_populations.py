@@ -180,7 +180,7 @@ def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, 
         lambda rules, number, *name: met.append(number) or generated(rules, number, *name),
     )
     arguments = "train", "--env", "compost", *TINY, "--total-timesteps", 1280, "--eval-games", 3
-    arguments += "--opponents", "population:train", "--card-sets", 50, "--answers", "learned"
+    arguments += "--opponents", "population:train", "--card-sets", 50
     huerta.prints(*arguments, "--out", "whole")
     assert len(set(met) - {LARGEST_DECK}) == 3 and max(met) < 50
     kill_at(1024)
@@ -195,9 +195,8 @@ def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, 
     [
         ("--env farming --card-sets 5", "--card-sets: farming has no generated cards"),
         ("--env compost --card-sets 1000001", "--card-sets"),
-        ("--env farming --answers learned", "a game with offers"),
-        ("--env compost --init-critic ppo_v0", "--init-critic: there are no weights"),
-        ("--env compost --recipe scratch --init-critic ppo", "needs lookahead"),
+        ("--env compost --init-critic ppo_v0", "holds no critic of afterstates"),
+        ("--env compost --critic gae --init-critic ppo", "needs --critic afterstates"),
     ],
 )
 def test_training_refuses_what_the_game_lacks(huerta, flags, message):

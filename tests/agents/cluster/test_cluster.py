@@ -104,6 +104,7 @@ def test_sweep_gives_the_weights_that_it_would_here(huerta, tmp_path, address):
         "--env",
         "farming",
         *TINY,
+        "--critic=gae",
         "--opponents",
         bot,
         "--sweep",

@@ -9,7 +9,7 @@ import pytest
 import agents
 import compost_env
 import train
-from agents.nn.td.lookahead import Lookahead
+from agents.nn.td.offers import TdLookahead
 from agents.nn.td.tastes import Tastes
 from compost_env import actions
 from tests.compost_env.test_haggling import DRY_FOR_WET, WET_FOR_TWO_DRY, after
@@ -21,7 +21,6 @@ RELEASED = (
     "greedy",
     "heuristic",
     "mcts:simulations=8",
-    "expert",
     "ppo_v0:sample=true",
     "ppo_v1",
 )
@@ -49,7 +48,7 @@ def test_released_bot_never_counters(name, haggling):
     assert counters(agents.load(name, "compost", 0), haggling) == 0
 
 
-@pytest.mark.parametrize("name", ["heuristic", "expert", "ppo_v1", "td"])
+@pytest.mark.parametrize("name", ["heuristic", "ppo_v2", "ppo_v1", "td"])
 @pytest.mark.parametrize(
     ("give", "get", "answer"),
     [({"dry": 3}, {"wet": 1}, actions.ACCEPT), ({"wet": 1}, {"oxygen": 3}, actions.DECLINE)],
@@ -62,9 +61,10 @@ def test_counter_offer_is_judged_by_its_terms(name, give, get, answer):
     assert agents.load(name, "compost", 0).act(game.view()) == answer
 
 
-def test_td_counters_and_sends_what_it_opened(haggling):
-    assert counters(agents.load("td", "compost"), haggling) > 0
-    game, bot = compost_env.Game(0, **HAGGLING), agents.load("td", "compost")
+@pytest.mark.parametrize("name", ["td", "ppo"])
+def test_agent_counters_and_sends_what_it_opened(haggling, name):
+    assert counters(agents.load(name, "compost"), haggling) > 0
+    game, bot = compost_env.Game(0, **HAGGLING), agents.load(name, "compost")
     while not game.done:
         game.step(bot.act(game.view()))
     assert actions.WITHDRAW not in game.record()["actions"]
@@ -78,8 +78,8 @@ def test_td_counters_and_sends_what_it_opened(haggling):
 @pytest.mark.parametrize(
     "flags",
     [
-        ["--recipe", "guided", "--answers", "learned"],
-        ["--recipe", "scratch", "--offers-from", 0],
+        ["--network", "afterstates"],
+        ["--network", "mlp"],
         ["--algorithm", "td", "--offers-from", 0, "--tastes", "{reciprocity: 0.01}"],
         ["--algorithm", f"{ROOT}/examples/pqn.py:PQN"],
     ],
@@ -102,7 +102,7 @@ def test_agent_plays_by_the_history_that_it_was_trained_with_at_any_table(huerta
     first, *others = ([bot.act_batch(each), *bot.opinion(each)] for each in views)
     for other in others:
         np.testing.assert_equal(other, first)
-    if flags[0] == "--recipe":
+    if flags[1] == "mlp":
         assert first[1][0, actions.OPEN_OFFER + 1] > 0
         views[1].seen["past_balance"] *= 2
         assert bot.opinion(views[1]).values != first[2]
@@ -129,7 +129,7 @@ def test_envy_and_spite_change_how_many_offers_td_accepts(haggling, tastes, sign
 def worth_of_accepting(views, tastes):
     agent = copy.copy(agents.load("td", "compost").agent(views.ruleset))
     agent.tastes, agent.offer_history = Tastes.parse(tastes), 4
-    ahead = Lookahead(agent, views, False)
+    ahead = TdLookahead(agent, views, False)
     accepted, declined = ahead.values[ahead.index[:, [actions.ACCEPT, actions.DECLINE]].T]
     return accepted - declined
 

@@ -12,7 +12,7 @@ import pytest
 import agents
 from agents import arena
 from tabletop.errors import HuertaWarning
-from tests.helpers import TINY, python
+from tests.helpers import TEXTBOOK, python
 
 BOTS = """
 import os, random, subprocess, sys, time
@@ -120,7 +120,7 @@ def test_bot_that_exits_is_never_a_success(huerta, bots, when):
     for command in (
         ["eval", bot],
         ["exploit", bot, "--search", "random"],
-        ["train", *TINY, "--opponents", bot],
+        ["train", *TEXTBOOK, "--opponents", bot],
     ):
         status, _, err = huerta.run(*command, *DUEL)
         assert status == 2 and "xit" in err.splitlines()[-1].replace("Exits", "")
@@ -135,7 +135,7 @@ def test_json_stays_whole_whatever_a_bot_or_its_programs_print(bots, tmp_path):
 def test_bot_keeps_the_folder_that_it_changes_to_and_so_do_we(huerta, bots, tmp_path):
     bot = "bots.py:ChangesFolder"
     summary = huerta.json("arena", bot, "greedy", *DUEL, "--games", 8, "--workers", 1, "--out", "a")
-    huerta.prints("train", *DUEL, *TINY, "--opponents", bot, "--out", "run")
+    huerta.prints("train", *DUEL, *TEXTBOOK, "--opponents", bot, "--out", "run")
     assert summary["forfeited"] == 0 and Path.cwd() == tmp_path
     assert Path("a/games.csv").exists() and Path("run/results.json").exists()
     assert not any(Path("elsewhere").iterdir())
@@ -241,7 +241,7 @@ def test_arena_is_not_reused_by_a_bot_that_plays_otherwise(bots, monkeypatch):
 
 
 def test_resumed_run_says_when_an_opponents_file_has_changed(huerta, bots):
-    huerta.prints("train", *DUEL, *TINY, "--opponents", "bots.py:Reads", "--out", "run")
+    huerta.prints("train", *DUEL, *TEXTBOOK, "--opponents", "bots.py:Reads", "--out", "run")
     assert "warning" not in huerta.run("train", "--out", "run", "--resume")[2]
     np.save("weights.npy", [2])
     assert "weights.npy has changed" in huerta.run("train", "--out", "run", "--resume")[2]

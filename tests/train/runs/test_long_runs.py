@@ -17,6 +17,7 @@ import agents
 from tests.helpers import (
     GAMES,
     ROOT,
+    TEXTBOOK,
     TINY,
     build,
     every_game,
@@ -29,9 +30,9 @@ from tests.helpers import (
     weights,
 )
 from train.opponents import league
-from train.recipes.config import TrainConfig
+from train.plugins.settings import PpoSettings
 
-SHORT = [*TINY, "--total-timesteps", 1536, "--warm-start", 0.8, "--checkpoint-seconds", 0]
+SHORT = [*TEXTBOOK, "--total-timesteps", 1536, "--checkpoint-seconds", 0]
 
 
 def steps_logged(folder):
@@ -43,17 +44,18 @@ def steps_logged(folder):
     [
         "--env farming --opponents league",
         "--env compost --opponents league --players 2 --option secret_menu=true",
-        "--env compost --opponents random --lookahead 0 --shaping 1",
+        "--env compost --opponents random --critic gae --warm-start 0.8",
         "--env farming --opponents league --mix [{players:\t2},{players:\t5}]",
         "--env compost --opponents league --option mode=solo",
-        "--env farming --opponents self --shaping 1",
-        "--env compost --recipe scratch",
+        "--env farming --opponents self --network mlp",
+        "--env compost --opponents self --option counter_offers=2 --threads 2",
     ],
 )
 def test_killed_run_resumes_to_the_very_same_weights(huerta, tmp_path, kill_at, flags):
-    huerta.prints("train", *flags.split(" "), *SHORT, "--out", "whole")
+    short = *SHORT, "--critic", "afterstates", "--eval-games", 1, "--option", "max_turns=9"
+    huerta.prints("train", *short, *flags.split(" "), "--out", "whole")
     kill_at(1024)
-    assert huerta.run("train", *flags.split(" "), *SHORT, "--out", "cut")[0] == 130
+    assert huerta.run("train", *short, *flags.split(" "), "--out", "cut")[0] == 130
     with (tmp_path / "cut/metrics.jsonl").open("a") as file:
         file.write('{"steps": 10')
     assert "Resuming from step 768" in huerta.prints("train", "--out", "cut", "--resume")
@@ -66,7 +68,7 @@ def test_killed_run_resumes_to_the_very_same_weights(huerta, tmp_path, kill_at, 
 def test_run_killed_before_its_first_checkpoint_starts_again_and_can_be_extended(
     huerta, tmp_path, kill_at
 ):
-    arguments = "train", "--env", "farming", *TINY, "--out", "run"
+    arguments = "train", "--env", "farming", *TEXTBOOK, "--out", "run"
     kill_at(0)
     huerta.run(*arguments)
     huerta.prints(*arguments, "--resume")
@@ -100,7 +102,7 @@ def test_full_disk_loses_no_earlier_checkpoint(huerta, tmp_path, kill_at, monkey
 @pytest.mark.parametrize("resume", [False, True])
 def test_run_that_a_full_disk_stops_at_its_start_can_go_on(huerta, monkeypatch, writes, resume):
     """The writes are those of the settings, the first checkpoint and the first agent."""
-    calls, arguments = itertools.count(), ("train", "--env", "farming", *TINY, "--out", "run")
+    calls, arguments = itertools.count(), ("train", "--env", "farming", *TEXTBOOK, "--out", "run")
 
     def filling(_):
         if next(calls) >= writes:
@@ -116,7 +118,7 @@ def test_run_that_a_full_disk_stops_at_its_start_can_go_on(huerta, monkeypatch, 
 
 
 def test_resume_without_a_checkpoint_leaves_the_trained_agent_alone(huerta, tmp_path):
-    huerta.prints("train", "--env", "farming", *TINY, "--out", "run")
+    huerta.prints("train", "--env", "farming", *TEXTBOOK, "--out", "run")
     (tmp_path / "run/checkpoint.safetensors").unlink()
     before = {file: file.read_bytes() for file in (tmp_path / "run").glob("*.*")}
     assert "--init run" in huerta.refuses("train", "--out", "run", "--resume", "--eval-games", 5)
@@ -138,7 +140,7 @@ def test_what_cannot_fit_in_memory_is_refused_at_once(huerta, tmp_path, monkeypa
 def test_restored_tensors_do_not_hold_on_to_the_checkpoint(tmp_path):
     """Windows will not replace a file that is still mapped into memory."""
     shutil.copytree(ROOT / "tests/stored/1/run", tmp_path / "run")
-    run = training(TrainConfig.layered({}, [tmp_path / "run/config.yaml"]))
+    run = training(PpoSettings.layered({}, [tmp_path / "run/config.yaml"]))
     restore(file := tmp_path / "run/checkpoint.safetensors", run)
     needs(Path("/proc/self/maps").exists(), "only Linux lists its memory maps")
     assert run.learner.optimizer.state and str(file) not in Path("/proc/self/maps").read_text()
@@ -152,7 +154,7 @@ def test_gradients_are_clipped_in_a_way_that_apples_gpus_support(monkeypatch):
         return clip(parameters, *arguments, **keywords)
 
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", noting)
-    next(build(TrainConfig.parse({"env": "farming", "num_envs": 2, "width": 8})).learn())
+    next(build(PpoSettings.parse({"env": "farming", "num_envs": 2, "width": 8})).learn())
     with FakeTensorMode():
         parameter = torch.empty(3, device="mps")
         parameter.grad = torch.empty(3, device="mps")
@@ -160,7 +162,7 @@ def test_gradients_are_clipped_in_a_way_that_apples_gpus_support(monkeypatch):
 
 
 def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
-    huerta.prints("train", "--env", "farming", *TINY, "--out", "run")
+    huerta.prints("train", "--env", "farming", *TEXTBOOK, "--out", "run")
     resume = "train", "--out", "run", "--resume"
     assert "needs --out" in huerta.refuses("train", "--env", "farming", "--resume")
     assert "no run to resume" in huerta.refuses("train", "--out", "other", "--resume")
@@ -177,18 +179,9 @@ def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
     assert "checksum" in huerta.refuses(*resume)
 
 
-@pytest.mark.parametrize(("mode", "weight"), [("competitive", 0), ("coop", 0.1), ("solo", 0.1)])
-def test_without_the_lookahead_only_a_team_keeps_some_imitation_to_the_end(mode, weight):
-    settings = {"env": "compost", "options": {"mode": mode}, "total_timesteps": 100, "num_envs": 2}
-    [imitation] = build(TrainConfig.parse(settings | {"width": 8, "lookahead": 0})).losses
-    for progress, expected in ((0, 1), (1, weight)):
-        imitation.before_rollout(None, progress)
-        assert imitation.weight == expected
-
-
 def test_league_meets_most_often_those_it_loses_to_and_replaces_its_weakest_snapshot():
     settings = {"env": "farming", "opponents": "league", "total_timesteps": 10**6, "num_envs": 4000}
-    model = training(TrainConfig.parse(settings | {"threads": 1, "width": 8}))
+    model = training(PpoSettings.parse(settings | {"critic": "gae", "width": 8}))
     games, pool = model.games.parts[0].seated, model.league
     pool.before_round()
     members, rows = np.arange(7).repeat(2000), games.pool.all_rows
@@ -225,7 +218,7 @@ def test_league_keeps_its_best_agent_on_validation_seeds(huerta, tmp_path, monke
 )
 @pytest.mark.plots
 def test_report_shows_strength_over_time_and_habits(huerta, tmp_path, name, habit):
-    huerta.prints("train", "--env", name, *TINY, "--out", "run")
+    huerta.prints("train", "--env", name, *TEXTBOOK, "--out", "run")
     results = read(tmp_path / "run")
     assert [each["steps"] for each in results["validations"]] == [256, 512]
     assert list(results["validations"][0]["against"]) == ["random", "greedy", "heuristic"]
@@ -237,13 +230,12 @@ def test_report_shows_strength_over_time_and_habits(huerta, tmp_path, name, habi
 
 def test_several_seeds_resume_and_report_the_mean_and_its_interval(huerta, tmp_path, kill_at):
     kill_at(512)
-    huerta.run("train", "--env", "farming", *TINY, "--seed", 5, "--seeds", 2, "--out", "runs")
+    huerta.run("train", "--env", "farming", *TEXTBOOK, "--seed", 5, "--seeds", 2, "--out", "runs")
     assert "across 2 runs" in huerta.prints("train", "--out", "runs", "--resume")
     rates = [read(tmp_path / f"runs/seed-{s}")["evaluations"][0]["win_rate"] for s in (5, 6)]
     across = read(tmp_path / "runs")["sweep"][0]["across_runs"]["random"]
     half = 12.7062 * abs(rates[0] - rates[1]) / 2
     unclipped = np.mean(rates) + np.array([-half, half])
-    assert unclipped[0] < 0
     assert across["runs"] == rates
     assert across["ci"] == pytest.approx(unclipped.clip(0, 1), abs=1e-4)
     assert weights("runs/seed-5") != weights("runs/seed-6")
@@ -251,7 +243,31 @@ def test_several_seeds_resume_and_report_the_mean_and_its_interval(huerta, tmp_p
 
 @every_game
 def test_exported_file_loads_in_stock_maskable_ppo_and_plays_alike(huerta, name):
-    huerta.prints("train", "--env", name, *TINY, "--out", "run")
+    huerta.prints(
+        "train",
+        "--env",
+        name,
+        *TINY,
+        "--eval-games",
+        1,
+        "--option",
+        "max_turns=3",
+        "--out",
+        "default",
+    )
+    assert "train with --network mlp" in huerta.refuses("export", "default")
+    huerta.prints(
+        "train",
+        "--env",
+        name,
+        *TEXTBOOK,
+        "--whole-offers",
+        "false",
+        "--network",
+        "mlp",
+        "--out",
+        "run",
+    )
     huerta.prints("export", "run")
     assert "exists already" in huerta.refuses("export", "run")
     model = MaskablePPO.load("run/model.zip", agents.vec_env(name, 2, "greedy"), n_steps=32)

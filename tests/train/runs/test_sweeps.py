@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import TINY, read, weights
-from train.recipes.config import TrainConfig
+from tests.helpers import TEXTBOOK, read, weights
+from train.plugins.settings import PpoSettings
 
-PLAIN = "train", "--env", "farming", "--recipe", "scratch", *TINY, "--total-timesteps", 256
+PLAIN = "train", "--env", "farming", *TEXTBOOK, "--total-timesteps", 256
 NET = """import torch
 class Net(torch.nn.Linear):
     def __init__(self, spec):
@@ -33,21 +33,19 @@ def test_folder_of_seeds_gains_more_and_takes_other_eval_games(huerta):
 
 def test_table_shows_the_settings_that_followed_from_the_swept_ones(huerta):
     Path("mine.py").write_text(NET)
-    sweep = "{network: [standardised, mine.py:Net]}"
-    assert "network=mine.py:Net, central_critic=False" in huerta.prints(
-        *PLAIN, "--sweep", sweep, "--out", "s"
-    )
-    assert [row["derived"] for row in read("s")["sweep"]] == [
-        {"central_critic": on} for on in (True, False)
-    ]
+    sweep = "{network: [afterstates, mine.py:Net]}"
+    printed = huerta.prints(*PLAIN, "--critic", "afterstates", "--sweep", sweep, "--out", "s")
+    assert "network=mine.py:Net, critic_games=" in printed
+    default, mine = (row["derived"] for row in read("s")["sweep"])
+    assert default.keys() == mine.keys() and default["critic_games"] > mine["critic_games"]
 
 
 def test_entry_gets_the_opponents_and_the_figure_of_its_own_mode(huerta):
     sweep = [{}, {"options": {"mode": "coop"}}, {"options": {"mode": "solo"}}]
-    config = TrainConfig.parse({"env": "compost", "sweep": sweep})
-    for each in (config, TrainConfig.parse(config.written())):
+    config = PpoSettings.parse({"env": "compost", "sweep": sweep})
+    for each in (config, PpoSettings.parse(config.written())):
         assert [run.opponents for run in each.swept()] == ["heuristic", "self", "self"]
-    huerta.prints("train", "--env", "compost", *TINY, "--sweep", str(sweep[:2]), "--out", "s")
+    huerta.prints("train", "--env", "compost", *TEXTBOOK, "--sweep", str(sweep[:2]), "--out", "s")
     rivals, team = (
         line for line in Path("s/report.md").read_text().splitlines() if "greedy" in line
     )

@@ -1,0 +1,1 @@
+"""What stored agents of earlier releases are made of. None of it may change."""

@@ -1,0 +1,155 @@
+"""Bots that choose among afterstates. They import torch, which is slow, only once they play."""
+
+import hashlib
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from agents.bots.base import BuiltIn, Opinion
+from agents.bots.memory import SlotMemory
+from agents.bots.shipped import weights_file
+from tabletop.jit import Array
+from tabletop.macros import NO_ACTION
+from tabletop.ruleset import Ruleset
+from tabletop.schema import checked_flag
+from tabletop.view import Views
+
+if TYPE_CHECKING:
+    from agents.nn.prospects import Foresight
+
+
+class AfterstatePlayer(BuiltIn):
+    """Chooses among whole offers, and still plays one of the game's actions at a time.
+
+    A shipped one has a `version`, and its game's `value_network`. That of a run has a `network`.
+    """
+
+    samples = False
+    version: ClassVar[str]
+    value_network: ClassVar[Any]
+    network: Any
+
+    def __init__(self, game: str, offers: bool = True) -> None:
+        super().__init__(game)
+        self.offers = checked_flag(offers, "offers")
+        self._plans = SlotMemory(dtype=np.int64)
+        """Each slot's latest move, so that an offer is not chosen again at each of its steps."""
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _plans=SlotMemory.of(saved["_plans"]))
+
+    def scores(self, views: Views, offers: bool) -> tuple[Array, Array]:
+        """Return (N, moves) scores, with -inf for a move that it would never make, and the (N,)
+        rewards that it expects."""
+        raise NotImplementedError
+
+    def macros_in(self, ruleset: Ruleset) -> Any:
+        return ruleset.macros
+
+    def agent(self, ruleset: Ruleset) -> Any:
+        from agents.nn.value_files import shipped_agent
+
+        self.check(ruleset)
+        if hasattr(self, "network"):
+            return self.network
+        return shipped_agent(weights_file(ruleset, self.version), type(ruleset), self.value_network)
+
+    def load_weights(self, ruleset: Ruleset) -> None:
+        self.agent(ruleset)
+
+    def fingerprint(self) -> str:
+        if not hasattr(self, "network"):
+            return super().fingerprint()
+        from agents.nn.weights import tensor_bytes
+
+        parts = map(tensor_bytes, self.network.state_dict().values())
+        return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
+
+    def act_batch(self, views: Views) -> Array:
+        if (macros := self.macros_in(views.ruleset)) is None:
+            return self._choose(views)
+        drafting, actions = views.action_masks[:, macros.give_up], np.empty(len(views), np.int64)
+        if len(rows := np.flatnonzero(drafting)):
+            actions[rows] = self._next_steps(views.picked(rows))
+        if len(rows := np.flatnonzero(~drafting)):
+            self._plans[views.slots[rows]] = moves = self._choose(views.picked(rows))
+            actions[rows] = macros.first_actions[moves]
+        return actions
+
+    def _choose(self, views: Views) -> Array:
+        scores = self.scores(views, self.offers)[0]
+        return (scores + self.rng.gumbel(size=scores.shape) if self.samples else scores).argmax(1)
+
+    def _next_steps(self, drafts: Views) -> Array:
+        """An offer that somebody else began becomes the best that it can, or is given up."""
+        ruleset, rows = drafts.ruleset, np.arange(len(drafts))
+        macros = self.macros_in(ruleset)
+        states, steps = macros.rewind(drafts.seen, ruleset)
+        actions = steps[rows, self._plans[drafts.slots]]
+        if len(rows := rows[(actions == NO_ACTION) | ~drafts.action_masks[rows, actions]]):
+            before = Views(ruleset, states, drafts.seats, drafts.slots, None).picked(rows)
+            scores = np.where(steps[rows] != NO_ACTION, self.scores(before, True)[0], -np.inf)
+            best = steps[rows, scores.argmax(1)]
+            actions[rows] = np.where(np.isfinite(scores.max(1)), best, macros.give_up)
+        return actions
+
+    def action_probabilities(self, views: Views) -> Array | None:
+        if not self.samples:
+            return np.eye(views.ruleset.num_actions)[self.act_batch(views)]
+        if views.ruleset.macros:  # the steps of an offer depend on which one it drew
+            return None
+        scores = self.scores(views, False)[0].astype(float)
+        weights = np.exp(scores - scores.max(1, keepdims=True))
+        return weights / weights.sum(1, keepdims=True)
+
+    def opinion(self, views: Views) -> Opinion:
+        return Opinion(self.action_probabilities(views), self.scores(views, False)[1])
+
+
+class ShippedActor(AfterstatePlayer):
+    summary = (
+        "taught itself by PPO, and looks one move ahead; `ppo:sample=true` draws its moves, "
+        "and `ppo:offers=false` makes no offers"
+    )
+    version = "v2"
+
+    def __init__(self, game: str, sample: bool = False, offers: bool = True) -> None:
+        super().__init__(game, offers)
+        self.samples = checked_flag(sample, "sample")
+
+    def macros_in(self, ruleset: Ruleset) -> Any:
+        return ruleset.macros and ruleset.macros.largest
+
+    def foresight(self, ruleset: Ruleset) -> "Foresight":
+        from agents.nn.prospects import Foresight
+
+        return Foresight(self.agent(ruleset), ruleset)
+
+    def scores(self, views: Views, offers: bool) -> tuple[Array, Array]:
+        import torch
+
+        foresight = self.prepared(views.ruleset, self.foresight)
+        actor, (inputs, masks, _) = foresight.actor, foresight(views, offers)
+        with torch.inference_mode():
+            logits, values = actor(*(torch.from_numpy(x).to(actor.device) for x in (inputs, masks)))
+        return np.where(masks, logits.cpu().numpy(), -np.inf), values.cpu().numpy()
+
+
+class ActorPlayer(ShippedActor):
+    """Plays in the same way with the network of a run, which may be `learning` meanwhile."""
+
+    def __init__(
+        self,
+        game: str,
+        network: Any,
+        sample: bool = False,
+        offers: bool = True,
+        learning: bool = False,
+    ) -> None:
+        super().__init__(game, sample, offers)
+        self.network, self._learning = network, learning
+
+    def scores(self, views: Views, offers: bool) -> tuple[Array, Array]:
+        if self._learning:
+            self._prepared = None
+        return super().scores(views, offers)

@@ -1,0 +1,94 @@
+"""The weights files of networks that value afterstates: a TD agent's, an actor's and a critic's."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from agents.nn import weights
+from agents.nn.actor import Actor
+from agents.nn.spec import Spec
+from agents.nn.td.agent import Agent
+from agents.nn.td.tastes import Tastes
+from agents.nn.values import SEATS, SEATS_V1, Critic
+from agents.user_code.importing import Plugin
+from tabletop.errors import InputError
+from tabletop.formats import heading, without_heading
+from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import checked_whole
+
+TD, ACTOR = "afterstates", "actor"
+"""The `kind` in the description of a TD agent's weights, and in that of PPO's default network."""
+
+
+def described(critic: Critic, network: str | Plugin, width: int) -> Data:
+    """Return what a weights file must say for `load_agent` to build its network again."""
+    own: Data = {"kind": ACTOR if isinstance(critic, Actor) else TD, "width": width}
+    if isinstance(network, Plugin):
+        own |= {"values": weights.CUSTOM, "class": network.object_name, "sha256": network.digest}
+    else:
+        own["values"] = SEATS if network == SEATS_V1 else network
+    if isinstance(critic, Agent):
+        own["tastes"] = critic.tastes.model_dump(exclude_defaults=True)
+    return {"network": own, "features_version": critic.values.version}
+
+
+def load_agent(file: Path, spec: Spec, plugin: Plugin | None = None) -> Agent | Actor:
+    tensors, own = weights.read_weights(file, spec)
+    network, version = own.get("values"), weights.read_tensors(file)[1].get("features_version", 1)
+    if network == weights.CUSTOM:
+        network = weights.matching(plugin, "network", own.get("class"), own, file)
+    elif plugin is not None:
+        raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
+    width, spec = checked_whole(own.get("width"), 8, 2048, "width"), weights.spec_in(file, spec)
+    with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
+        if own.get("kind") == ACTOR:
+            agent: Agent | Actor = Actor(spec.with_larger_offers(), width, version)
+        else:
+            agent = Agent(spec, network or "", width, Tastes.parse(own.get("tastes", {})), version)
+    weights.put_weights(agent, tensors, file)
+    return agent.eval()
+
+
+def _spec_of(rules: type[Ruleset], network: Callable[[int], Any]) -> Spec:
+    return replace(Spec.of(rules), value_network=network, macros=rules.macros)
+
+
+@functools.cache
+def shipped_agent(file: Path, rules: type[Ruleset], network: Callable[[int], Any]) -> Agent | Actor:
+    return load_agent(file, _spec_of(rules, network))
+
+
+def save_critic(
+    tensors: dict[str, Tensor], critic: Critic, spec: Spec, width: int, file: Path, **facts: Any
+) -> None:
+    about = heading("critic", spec.version) | {"features_version": critic.values.version}
+    weights.write_tensors(file, tensors, about | {"width": width} | facts)
+
+
+def load_critic(file: Path, spec: Spec) -> Critic:
+    """Read a file of `save_critic`, or take the critic out of an actor's weights."""
+    tensors, about = weights.read_tensors(file)
+    if about.get("format") == "critic":
+        width = without_heading(about, "critic", spec.version).get("width")
+    else:
+        own = weights.read_weights(file, spec)[1]
+        width = own.get("width") if own.get("kind") == ACTOR else None
+    if width is None:
+        raise InputError(f"{file} holds no critic of afterstates that PPO can start from")
+    with torch.random.fork_rng(devices=[]):
+        critic = Critic(
+            spec, SEATS, checked_whole(width, 8, 2048, "width"), about.get("features_version")
+        )
+    own_tensors = {name: each for name, each in tensors.items() if name.startswith("values.")}
+    weights.put_weights(critic, own_tensors, file)
+    return critic.eval()
+
+
+@functools.cache
+def shipped_critic(file: Path, rules: type[Ruleset], network: Callable[[int], Any]) -> Critic:
+    return load_critic(file, _spec_of(rules, network))

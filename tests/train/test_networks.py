@@ -1,0 +1,131 @@
+"""Observation networks: ours, the frozen ones, Stable-Baselines3's, and their exports."""
+
+import functools
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from onnx.reference import ReferenceEvaluator
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN
+
+import agents
+from agents.cluster.bundle import Bundle
+from agents.nn.network import run_network
+from agents.nn.soap import Soap
+from tests.helpers import (
+    ALL_VARIANTS,
+    GAMES,
+    ROOT,
+    TINY,
+    play_randomly,
+    small_network,
+)
+
+
+def observations(name="compost", **options):
+    games = play_randomly(GAMES[name].Game(0, **options), moves=60)
+    return torch.tensor(np.array([game.observe() for game in games]))
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_network_rates_a_game_alike_in_any_company_and_survives_any_numbers(name):
+    torch.manual_seed(0)
+    network = functools.partial(run_network, small_network(name, "shared", 24))
+    small, large = (GAMES[name].batch(3, 0, num_players=n).reset() for n in (2, 5))
+    alone = network(*map(torch.from_numpy, small[:2]))
+    mixed = network(
+        *(torch.from_numpy(np.concatenate(p)) for p in zip(small[:2], large[:2], strict=True))
+    )
+    assert all(torch.allclose(a, b[:3], atol=1e-5) for a, b in zip(alone, mixed, strict=True))
+    size, masks = small.observation.shape[1], torch.ones(500, small.action_mask.shape[1]) > 0
+    assert network(torch.rand(500, size) * 2 - 1, masks)[0].isfinite().all()
+    wild = torch.tensor([np.nan, np.inf, -np.inf, 1e30, -1e30, 1, 0])[torch.randint(7, (500, size))]
+    assert network(wild, masks)[0].shape == masks.shape
+
+
+def test_soap_solves_a_badly_conditioned_problem_on_which_adam_stalls():
+    def final_loss(kind):
+        generator = torch.Generator().manual_seed(0)
+        turn = torch.linalg.qr(torch.randn(12, 12, generator=generator))[0]
+        inputs, weight = turn * torch.logspace(-2, 0, 12), torch.zeros(6, 12, requires_grad=True)
+        target, optimizer = torch.randn(6, 12, generator=generator), kind([weight])
+        for step in range(300):
+            optimizer.param_groups[0]["lr"] = 0.1 * (1 - step / 300)
+            optimizer.zero_grad()
+            (loss := ((weight - target) @ inputs).square().sum()).backward()
+            optimizer.step()
+        return loss.item()
+
+    assert final_loss(Soap) < final_loss(torch.optim.Adam) / 10
+
+
+def test_agent_plays_any_table_alike_in_any_batch_and_as_onnx(huerta):
+    mix = "--mix", "[{}, {players: 5, options: {secret_menu: true, bug_powers: true}}]"
+    huerta.prints(
+        "train", "--env", "compost", "--network", "structured", *TINY, *mix, "--out", "run"
+    )
+    assert "try --out model.onnx" in huerta.refuses("export", "run")
+    huerta.prints("export", "run", "--out", "agent.onnx")
+    assert not re.search(rb"\w+/\w+\.py", Path("agent.onnx").read_bytes())
+    session = ReferenceEvaluator("agent.onnx")
+    network = agents.load("run", "compost").network
+    tables = [{"num_players": 2}, {"mode": "coop"}, {"num_players": 5, **ALL_VARIANTS}]
+    parts = [observations(**options) for options in tables]
+    with torch.no_grad():
+        mixed = network(torch.cat(parts))
+        exported = session.run(None, {"observations": torch.cat(parts).numpy()})
+        for ours, theirs in zip(mixed, exported, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-5)
+        alone, seated = network(parts[0]), [*range(20), *range(23, 49 + 24)]
+        torch.testing.assert_close(alone[0][:, seated], mixed[0][: len(parts[0]), seated])
+        torch.testing.assert_close(alone[1], mixed[1][: len(parts[0])])
+    bot = agents.load("run", "compost")
+    for options in tables:  # at every table it plays the likeliest of the legal whole actions
+        games = agents.batch("compost", 8, "self", 0, whole_offers=True, **options)
+        now = games.reset()
+        for _ in range(10):
+            logits = session.run(None, {"observations": now.observation})[0]
+            best = np.where(now.action_mask, logits, -np.inf).argmax(1)
+            first_steps = np.r_[:49, bot.macros.sequences[:, 0]]
+            assert (bot.act_batch(games.views()) == first_steps[best]).all()
+            now = games.step(best)
+
+
+def test_stock_example_trains_and_its_model_plays_under_an_explicit_name(huerta, capsys, tmp_path):
+    main = runpy.run_path(ROOT / "examples/sb3_ppo.py")["main"]
+    main(["--steps", "1024", "--size", "8", "--games", "3"])
+    assert "Among greedy it wins" in capsys.readouterr().out
+    model = MaskablePPO.load("model.zip")
+    before = torch.get_rng_state(), np.random.get_state()[1].copy()  # noqa: NPY002
+    bot = agents.load("sb3:model", "compost")
+    assert torch.equal(before[0], torch.get_rng_state())
+    assert (before[1] == np.random.get_state()[1]).all()  # noqa: NPY002
+    games = agents.batch("compost", 16, "self", 0, whole_offers=True)
+    now = games.reset()
+    for _ in range(12):
+        theirs = model.predict(now.observation, action_masks=now.action_mask, deterministic=True)[0]
+        first_steps = np.r_[:49, bot.macros.sequences[:, 0]]
+        assert (bot.act_batch(games.views()) == first_steps[theirs]).all()
+        now = games.step(theirs)
+
+    flags = "--env", "compost", "--games", 3, "--option", "max_turns=9"
+    arena = "arena", "sb3:model.zip", "greedy", *flags, "--workers", 1, "--out", "arena"
+    assert huerta.json(*arena)["forfeited"] == 0
+    bundle = Bundle.of(["sb3:model:sample=true"], "compost")
+    assert bundle.files[bundle.places["model"]] == (tmp_path / "model.zip").read_bytes()
+    assert "name it sb3:model.zip" in huerta.refuses("eval", "model.zip", *flags)
+    assert "farming has (119,) and 119" in huerta.refuses("eval", "sb3:model", "--env", "farming")
+    assert "does not exist" in huerta.refuses("eval", "sb3:absent.zip", *flags)
+    (tmp_path / "text.zip").write_text("no zip")
+    assert "not a zip file" in huerta.refuses("eval", "sb3:text.zip", *flags)
+    shutil.make_archive("other", "zip", "arena")
+    assert "no Stable-Baselines3 model" in huerta.refuses("eval", "sb3:other.zip", *flags)
+    DQN("MlpPolicy", agents.seat_env("compost"), buffer_size=1).save("dqn")
+    assert "not MaskablePPO, PPO or A2C" in huerta.refuses("eval", "sb3:dqn.zip", *flags)
+    MaskablePPO("MlpPolicy", agents.seat_env("compost")).save("model.zip")
+    assert "bot_fingerprints" in huerta.refuses(*arena)  # its games are another bot's

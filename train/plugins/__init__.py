@@ -1,0 +1,1 @@
+"""What PPO is given besides its algorithm: settings, starting weights, and plug-ins."""

@@ -1,0 +1,213 @@
+"""Puts a `PPO` together from a run's settings, and saves it."""
+
+import contextlib
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from agents.bots.base import Bot
+from agents.loading import load
+from agents.names import CRITIC_FILE, WEIGHTS_FILE
+from agents.nn import value_files
+from agents.nn.actor import Actor
+from agents.nn.network import Shape, make_network
+from agents.nn.players import ActorPlayer
+from agents.nn.policy import policy_for
+from agents.nn.values import SEATS, Critic
+from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
+from agents.registry import entry_for
+from agents.user_code.importing import Plugin
+from agents.user_code.locating import located
+from agents.user_code.running import described, fault
+from tabletop.errors import InputError
+from tabletop.rng import derive_seed
+from tabletop.ruleset import Data
+from train.critic import CriticTrainer
+from train.opponents.mix import Mix
+from train.plugins.hooks import AuxiliaryLoss, Hook, Rollout
+from train.plugins.imitation import Imitation
+from train.plugins.rewards import NextObservations, RewardFunction
+from train.plugins.settings import AFTERSTATES, CRITIC_WIDTH, PpoSettings
+from train.plugins.starting import SHIPPED, starting_file
+from train.plugins.users_loss import UsersLoss
+from train.runs.learner import Learner
+
+
+class PluggedLearner(Learner):
+    """The part of `PPO` that is no algorithm: how it is put together, saved and played."""
+
+    Settings = PpoSettings
+    config: PpoSettings
+    optimizer: torch.optim.Optimizer
+    answers_optimizer: Any = None
+    critic_trainer: CriticTrainer
+    memories: torch.Tensor
+
+    def __init__(self, config: PpoSettings, games: Mix, network: nn.Module) -> None:
+        super().__init__(config, games, network)
+        self.critic: Any = None
+        """The critic of afterstates, or None under `--critic gae`. An actor is its own."""
+        if isinstance(network, Actor):
+            self.critic = network
+        elif config.critic == AFTERSTATES:
+            self.critic = Critic(games.spec, SEATS, CRITIC_WIDTH).to(self.device)
+        self.hooks = _hooks(config, games)
+        self.losses = [
+            each.to(self.device) for each in self.hooks if isinstance(each, AuxiliaryLoss)
+        ]
+
+    def tell_hooks(self, method: str, *arguments: Any) -> None:
+        for hook in self.hooks:
+            getattr(hook, method)(*arguments)
+
+    @classmethod
+    def make_network(cls, config: PpoSettings) -> nn.Module:
+        if config.network == AFTERSTATES:
+            return Actor(config.spec(), config.width)
+        network = make_network(config.spec(), _network_source(config))
+        if not any(parameter.requires_grad for parameter in network.parameters()):
+            raise fault(network, "has no parameters to train")
+        return network
+
+    @classmethod
+    def create(cls, config: PpoSettings, games: Mix, network: nn.Module, resuming: bool) -> Learner:
+        if config.init is not None and not resuming:
+            _start_from(config.init, network, games)
+        learner = cls(config, games, network)
+        if config.init_critic is not None and not resuming:
+            learner._start_critic_from(config.init_critic)
+        return learner
+
+    def _start_critic_from(self, source: str) -> None:
+        try:
+            file = starting_file(source, self.games.ruleset)
+            tensors = value_files.load_critic(file, self.games.spec).values.state_dict()
+            for critic in (self.critic, self.critic_trainer.critic):
+                put_weights(critic.values, tensors, file)
+        except InputError as error:
+            raise InputError(str(error), ("init_critic",)) from None
+
+    @classmethod
+    def make_bot(cls, config: PpoSettings, network: nn.Module) -> Bot:
+        if isinstance(network, Actor):
+            return ActorPlayer(config.env, network)
+        return policy_for(config.spec(), network)
+
+    def league_bot(self, network: nn.Module) -> Bot:
+        if isinstance(network, Actor):
+            return ActorPlayer(self.config.env, network, sample=True, learning=True)
+        return policy_for(self.games.spec, network, sample=True)
+
+    def _optimizers(self) -> dict[str, torch.optim.Optimizer]:
+        named = {
+            "adam": self.optimizer,
+            "critic_optimizer": self.critic and self.critic_trainer.optimizer,
+            "answers_optimizer": self.answers_optimizer,
+            **{f"{loss.name}_adam": loss.optimizer for loss in self.losses},
+        }
+        return {name: optimizer for name, optimizer in named.items() if optimizer}
+
+    def generators(self) -> list[Any]:
+        return [self.rng, *(hook.rng for hook in self.hooks)]
+
+    def state_dict(self) -> Data:
+        state = {hook.name: hook.state_dict() for hook in self.hooks if hook.name}
+        if self.critic:
+            state["critic_values"] = self.critic.values.state_dict()
+        for name, optimizer in self._optimizers().items():
+            state |= {f"{name}.{n}": each for n, each in optimizer.state_dict()["state"].items()}
+        return state | {"memory": {"seats": self.memories}}
+
+    def load_state_dict(self, state: Data) -> None:
+        if "memory" in state:
+            self.memories = state["memory"]["seats"].to(self.device)
+        for loss in self.losses:
+            put_weights(loss, state.get(loss.name, {}), "the checkpoint")
+        if "critic_values" in state:
+            for critic in (self.critic, self.critic_trainer.critic):
+                put_weights(critic.values, state["critic_values"], "the checkpoint")
+        elif self.critic and entry_for(self.config.env).built_in(SHIPPED):
+            self._start_critic_from(SHIPPED)  # an untrained one would spoil a migrated run
+        for name, optimizer in self._optimizers().items():
+            numbers = range(sum(len(group["params"]) for group in optimizer.param_groups))
+            own = {n: state[f"{name}.{n}"] for n in numbers if f"{name}.{n}" in state}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": own})
+
+    def save_agent(self, saved: Data, folder: Path, facts: Data) -> None:
+        spec, file = self.games.spec, folder / WEIGHTS_FILE
+        if isinstance(self.network, Actor):
+            own = value_files.described(self.network, SEATS, self.config.width)
+            save_weights(saved["network"], spec, None, file, **own | facts)
+            return
+        save_weights(saved["network"], spec, _network_source(self.config), file, **facts)
+        if values := saved["learner"].get("critic_values"):
+            tensors = {f"values.{name}": each for name, each in values.items()}
+            file = folder / CRITIC_FILE
+            value_files.save_critic(tensors, self.critic, spec, CRITIC_WIDTH, file, **facts)
+
+    @classmethod
+    @contextlib.contextmanager
+    def explaining(cls, config: PpoSettings, method: str) -> Iterator[None]:
+        """A NaN or a failed backward pass has no line of its own, so plug-ins are listed."""
+        try:
+            yield
+        except (FloatingPointError, RuntimeError) as error:
+            suspects = "; ".join(located(plugin.load()) for plugin in config.plugins().values())
+            if isinstance(error, FloatingPointError):
+                advice = f"check {suspects}" if suspects else "try a lower --learning-rate"
+                raise InputError(f"{error} ({advice})") from error
+            functions = [frame.name for frame in traceback.extract_tb(error.__traceback__)]
+            if suspects and "backward" in functions:
+                problem = f"the backward pass raised {described(error)}"
+                raise InputError(f"{problem} (check {suspects})") from error
+            raise
+
+
+def _network_source(config: PpoSettings) -> Shape | Plugin:
+    if isinstance(config.network, Plugin):
+        return config.network
+    return Shape.parse({"kind": config.network, "width": config.width})
+
+
+def _start_from(init: str, network: nn.Module, games: Mix) -> None:
+    try:
+        file = starting_file(init, games.ruleset)
+        tensors, about = read_weights(file, games.spec)
+        check_same_history(file, games.spec)
+        try:
+            put_weights(network, tensors, file)
+        except InputError as error:
+            kind = {value_files.ACTOR: AFTERSTATES, value_files.TD: "td's"}.get(about["kind"])
+            made = about.get("class") or f"{kind or about['kind']}, width {about.get('width')}"
+            made += ", with whole offers" if about.get("whole_offers") else ""
+            raise InputError(f"{error} (their network is {made})") from None
+    except InputError as error:
+        raise InputError(str(error), ("init",)) from None
+
+
+class _ForgetRedealt(Hook):
+    """A game that was dealt anew for a change of cards starts with empty memories."""
+
+    def __init__(self, games: Mix) -> None:
+        self._games = games
+
+    def before_rollout(self, rollout: Rollout, progress: float) -> None:
+        rollout.first_memories[torch.from_numpy(self._games.redealt)] = 0.0
+
+
+def _hooks(config: PpoSettings, games: Mix) -> list[Hook]:
+    hooks: list[Hook] = [_ForgetRedealt(games)] if any(config.card_sets_by_part()) else []
+    if config.imitates:
+        teacher = load(config.teacher, config.env, derive_seed(config.seed, "teacher"))
+        hooks.append(Imitation(games, teacher, config.warm_start))
+    if config.reward or config.loss:
+        hooks.append(NextObservations(games))
+    if config.reward:
+        hooks.append(RewardFunction(config.reward.load(), games.spec))
+    if config.loss:
+        hooks.append(UsersLoss(config.loss.load(), games.spec))
+    return hooks

@@ -1,0 +1,78 @@
+"""The weights that a run starts from: `--init` and `--init-critic`."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from agents.bots.shipped import weights_file
+from agents.names import CRITIC_FILE, is_file, weights_path
+from agents.nn.header import description_in
+from agents.nn.spec import NETWORKS
+from agents.registry import entry_for
+from agents.settings import as_text
+from agents.user_code import snapshot
+from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import folded
+
+SHIPPED = "ppo"
+"""With this as its `init`, a run starts from the newest shipped agent."""
+
+
+def is_shipped(name: str) -> bool:
+    return bool(re.fullmatch(rf"{SHIPPED}(_v[0-9]+)?", folded(name)))
+
+
+def starting_file(source: str, ruleset: Ruleset) -> Path:
+    """Return the file that an `init` or an `init_critic` names."""
+    if is_shipped(source):
+        version = (entry_for(ruleset.name).built_in(source) or source).rpartition("_")[2]
+        source = str(weights_file(ruleset, version))
+    return weights_path(source)
+
+
+def defaults_to_start_from(init: str, ruleset: Ruleset) -> Data:
+    """Return the network that these weights are for, and a trained critic to go with them.
+
+    An untrained critic would spoil the weights. A file that cannot be read is refused later.
+    """
+    try:
+        file = starting_file(init, ruleset)
+        network = dict(description_in(snapshot.read(file))["network"])
+    except (OSError, LookupError, TypeError, ValueError):
+        return {}
+    if network.get("kind") == "actor":
+        return {"network": "afterstates", "width": network.get("width")}
+    defaults: Data = {"whole_offers": bool(network.get("whole_offers"))}
+    if network.get("kind") in NETWORKS:
+        defaults |= {"network": network["kind"], "width": network.get("width")}
+    if _is_critic(beside := file.with_name(CRITIC_FILE)):
+        return defaults | {"init_critic": str(beside)}
+    return defaults | {"init_critic": entry_for(ruleset.name).built_in(SHIPPED)}
+
+
+def _is_critic(file: Path) -> bool:
+    """The critics of the guided recipe, which nothing reads now, have no width."""
+    with contextlib.suppress(OSError, LookupError, TypeError, ValueError):
+        return "width" in description_in(snapshot.read(file))
+    return False
+
+
+def _init(value: Any) -> Any:
+    if not isinstance(value := as_text(value), str):
+        return value
+    return folded(value) if is_shipped(value) else str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
+
+
+def _init_critic(value: Any) -> Any:
+    """A run stands for its critic's file, if it has one. An actor's weights hold their critic."""
+    if isinstance(value := _init(value), str) and is_file(f"{value}/{CRITIC_FILE}"):
+        return value if is_shipped(value) else str(Path(value, CRITIC_FILE))
+    return value
+
+
+Init = Annotated[str | None, BeforeValidator(_init)]
+InitCritic = Annotated[str | None, BeforeValidator(_init_critic)]

@@ -1,1 +1,0 @@
-"""What only PPO uses: its settings, its hooks, and the guided and scratch recipes."""
