@@ -11,13 +11,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.bots.base import Bot, BuiltIn, code_of
+from agents.bots.base import Bot, BuiltIn, parts_of
 from agents.bots.population import Population
 from agents.loading import BotSource, bots_within, load
 from agents.names import is_file, is_weights, parsed, weights_path
 from agents.nn.header import weights_digest
 from agents.user_code import snapshot
-from agents.user_code.locating import is_users_file, module_of, users_modules
+from agents.user_code.code import Code
+from agents.user_code.locating import is_users_file, module_of
 
 Files = dict[str, str | None]
 """Each path has its file's hash, or None if the bot itself writes to it."""
@@ -67,16 +68,15 @@ def load_watched(sources: Sequence[BotSource], game: str) -> tuple[list[Bot], Fi
         for value in (value for each in given for value in each.values()):
             if isinstance(value, str | Path):
                 _add(files, os.path.expanduser(value))  # noqa: PTH111
-        for part in code_of(bot):
-            for _, file in users_modules(part):
-                snapshot.read(file)
+        for part in parts_of(bot):
+            for file in Code.of(part).files:
                 _add(files, str(file))
     return bots, files
 
 
 def is_users(bot: Bot) -> bool:
     """Tell whether a bot runs any code but Huerta's, and so could depend on anything."""
-    modules = (module_of(part) for part in code_of(bot))
+    modules = (module_of(part) for part in parts_of(bot))
     return not all(module and module.__name__.startswith("agents.") for module in modules)
 
 

@@ -8,13 +8,12 @@ from typing import Any
 
 from agents import pools
 from agents.bots import language_model
-from agents.bots.base import Bot, BuiltIn, label_of
+from agents.bots.base import Bot, BuiltIn, caveats_in, label_of
 from agents.bots.population import Population
 from agents.names import (
     STOCK,
-    WEIGHTS_FILE,
-    is_file,
     is_folder,
+    is_run,
     is_weights,
     parsed,
     share_trained,
@@ -22,13 +21,17 @@ from agents.names import (
     weights_path,
     without_parameters,
 )
+from agents.nn.header import description_in
 from agents.registry import Entry, entry_for
+from agents.user_code import snapshot
+from agents.user_code.code import ANYWAY, accepting_changes, refuse_or_note
+from agents.user_code.folders import check_trusted, trusting
 from agents.user_code.importing import Plugin, delivered, import_source
 from agents.user_code.locating import module_of
 from agents.user_code.running import FOLDER, described, in_own_folder
 from tabletop.errors import InputError, shown, unknown, warn
 from tabletop.rng import checked_seed
-from tabletop.schema import find, folded
+from tabletop.schema import checked_flag, find, folded
 
 BotSource = str | os.PathLike[str] | Bot
 MAX_NESTING = 3
@@ -51,19 +54,22 @@ def load(
     *,
     network: Any | None = None,
     algorithm: Any | None = None,
+    reuse_anyway: bool = False,
 ) -> Bot:
     """Make a bot. Parameters follow its name: `"mcts:simulations=400"`, `"my.py:Bot:a=1,b=x"`.
 
     `network` and `algorithm` are the classes that a run was trained with, in place of
-    `"RUN:network=my.py:Net"` and `"RUN:algorithm=my.py:Learner"`.
+    `"RUN:network=my.py:Net"` and `"RUN:algorithm=my.py:Learner"`. If their code has changed since,
+    the run is refused unless `reuse_anyway` is set.
     """
     entry, checked = entry_for(game), checked_seed(seed)
     code = {k: v for k, v in (("network", network), ("algorithm", algorithm)) if v is not None}
     if isinstance(bot, Bot) and not code:
         loaded = bot
     elif isinstance(bot, str | os.PathLike):
-        loaded = _by_name(os.fspath(bot), entry, code)
-        for caveat in caveats(bot, game):
+        with accepting_changes(checked_flag(reuse_anyway, "reuse_anyway")):
+            loaded = _by_name(os.fspath(bot), entry, code)
+        for caveat in caveats_in([loaded]):
             warn(caveat)
     elif isinstance(bot, Bot):
         raise InputError(
@@ -123,21 +129,28 @@ def files_within(source: BotSource, game: str) -> list[str]:
 
 
 def _members(text: str, entry: Entry) -> list[pools.Listed]:
-    return [] if entry.built_in(without_parameters(text)) else pools.members_of(text)
-
-
-def caveats(source: BotSource, game: str) -> list[str]:
-    """Say in what way a bot may not be the one that its name suggests."""
-    if isinstance(source, Bot):
+    if entry.built_in(without_parameters(text)):
         return []
-    if members := _members(os.fspath(source), entry_for(game)):
-        return [each for member in members for each in caveats(member.bot, game)]
-    name = parsed(os.fspath(source))[0]
-    if built_in := entry_for(game).built_in(name):
-        hidden = is_file(f"{name}/config.yaml") or is_file(f"{name}/{WEIGHTS_FILE}")
-        return [f"{name} means the built-in {built_in}; the run of that name is ./{name}"] * hidden
-    share = share_trained(name)
-    return [f"{name} is unfinished: it has trained for {share:.0%} of its steps"] * (share < 1)
+    return [_as_listed(member, entry) for member in pools.members_of(text, entry.built_in)]
+
+
+def _as_listed(member: pools.Listed, entry: Entry) -> pools.Listed:
+    """A bare name in a file is judged beside that file, whatever the working folder holds."""
+    if member.file is None or not entry.built_in(name := without_parameters(member.bot)):
+        return member
+    with member.locating_errors():
+        refuse_if_ambiguous(name, entry, Path(member.file.name).parent)
+    return member._replace(bot=f"{entry.built_in(name)}{member.bot[len(name) :]}")
+
+
+def refuse_if_ambiguous(text: str, entry: Entry, folder: Path = Path()) -> None:
+    """A bare name, such as `td`, may be both a built-in bot and a run in the `folder`."""
+    name = without_parameters(text).strip()
+    if (versioned := entry.built_in(name)) and folded(name) != versioned and is_run(folder / name):
+        raise InputError(
+            f"{name} is both a built-in bot and a run folder; write {versioned} for the bot, "
+            f"or ./{name} for the run"
+        )
 
 
 def _by_name(text: str, entry: Entry, keywords: dict[str, Any], depth: int = 0) -> Bot:
@@ -146,9 +159,12 @@ def _by_name(text: str, entry: Entry, keywords: dict[str, Any], depth: int = 0) 
     name, written = parsed(text)
     suffix, parameters = text[len(name) :], {k: delivered(v) for k, v in written.items()} | keywords
     if versioned := entry.built_in(name):
+        refuse_if_ambiguous(name, entry)
         game = [entry.name] if issubclass(entry.bots[versioned], BuiltIn) else []
         bot = _construct(entry.bots[versioned], name, *game, **parameters)
         bot.label = versioned + suffix
+        if is_run(Path(name)):
+            bot.caveats = (f"{name} means the built-in bot; the run of that name is ./{name}",)
     elif named := entry.population(name):
         bot = _population(entry, *named, parameters)
         bot.label += suffix
@@ -218,18 +234,42 @@ def _trained_agent(
     network: Any = None,
     algorithm: Any = None,
     offers: bool = True,
+    reuse_anyway: bool = False,
+) -> Bot:
+    given = {"network": network, "algorithm": algorithm}
+    plugins = {kind: Plugin.of(each, kind) for kind, each in given.items() if each is not None}
+    bot = _agent_in(file := weights_path(path), entry, sample, offers, **plugins)
+    about = description_in(snapshot.read(file))
+    caveats = [f"{path} was trained on after {change}" for change in about.get("changes", [])]
+    with accepting_changes(checked_flag(reuse_anyway, "reuse_anyway")):
+        for kind, plugin in plugins.items():
+            if not plugin.code.is_as_stored(about.get(kind, {}).get("sha256")):
+                change = f"the code of {plugin.name} has changed since {file} was written"
+                caveats.append(refuse_or_note(change, f"{ANYWAY}, or reuse_anyway=true"))
+    if (share := share_trained(path)) < 1:
+        caveats.append(f"{path} is unfinished: it has trained for {share:.0%} of its steps")
+    bot.caveats = tuple(caveats)
+    return bot
+
+
+def _agent_in(
+    file: Path,
+    entry: Entry,
+    sample: bool,
+    offers: bool,
+    network: Plugin | None = None,
+    algorithm: Plugin | None = None,
 ) -> Bot:
     from agents.nn import value_files, weights  # torch takes seconds to import
     from agents.nn.players import ActorPlayer
     from agents.nn.policy import policy_for
     from agents.nn.td import player
 
-    file, plugin = weights_path(path), None if network is None else Plugin.of(network, "network")
     kind = weights.read_weights(file, entry.spec)[1].get("kind")
     if sample and kind in (weights.LEARNERS, value_files.TD):
         raise InputError("only an agent of PPO has probabilities to sample")
     if kind in (value_files.TD, value_files.ACTOR):
-        agent: Any = value_files.load_agent(file, entry.spec, plugin)
+        agent: Any = value_files.load_agent(file, entry.spec, network)
         if kind == value_files.ACTOR:
             return ActorPlayer(entry.name, agent, sample, offers)
         return player.Player(entry.name, agent, offers)
@@ -237,22 +277,28 @@ def _trained_agent(
         raise InputError("only an agent that looks at afterstates can be barred from offering")
     if kind == weights.LEARNERS:
         tensors, about = weights.read_tensors(file)
-        plugin, described = algorithm and Plugin.of(algorithm, "algorithm"), about["algorithm"]
-        learner: Any = weights.matching(
-            plugin, "algorithm", described["name"], described, file
-        ).load()
+        name = about["algorithm"]["name"]
+        learner: Any = weights.matching(algorithm, "algorithm", name, file).load()
         return learner.load_agent(tensors, about, file)
-    network, spec = weights.load_network(file, entry.spec, plugin)
-    return policy_for(spec, network, sample)
+    module, spec = weights.load_network(file, entry.spec, network)
+    return policy_for(spec, module, sample)
 
 
 def _stock_model(
-    entry: Entry, path: Path, sample: bool = False, counter_offers: bool = False
+    entry: Entry,
+    path: Path,
+    sample: bool = False,
+    counter_offers: bool = False,
+    normalize: str | None = None,
 ) -> Bot:
     from agents.nn.policy import policy_for
     from agents.nn.stock import load_stock
 
-    network, spec = load_stock(path, entry.spec, counter_offers)
+    statistics = None if normalize is None else Path(str(normalize)).expanduser()
+    for pickled in filter(None, (path, statistics)):
+        with trusting(f"{STOCK}{path.with_suffix('')}"):
+            check_trusted(pickled)
+    network, spec = load_stock(path, entry.spec, counter_offers, statistics)
     return policy_for(spec, network, sample)
 
 

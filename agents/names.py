@@ -12,6 +12,7 @@ import safetensors
 
 from agents.user_code.importing import DELIVERED, delivered
 from tabletop.errors import InputError
+from tabletop.files import read_document
 
 STOCK = "sb3:"
 SNAPSHOTS = "snapshots"
@@ -20,6 +21,9 @@ WEIGHTS_FILE = "agent.safetensors"
 """A run folder holds its agent under this name."""
 CRITIC_FILE = "critic.safetensors"
 CHECKPOINT_FILE = "checkpoint.safetensors"
+CONFIG_FILE = "config.yaml"
+SEEDED = re.compile(r"(?:setting-([0-9]+)-)?seed-([0-9]+)")
+"""`--seeds` and `--sweep` name their runs so."""
 RUNS = Path("runs")
 """Run folders go here, unless they are told otherwise."""
 
@@ -41,17 +45,37 @@ def _with_parameters(text: str) -> re.Match[str] | None:
     return None if is_folder(text) or text in DELIVERED else _PARAMETERS.fullmatch(text)
 
 
-def share_trained(name: str) -> float:
-    """Return how far a run has come, by its checkpoint. Any other bot counts as finished."""
+def steps_of(name: str) -> tuple[int, int] | None:
+    """Return the steps that a run has trained, and those that it is to train in all.
+
+    One of a folder of seeds is to be as long as that folder says. Any other bot has no steps.
+    """
     path = Path(os.path.expanduser(name))  # noqa: PTH111
-    file = (path.parent if path.name == WEIGHTS_FILE else path) / CHECKPOINT_FILE
+    run = path.parent if path.name == WEIGHTS_FILE else path
     try:
-        with safetensors.safe_open(file, "np") as opened:
+        with safetensors.safe_open(run / CHECKPOINT_FILE, "np") as opened:
             about = json.loads(opened.metadata()["huerta"])
         settings = about.get("settings") or about["notes"]["settings"]  # as format 1 had them
-        return min(about["steps"] / settings["total_timesteps"], 1.0)
+        steps, total = int(about["steps"]), int(settings["total_timesteps"])
     except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError):
-        return 1.0
+        return None
+    if SEEDED.fullmatch(run.absolute().name):
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            whole = read_document(run.absolute().with_name(CONFIG_FILE)).data
+            if not any("total_timesteps" in changes for changes in whole["sweep"]):
+                total = max(total, int(whole["total_timesteps"]))
+    return steps, total
+
+
+def share_trained(name: str) -> float:
+    """Return how far a run has come. Any other bot counts as finished."""
+    steps, total = steps_of(name) or (1, 1)
+    return min(steps / total, 1.0)
+
+
+def is_run(path: Path) -> bool:
+    """Tell whether a folder holds a run, or the runs of several seeds."""
+    return any(is_file(str(path / name)) for name in (CONFIG_FILE, WEIGHTS_FILE))
 
 
 def weights_path(name: str) -> Path:

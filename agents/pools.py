@@ -2,12 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.names import STOCK, WEIGHTS_FILE, exists, is_folder, snapshot_in, without_parameters
+from agents.names import (
+    SEEDED,
+    STOCK,
+    WEIGHTS_FILE,
+    exists,
+    is_folder,
+    snapshot_in,
+    without_parameters,
+)
 from agents.user_code import snapshot
 from agents.user_code.importing import DELIVERED, delivered
 from tabletop.errors import InputError, Place, shown
@@ -17,8 +25,6 @@ from tabletop.schema import Schema, checked_real, field_key
 
 PLUS = re.compile(r"(?<![0-9][eE])\+|\+(?![0-9])")
 """The sign in `1e+5` joins nothing."""
-SEEDED = re.compile(r"(?:setting-([0-9]+)-)?seed-([0-9]+)")
-"""`--seeds` and `--sweep` name their runs so."""
 WEIGHTED = re.compile(r"(?:([^*=:/]*)\*)?(.*)", re.DOTALL)
 SUFFIXES = ".yaml", ".yml", ".json"
 
@@ -46,7 +52,7 @@ class _Member(Schema):
     weight: Any = 1
 
 
-def members_of(text: str) -> list[Listed]:
+def members_of(text: str, is_built_in: Callable[[str], Any]) -> list[Listed]:
     """Return the members of a user's population, or none if the text names anything else."""
     name = without_parameters(text)
     if is_sum(text):
@@ -54,7 +60,7 @@ def members_of(text: str) -> list[Listed]:
     if name.lower().endswith(SUFFIXES) and not is_folder(name):
         if name != text:
             raise InputError(f"{name} takes no parameters; give them to its members")
-        return _in_file(name)
+        return _in_file(name, is_built_in)
     return [Listed(run + text[len(name) :]) for run in _runs_in(name)]
 
 
@@ -94,7 +100,7 @@ def _in_order(name: str) -> list[int]:
     return [*map(int, re.findall("[0-9]+", Path(name).name))]
 
 
-def _in_file(name: str) -> list[Listed]:
+def _in_file(name: str, is_built_in: Callable[[str], Any]) -> list[Listed]:
     try:
         content = snapshot.read(Path(os.path.expanduser(delivered(name))))  # noqa: PTH111
     except OSError as error:
@@ -105,7 +111,8 @@ def _in_file(name: str) -> list[Listed]:
     for place, entry in entries.items():
         with Listed("", 1, file, place).locating_errors():
             member = _Member.parse({"bot": entry} if isinstance(entry, str) else entry)
-            bot = _beside(Path(name).parent, member.bot.strip())
+            bot = member.bot.strip()
+            bot = bot if is_built_in(without_parameters(bot)) else _beside(Path(name).parent, bot)
             members.append(Listed(bot, _weight(member.weight), file, place))
     return members
 

@@ -62,6 +62,11 @@ class Entry:
     def yardsticks(self) -> list[str]:
         return [name for name in YARDSTICKS if name in self.newest_versions]
 
+    @property
+    def usual_rival(self) -> str:
+        """The strongest yardstick, by its versioned name."""
+        return self.newest_versions[self.yardsticks[-1]]
+
     def built_in(self, name: str) -> str | None:
         """Return the versioned name, if `name` is that of one of the game's own bots."""
         versioned = self.newest_versions.get(folded(name), folded(name))

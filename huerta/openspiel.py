@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -42,6 +42,7 @@ PARAMETERS: dict[str, Data] = {
 """A parameter of OpenSpiel has one type, so an option that takes two has a second parameter."""
 SEAT_COUNTS = {"num_players": 0, "players": 0}
 """The first is our name and the second is OpenSpiel's. 0 means the game's default."""
+NO_TENSOR = "Huerta has no information-state tensor; use the observation tensor, or the string"
 SEATS = {"farming": (2, 6), "compost": (1, 5)}
 
 
@@ -124,18 +125,25 @@ class SpielGame(pyspiel.Game):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.get_parameters(), self.ruleset)
 
+    def information_state_tensor_shape(self) -> NoReturn:
+        raise pyspiel.SpielError(NO_TENSOR)
+
+    information_state_tensor_size = information_state_tensor_shape
+
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
 
-    def make_py_observer(self, kind: Any = None, params: Data | None = None) -> "Observer | None":
-        """Our observers show what is public and one player's secrets. Other kinds get None."""
+    def make_py_observer(self, kind: Any = None, params: Data | None = None) -> "Observer":
+        """Our observers show what is public and one player's secrets."""
         if isinstance(kind, dict):  # OpenSpiel passes the parameters alone for its default kind
             kind, params = None, kind
         if params:
             raise InputError(f"Huerta's observers take no parameters, and got {params}")
         own = pyspiel.PrivateInfoType.SINGLE_PLAYER
         if kind is not None and (not kind.public_info or kind.private_info != own):
-            return None
+            raise pyspiel.SpielError(
+                "Huerta's observers show what is public and one player's secrets"
+            )
         return Observer(self.ruleset, kind is not None and kind.perfect_recall)
 
 
@@ -219,6 +227,9 @@ class SpielState(pyspiel.State):
         """A farmer who goes out is paid at the end too, as OpenSpiel's search expects."""
         agents = self.game.ruleset.num_agents
         return self.game.returns[:agents].tolist() if self.game.done else [0.0] * agents
+
+    def information_state_tensor(self, player: int | None = None) -> NoReturn:
+        raise pyspiel.SpielError(NO_TENSOR)
 
     def seat_of(self, player: int) -> int:
         """A player with two seats looks from the one that is to decide."""

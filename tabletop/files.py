@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import yaml
 
 from tabletop.errors import InputError, Place, shown
@@ -145,8 +146,23 @@ def reading_json(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} is damaged: {error}") from None
 
 
+def plain(value: Any) -> Any:
+    """Return nested data with Python's own numbers, text and lists in place of NumPy's."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {plain(key): plain(each) for key, each in value.items()}
+    return [*map(plain, value)] if isinstance(value, list | tuple | range) else value
+
+
+def json_text(data: Any, indent: int | None = None) -> str:
+    """Return standard JSON, which has null for NaN and for infinity."""
+    finite = json.loads(json.dumps(plain(data)), parse_constant=lambda _: None)
+    return json.dumps(finite, indent=indent, ensure_ascii=False)
+
+
 def write_json(path: Path, data: Any) -> None:
-    write_atomically(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
+    write_atomically(path, json_text(data, indent=2) + "\n")
 
 
 def _decoded(content: bytes, name: str) -> str:
@@ -235,7 +251,9 @@ class _Builder:
                 raise self._fault(line, f"the nesting passes the limit of {MAX_DEPTH} levels")
             return value
         self._count(1, line)
-        if event.tag and not re.fullmatch(r"!|tag:yaml.org,2002:(str|int|bool|map|seq)", event.tag):
+        if event.tag and not re.fullmatch(
+            r"!|tag:yaml.org,2002:(str|int|float|bool|null|map|seq)", event.tag
+        ):
             raise self._fault(line, f"the tag {shown(event.tag)} is not supported")
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else event.value

@@ -1,6 +1,7 @@
 """A folder of results belongs to one process at a time."""
 
 import contextlib
+import errno
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -20,6 +21,22 @@ def is_unused(path: Path) -> bool:
     return not path.is_file() and all(unfinished)
 
 
+def locked(file: Path, if_taken: str) -> filelock.AcquireReturnProxy:
+    """Take a lock at once. On a disk that has no locks, such as some network disks, the file
+    itself is the lock."""
+    try:
+        try:
+            return filelock.FileLock(file, thread_local=False).acquire(blocking=False)
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            soft = file.with_name(f"{file.name}.soft")
+            if_taken += f"; if none is, delete {soft}"
+            return filelock.SoftFileLock(soft, thread_local=False).acquire(blocking=False)
+    except filelock.Timeout:
+        raise Taken(if_taken) from None
+
+
 @contextlib.contextmanager
 def holding(path: Path, check: Callable[[], None]) -> Iterator[None]:
     """Make a folder and lock it. `check` raises if it may not be used.
@@ -31,10 +48,6 @@ def holding(path: Path, check: Callable[[], None]) -> Iterator[None]:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {path}: {error.strerror}") from None
-    try:
-        lock = filelock.FileLock(path / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise Taken(f"another process is working in {path}") from None
-    with lock:
+    with locked(path / ".lock", f"another process is working in {path}"):
         check()
         yield

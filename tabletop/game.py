@@ -14,7 +14,7 @@ from tabletop.kernels import mask_rows
 from tabletop.layouts import migrated
 from tabletop.log import LOG, NOBODY, events_since, new_logs
 from tabletop.rendering import RECENT, svg_of
-from tabletop.rng import MAX_SEED, checked_seed
+from tabletop.rng import MAX_SEED, checked_seed, imagined_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.schema import Schema, whole, with_field_keys
 from tabletop.state import COMMON, MAX_SEATS
@@ -306,7 +306,7 @@ class Game:
         twin = type(self).__new__(type(self))
         twin.__setstate__(self.__getstate__())
         if seed is not None and not self._explicit:
-            twin._seed = checked_seed(seed)
+            twin._seed = imagined_seed(seed)
             self._kernels.reseed_one(twin._states, self._setups, np.uint64(twin._seed))
             twin._origin, twin._actions = bytes(twin._bytes), []
         return twin
@@ -318,7 +318,7 @@ class Game:
         """A seeded copy with a new order of the deck and new dice. Every secret stays as it is."""
         if self.at_chance:
             raise InputError("a game is reshuffled at a decision, and this one waits for chance")
-        states, seed = from_bytes(bytes(self._bytes), self.ruleset.state_dtype), checked_seed(seed)
+        states, seed = from_bytes(bytes(self._bytes), self.ruleset.state_dtype), imagined_seed(seed)
         self._kernels.imagine_rows(states, self._setups, np.array([seed], np.uint64))
         return self.resumed(self.ruleset, states, seed)
 

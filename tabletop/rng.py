@@ -16,6 +16,7 @@ HELD_OUT = 2**62
 """Seeds that training deals are below this, and seeds that evaluation deals are not."""
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
+_IMAGINED = np.uint64(0xD1B54A32D192ED03)
 
 
 class Stream(enum.IntEnum):
@@ -85,6 +86,16 @@ def derive_seed(seed: int, *purpose: object) -> int:
     """A seed for one purpose. It cannot be turned back, so a bot's seed reveals no game's."""
     digest = hashlib.blake2b(repr((seed, *purpose)).encode(), digest_size=8).digest()
     return int.from_bytes(digest) % HELD_OUT
+
+
+def imagined(seeds: Array) -> Array:
+    """Turn a caller's seeds into those of imagined games. Those then deal nothing like the real
+    games of the same seeds, whose future a planner would otherwise see."""
+    return scramble(seeds.astype(np.uint64) ^ _IMAGINED)
+
+
+def imagined_seed(seed: Any) -> int:
+    return int(imagined(np.array([checked_seed(seed)], np.uint64))[0])
 
 
 def held_out_seeds(seed: int, start: int, stop: int) -> Array:

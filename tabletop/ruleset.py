@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from tabletop import fields
-from tabletop.errors import InputError, printable, shown, warn
+from tabletop.errors import InputError, printable, shown
 from tabletop.fields import Fields
 from tabletop.files import opened
 from tabletop.formats import without_heading
@@ -288,10 +288,11 @@ class Ruleset(abc.ABC):
         return {key: type(value)() for key, value in self.final_info(self.deal(0)[0], 0).items()}
 
     def position_in(self, options: Data | None) -> Any:
-        """Return the position among a reset's options. Libraries need the others to be ignored."""
+        """Return the position among a reset's options. Libraries need unknown ones ignored."""
         for key in options or {}:
             if key in self.options_type.model_fields:
-                warn(f"reset() ignores the option {key!r}; give it when the environment is made")
+                problem = f"reset() cannot change the option {key!r}"
+                raise InputError(f"{problem}; give it when the environment is made")
         return (options or {}).get("position")
 
     def offers(self, state: Record) -> list[Offer]:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from tabletop import prompting, replies
-from tabletop.errors import InputError, warn
+from tabletop.errors import InputError
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
 from tabletop.layouts import migrated
 from tabletop.rendering import svg_of
-from tabletop.rng import checked_seed
+from tabletop.rng import imagined_seed
 from tabletop.ruleset import Data, Offer, Ruleset
 from tabletop.schema import checked_whole
 from tabletop.selection import checked_names
@@ -67,11 +67,11 @@ class View:
     def events(self) -> list[Data]:
         """What happened in public since the seat's last decision."""
         if self._events is None:
-            warn(
-                "these games keep no events, so view.events is empty; make the batch with "
-                "events=True, or give the bot reads_events = True"
+            raise InputError(
+                "these games keep no events; make the batch with events=True, or give the bot "
+                "reads_events = True"
             )
-        return [self.ruleset.event(numbers) for numbers in self._events or []]
+        return [self.ruleset.event(numbers) for numbers in self._events]
 
     def offers(self) -> list[Offer]:
         """Every whole offer that the seat could send now, or that its open one could become."""
@@ -108,7 +108,7 @@ class View:
 
     def imagine(self, seed: int | None = None, chance: str = "seeded") -> "Game":
         """A game that agrees with all the seat knows, with hidden cards dealt afresh, new dice."""
-        seed, explicit = checked_seed(seed), self.ruleset.is_explicit(chance)
+        seed, explicit = imagined_seed(seed), self.ruleset.is_explicit(chance)
         if self._seen[0]["chance"]:
             raise InputError("a game is imagined from a decision, and this one waits for chance")
         states = from_bytes(self._seen.tobytes(), self.ruleset.state_dtype)

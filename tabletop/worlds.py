@@ -15,7 +15,7 @@ from tabletop.log import new_logs
 from tabletop.macros import NO_ACTION
 from tabletop.memory import require_memory
 from tabletop.pool import Pool, checked_seeds, indices, stream_seeds, whole_numbers
-from tabletop.rng import checked_seed
+from tabletop.rng import checked_seed, imagined
 from tabletop.ruleset import Ruleset
 from tabletop.selection import Names, checked_names, selection_of
 from tabletop.state import Status
@@ -100,13 +100,20 @@ class Worlds(_States):
     def imagined(
         cls, ruleset: Ruleset, seen: Array, seed: Any, names: Names, threads: int
     ) -> "Worlds":
-        if seen["chance"].any():
-            raise InputError("a game is imagined from a decision, and this one waits for chance")
-        pool = Pool(ruleset, seen.take(np.arange(len(seen))))
         if np.ndim(seed):
             seeds = checked_seeds(seed, len(seen))
         else:
-            seeds = stream_seeds(checked_seed(seed), pool.all_rows, np.zeros_like(pool.all_rows))
+            rows = np.arange(len(seen))
+            seeds = stream_seeds(checked_seed(seed), rows, np.zeros_like(rows))
+        return cls.dealt(ruleset, seen, imagined(seeds), names, threads)
+
+    @classmethod
+    def dealt(
+        cls, ruleset: Ruleset, seen: Array, seeds: Array, names: Names, threads: int
+    ) -> "Worlds":
+        if seen["chance"].any():
+            raise InputError("a game is imagined from a decision, and this one waits for chance")
+        pool = Pool(ruleset, seen.take(np.arange(len(seen))))
         imagine = ruleset.kernels.imagine_rows
         in_spans(lambda at: imagine(pool.states[at], ruleset.setups, seeds[at]), len(seen), threads)
         return cls(pool, names, threads)

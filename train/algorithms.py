@@ -20,19 +20,22 @@ Algorithm = str | Plugin
 OWN = {name: Path(__file__).resolve().with_name(f"{name}.py") for name in ALGORITHMS}
 
 
+def folder_to_resume(given: Data, file: str | os.PathLike[str] | None) -> RunFolder | None:
+    out = given.get("out") or (_settings_in(file).get("out") if file else None)
+    return RunFolder(Path(out).expanduser()) if isinstance(out, str | Path) else None
+
+
 def algorithm_for(given: Data, file: str | os.PathLike[str] | None, resume: bool) -> Algorithm:
     """`given` beats the config file, which beats the run that is resumed."""
-    layers = [given, _settings_in(file) if file else {}]
-    named, out = (
-        next((each[k] for each in layers if each.get(k)), None) for k in ("algorithm", "out")
-    )
-    folder = RunFolder(Path(out).expanduser()) if resume and isinstance(out, str | Path) else None
+    named = given.get("algorithm") or (_settings_in(file)["algorithm"] if file else None)
+    folder = folder_to_resume(given, file) if resume else None
     if folder is None or not folder.is_begun:
         return _as_own(named or ALGORITHMS[0])
     recorded = _settings_in(folder.config).get("algorithm")
     stored = _as_own(recorded or ALGORITHMS[0])
     if named is None and isinstance(stored, Plugin):
-        folder.refuse_code_inside(stored)
+        with folder.running_no_code({}, []):
+            stored.load()
     algorithm = _as_own(named or stored)
     # A run that names no algorithm is from a release that had only PPO and its copies.
     same = len({getattr(each, "object_name", each) for each in (algorithm, stored)}) == 1

@@ -27,8 +27,10 @@ def attackers_for(entry: Entry) -> dict[str, Data]:
     """Return the training settings of each kind of attacker that a game can have."""
     kinds: dict[str, Data] = {}
     if entry.built_in(SHIPPED):  # its critic is trained, so the time goes into the bargaining
-        kinds["fine-tuned"] = {"init": SHIPPED} | ({"critic_games": 0} if entry.spec.macros else {})
-    start = {"init": "td", "learning_rate": 0.002} if entry.built_in("td") else {}
+        kinds["fine-tuned"] = {"init": entry.built_in(SHIPPED)} | (
+            {"critic_games": 0} if entry.spec.macros else {}
+        )
+    start = {"init": entry.built_in("td"), "learning_rate": 0.002} if entry.built_in("td") else {}
     return kinds | {"td": {"algorithm": "td"} | start, "scratch": {}}
 
 

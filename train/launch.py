@@ -1,15 +1,19 @@
 """Starts a run or a sweep. `learn` and the `huerta train` command both come through here."""
 
+import contextlib
 import os
 from typing import Any
 
+from agents.loading import refuse_if_ambiguous
 from agents.registry import entry_for
 from agents.settings import game_named
+from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError
+from tabletop.files import plain
 from tabletop.ruleset import Data
 from tabletop.schema import checked_flag, with_field_keys
-from train.algorithms import algorithm_for, learner_type, settings_type
+from train.algorithms import algorithm_for, folder_to_resume, learner_type, settings_type
 from train.runs.folder import resumed_config
 
 
@@ -30,7 +34,7 @@ def learn(
     known = entry_for(game_named(env)).game.ruleset_type.options_type.model_fields
     options = {key: settings.pop(key) for key in known.keys() & settings.keys()}
     options = with_field_keys(settings.get("options")) | options
-    given = settings | {"env": env, "options": options}
+    given = plain(settings) | {"env": env, "options": plain(options)}
     anyway = checked_flag(reuse_anyway, "reuse_anyway")
     results = launch(given, config, checked_flag(resume, "resume"), ray, anyway)
     if results is None:
@@ -43,17 +47,30 @@ def launch(
     given: Data, file: str | os.PathLike[str] | None, resume: bool, ray: str | None, anyway: bool
 ) -> Data | None:
     """Return the results, or None if training was stopped."""
-    given = given | {"algorithm": algorithm_for(given, file, resume)}
-    kind, files = settings_type(given["algorithm"]), [] if file is None else [file]
+    files, folder = [] if file is None else [file], folder_to_resume(given, file)
+    algorithm = algorithm_for(given, file, resume)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(accepting_changes(anyway))
+        if resume and folder:
+            stack.enter_context(folder.running_no_code(given, files))
+        return _launch(given | {"algorithm": algorithm}, files, resume, ray)
+
+
+def _launch(
+    given: Data, files: list[str | os.PathLike[str]], resume: bool, ray: str | None
+) -> Data | None:
+    kind = settings_type(given["algorithm"])
     resumed = resumed_config(kind, given, files) if resume else None
     config, resume = resumed or kind.layered(given, files), resumed is not None
     if ray is not None and not config.is_several:
         raise InputError("--ray spreads several runs, so it goes with --seeds or --sweep")
     for run in config.swept():
         run.check_can_start(here=ray is None)
+        for name in [] if resume else run.bare_names():
+            refuse_if_ambiguous(name, entry_for(run.env))
     # Torch takes seconds to import, so mistakes are caught first.
     from train.runs.single import train
     from train.runs.sweep import train_sweep
 
-    arguments = config, resume, learner_type(config.algorithm), anyway
+    arguments = config, resume, learner_type(config.algorithm)
     return train_sweep(*arguments, ray) if config.is_several else train(*arguments)

@@ -46,7 +46,7 @@ from train.runs.learner import Learner
 from train.runs.machine import side_by_side
 from train.runs.setting_types import Fraction, own_or_users
 
-SHIPPED = "td"
+SHIPPED = "td", "td_v0"
 
 
 class Settings(settings.Settings):
@@ -120,13 +120,13 @@ class Settings(settings.Settings):
         return []  # it observes afterstates, and never the decisions themselves
 
     def starting_files(self) -> dict[str, Path]:
-        if self.init == SHIPPED:
-            return {SHIPPED: weights_file(self.ruleset(), player.ShippedTd.version)}
+        if self.init in SHIPPED:
+            return {self.init: weights_file(self.ruleset(), player.ShippedTd.version)}
         return {self.init: weights_path(self.init)} if self.init else {}
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
-        return (key == "init" and value != SHIPPED) or super().is_path(key, value)
+        return (key == "init" and value not in SHIPPED) or super().is_path(key, value)
 
 
 class TD(Learner):

@@ -11,12 +11,13 @@ from agents.arena.play.referee import play_once_each
 from agents.arena.play.schedule import MAX_GAMES, in_each_seat
 from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS, games_worth, mean_of, rate_of, reward_of
-from agents.bots.base import label_of
+from agents.bots.base import caveats_in, label_of
 from agents.bots.guard import check_can_play
 from agents.bots.language_model import models_among, reported
 from agents.envs.core import Opponents, as_list
-from agents.loading import BotSource, caveats, load
+from agents.loading import BotSource, load
 from agents.registry import entry_for, ruleset_for
+from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, warn
 from tabletop.jit import Array
@@ -34,16 +35,19 @@ def evaluate(
     seed: int = 0,
     *,
     luck_adjusted: bool = False,
+    reuse_anyway: bool = False,
     **options: Any,
 ) -> Data:
     """Play `games`, rounded up to fill every seat equally, each on a seed that training never uses.
 
     `against` defaults to `heuristic` or, in a cooperative game, to the bot itself. A game that
     has no `heuristic` falls back on `greedy`, and then on `random`. A list gives one
-    result for each of its bots, as `evaluations`, and their means.
+    result for each of its bots, as `evaluations`, and their means. `reuse_anyway` plays a run
+    though the user's code that it was trained with has changed.
     """
     ruleset, adjusted = ruleset_for(game, options), checked_flag(luck_adjusted, "luck_adjusted")
-    return evaluate_under(ruleset, bot, against, games, seed, adjusted)
+    with accepting_changes(checked_flag(reuse_anyway, "reuse_anyway")):
+        return evaluate_under(ruleset, bot, against, games, seed, adjusted)
 
 
 @frozen()
@@ -78,7 +82,7 @@ def _evaluate(
     luck_adjusted: bool,
 ) -> Data:
     if against is None:
-        against = bot if ruleset.cooperative else entry_for(ruleset.name).yardsticks[-1]
+        against = bot if ruleset.cooperative else entry_for(ruleset.name).usual_rival
     players, seed = ruleset.num_players, checked_seed(seed)
     games = -(-checked_whole(games, 1, MAX_GAMES, "games") // players) * players
     require_memory(games * players * 40, f"{games:,} games", "lower --games")
@@ -97,9 +101,7 @@ def _evaluate(
     shares, rewards = outcomes.shares[own], outcomes.rewards[own]
     result = provenance("evaluation", ruleset, seed)
     result |= {"bot": label_of(bots[0]), "against": label_of(bots[1]), "games": games}
-    result["caveats"] = [
-        each for source in (bot, against) for each in caveats(source, ruleset.name)
-    ]
+    result["caveats"] = caveats_in(bots)
     if games < FEW_SEEDS:
         result["caveats"].append(f"{games} games are so few that a mean reward's interval is rough")
     result |= {"win_rate": rate_of(shares), "mean_reward": reward_of(rewards)} | outcomes.oddities()

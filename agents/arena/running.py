@@ -25,6 +25,7 @@ from agents.bots.guard import check_can_play
 from agents.bots.language_model import reported
 from agents.loading import BotSource, as_versioned_in
 from agents.registry import entry_for, ruleset_for
+from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, warn
 from tabletop.memory import require_memory
@@ -69,12 +70,13 @@ def run(
     if folder and "components" in options:
         options["components"] = as_versioned_in(folder.labels(), options["components"], game)
     ruleset, seed = ruleset_for(game, options), checked_seed(seed)
-    methods = methods_in(bots) if isinstance(bots, list | tuple | dict) else []
+    methods = methods_in(bots, game) if isinstance(bots, list | tuple | dict) else []
     sources = [source for method in methods for source in method.runs]
     if folder:
         stored = folder.labels()
         sources = [as_versioned_in(stored, each, ruleset.name) for each in sources]
-    loaded, files = _load_all(sources, ruleset)
+    with accepting_changes(reuse_anyway := checked_flag(reuse_anyway, "reuse_anyway")):
+        loaded, files = _load_all(sources, ruleset)
     names, members = names_of(methods, loaded)
     sequential = checked_flag(until_settled, "until_settled")
     games = (MOST_GAMES if sequential else 4000) if games is None else games
@@ -94,10 +96,10 @@ def run(
     luck = meter_for(ruleset) if checked_flag(luck_adjusted, "luck_adjusted") else None
     job = Job(entry_for(game), ruleset, sources, schedule, seed, move_time, watches, luck)
     fixture = Fixture(job, dict(zip(names, loaded, strict=True)), files, folder)
-    fixture.about["caveats"] = caveats_of(methods, ruleset.name)
+    fixture.about["caveats"] = caveats_of(methods, loaded)
     test = SequentialTest(fixture, margin) if sequential else None
     with folder.claimed(fixture.manifest) if folder else contextlib.nullcontext():
-        fixture.resume(checked_flag(reuse_anyway, "reuse_anyway"))
+        fixture.about["caveats"] += fixture.resume(reuse_anyway)
         if folder:
             folder.lengthen(fixture.manifest)
         _warn_of_few_deals(schedule)
@@ -123,7 +125,7 @@ def adjust(
     }
     members = {m["name"]: [*map(names.index, m["bots"])] for m in before.get("methods", [])}
     with folder.claimed(manifest):
-        fixture.resume(reuse_anyway=True)
+        fixture.take_up_stored_games()
         for seeds, stored in fixture.todo:
             if stored is None:
                 folder.played(seeds)  # this raises
@@ -146,7 +148,7 @@ def _complete(
     settled = {"settled": test.stop()} if test else {}
     schedule, (outcomes, forfeits, seconds, models) = fixture.schedule, fixture.finish()
     summary: Data = fixture.about | {"games": schedule.games, "seeds": schedule.seeds} | settled
-    summary |= outcomes.oddities()
+    summary |= outcomes.oddities() | {"caveats": [*summary.get("caveats", []), *fixture.changes]}
     summary |= summarise(
         job.ruleset, summary["bots"], schedule.seatings, outcomes, job.seed, members
     )

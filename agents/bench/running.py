@@ -35,6 +35,7 @@ from agents.bots.language_model import reported
 from agents.loading import BotSource, as_versioned_in, load
 from agents.nn.appraisal import VERSION
 from agents.registry import entry_for
+from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop import package_version
 from tabletop.errors import InputError
@@ -93,13 +94,14 @@ def run(
     tables = tables_of(chosen)
     listed = [
         method._replace(runs=[as_versioned_in(labels, run, entry.name) for run in method.runs])
-        for method in methods_in(methods)
+        for method in methods_in(methods, entry.name)
     ]
     baselines = checked_flag(baselines, "baselines")
     known = shipped(whole, tables, seed) if baselines else Baselines({}, {})
     if not (listed or known.results) or sum(len(method.runs) for method in listed) > MAX_RUNS:
         raise InputError(f"a benchmark takes 1 to {MAX_RUNS} bots")
-    entrants, members = _enter(listed, tables, entry.name)
+    with accepting_changes(reuse_anyway := checked_flag(reuse_anyway, "reuse_anyway")):
+        entrants, members = _enter(listed, tables, entry.name, {*known.results} - {*entry.bots})
     entered = {run for runs in members.values() for run in runs}
     if not luck_adjusted:
         for anchor in known.results.keys() & set(ANCHORS) - entered:
@@ -113,7 +115,7 @@ def run(
         "games_a_track": chosen.games,
         "move_time": move_time,
     }
-    caveats = caveats_of(listed, entry.name)
+    caveats = caveats_of(listed, (each.bot for each in entrants.values()))
     if (deals := min(table.schedule.seeds for table in tables)) < FEW_SEEDS:
         caveats.append(f"a scenario has only {deals} deals, so the intervals are rough")
     marks = {name: held_out.met_by(each.source, entry.name) for name, each in entrants.items()}
@@ -146,13 +148,14 @@ def run(
     with folder.claimed(about, everything) if folder else contextlib.nullcontext():
         for group in fixtures.values():
             for number, each in enumerate(group):
-                each.resume(checked_flag(reuse_anyway, "reuse_anyway"), replay=number == 0)
+                caveats += each.resume(reuse_anyway, replay=number == 0)
         reused = sum(each.games_played for each in everything)
         play_all(everything, workers, ray, progress)
+        caveats += [change for each in everything for change in each.changes]
         results = {name: Result.of(group, marks[name]) for name, group in fixtures.items()}
         rng = np.random.default_rng(derive_seed(seed, "resampling"))
         summary: Data = about | {"games": total, "standard": chosen == whole and seed == 0}
-        summary["caveats"] = caveats
+        summary["caveats"] = list(dict.fromkeys(caveats))
         summary |= reported({name: each.usage for name, each in results.items() if each.usage})
         by_table = [table.track for table in tables if not table.barred]
         beside = {name: runs for name, runs in known.methods.items() if not entered & set(runs)}
@@ -176,14 +179,17 @@ def _games(suite: Suite, games: int | None, quick: bool) -> int:
 
 
 def _enter(
-    methods: list[Method], tables: list[Planned], game: str
+    methods: list[Method], tables: list[Planned], game: str, taken: set[str]
 ) -> tuple[dict[str, Entrant], dict[str, list[str]]]:
-    """Load and check every run. Return them by name, anchors first, and each method's names."""
+    """Load and check every run. Return them by name, anchors first, and each method's names.
+
+    The runs of the shipped baselines have `taken` some names.
+    """
     entrants = {name: Entrant(name, load(name, game), {}) for name in ANCHORS}
     groups = []
     for method in methods:
         try:
-            groups.append([_add(entrants, source, tables, game) for source in method.runs])
+            groups.append([_add(entrants, each, tables, game, taken) for each in method.runs])
         except InputError as error:
             within = f"method {method.name}: " if method.name else ""
             raise InputError(f"{within}{error}") from error.__cause__
@@ -192,7 +198,13 @@ def _enter(
     return entrants, dict(zip(distinct(names), groups, strict=True))
 
 
-def _add(entrants: dict[str, Entrant], source: BotSource, tables: list[Planned], game: str) -> str:
+def _add(
+    entrants: dict[str, Entrant],
+    source: BotSource,
+    tables: list[Planned],
+    game: str,
+    taken: set[str],
+) -> str:
     """A bot that is entered already plays only once."""
     [bot], files = identity.load_watched([source], game)
     label = label_of(bot)
@@ -206,6 +218,6 @@ def _add(entrants: dict[str, Entrant], source: BotSource, tables: list[Planned],
         by_name = not isinstance(source, Bot) and not isinstance(other.source, Bot)
         if other.source == source or (by_name and name == label and not identity.is_users(bot)):
             return name
-    name = distinct([*entrants, label])[-1]
+    name = distinct([*taken, *entrants, label])[-1]
     entrants[name] = Entrant(source, bot, files)
     return name

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from agents.bots.moves import Move, as_actions
 from agents.user_code import snapshot
+from agents.user_code.code import Code
+from agents.user_code.locating import source_file
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
@@ -39,6 +41,8 @@ class Bot:
     """`huerta bots` shows this line for a game's own bots."""
     reads_events = True
     """This says whether the bot's views need `events`. Games run faster if no bot's do."""
+    caveats: tuple[str, ...] = ()
+    """Every result in which it plays repeats these."""
     seconds_excused = 0.0
     """A bot adds here the time that a failing server costs it. No `move_time` counts that."""
 
@@ -73,6 +77,8 @@ class Bot:
         ]
         sources = [Path(file) for file in files if file and file != __file__]
         code = b"".join(snapshot.read(source) for source in sources if source.is_file())
+        if source_file(self) is None:
+            code += Code.of(self).digest.encode()
         return hashlib.sha256(code).hexdigest()[:12]
 
     def check(self, ruleset: Ruleset) -> None:
@@ -127,11 +133,17 @@ def overrides(bot: Bot, method: str) -> bool:
     return getattr(type(bot), method) is not getattr(Bot, method)
 
 
-def code_of(bot: Bot) -> list[Any]:
+def parts_of(bot: Bot) -> list[Any]:
     """Return the objects whose classes a bot runs: itself, and any network or members."""
     members = getattr(bot, "parts", []) if isinstance(bot, BuiltIn) else []
     return [
         bot,
         getattr(bot, "network", bot),
-        *(part for each in members for part in code_of(each)),
+        *(part for each in members for part in parts_of(each)),
     ]
+
+
+def caveats_in(bots: Iterable[Bot]) -> list[str]:
+    """Say in what way these bots, or their members, may not be what their names suggest."""
+    parts = (part for bot in bots for part in parts_of(bot) if isinstance(part, Bot))
+    return list(dict.fromkeys(caveat for part in parts for caveat in part.caveats))

@@ -97,8 +97,12 @@ def spread(
     at_once: int | None = None,
     cpus: int = 1,
     gpus: int = 0,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[Item, Any]]:
-    """Yield each item with what `task` returns for it, in any order. A task may run twice."""
+    """Yield each item with what `task` returns for it, in any order. A task may run twice.
+
+    `meanwhile` is called about once a second.
+    """
     packed = cloudpickle.dumps(task)
     with connected(address) as ray:
         remote = ray.remote(
@@ -113,8 +117,9 @@ def spread(
                     running[remote.remote(*shared, item)] = item
                 if not running:
                     return
-                [done], _ = ray.wait(list(running))
-                yield running.pop(done), _result(ray, done)
+                for done in ray.wait(list(running), timeout=1)[0]:
+                    yield running.pop(done), _result(ray, done)
+                meanwhile()
         finally:
             for reference in running:
                 ray.cancel(reference, force=True)

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents import loading, names
-from agents.bots.base import code_of
+from agents.bots.base import parts_of
 from agents.registry import Entry, entry_for
 from agents.user_code import snapshot
+from agents.user_code.code import Code
 from agents.user_code.importing import DELIVERED, Plugin
-from agents.user_code.locating import users_modules
+from agents.user_code.locating import is_users_file
 from tabletop.errors import InputError
 
 MAX_BYTES = 500_000_000
@@ -43,8 +44,8 @@ class Bundle(NamedTuple):
         code: list[Any] = [entry.game, *entry.bots.values(), *(each.load() for each in plugins)]
         named = dict(weights or {})
         for source in sources:
-            bot = loading.load(source, game)
-            code += code_of(bot)
+            bot = loading.load(source, game, reuse_anyway=True)  # it was checked on entry
+            code += parts_of(bot)
             named |= {file: Path(file).expanduser() for file in loading.files_within(source, game)}
             for text in loading.bots_within(source, game):
                 named |= _paths_in(text, entry)
@@ -53,7 +54,12 @@ class Bundle(NamedTuple):
             for name, file in named.items()
             if names.is_file(str(file))
         }
-        modules = [module for each in code for module in users_modules(each)]
+        modules = [
+            (root.resolve(), file.resolve())
+            for root, files, _ in map(Code.of, code)
+            for file in files
+            if root and is_users_file(file)
+        ]
         packed = list(dict.fromkeys([*modules, *places.values()]))
         if sum(file.stat().st_size for _, file in packed) > MAX_BYTES:
             raise InputError(f"the files to send pass the limit of {MAX_BYTES:,} bytes")
@@ -90,7 +96,9 @@ def _paths_in(text: str, entry: Entry) -> dict[str, Path]:
         )
         return {name: names.weights_path(name)} | {each: Path(each).expanduser() for each in code}
     if name.startswith(names.STOCK):
-        return {name.removeprefix(names.STOCK): names.stock_path(name)}
+        statistics = [each for each in [parameters.get("normalize")] if isinstance(each, str)]
+        files = {each: Path(each).expanduser() for each in statistics}
+        return files | {name.removeprefix(names.STOCK): names.stock_path(name)}
     paths = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
     return {each: Path(os.path.expanduser(each)) for each in paths}  # noqa: PTH111
 

@@ -59,7 +59,7 @@ def collect(
     """
     if not chat:
         require("minari", "huerta collect", "minari", "h5py")
-    usual = SELF if ruleset.cooperative else entry_for(ruleset.name).yardsticks[-1]
+    usual = SELF if ruleset.cooperative else entry_for(ruleset.name).usual_rival
     opponents = [pinned(each, ruleset.name) for each in against or [usual]]
     others = [each for each in opponents if each != SELF]
     [bot, *_], files = identity.load_watched([source, *others], ruleset.name)

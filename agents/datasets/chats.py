@@ -7,11 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from agents.bots.language_model import without_delivery
 from tabletop.errors import InputError
 from tabletop.files import naming
+from tabletop.folders import locked
 from tabletop.formats import heading
 from tabletop.ruleset import Data
 from tabletop.view import View
@@ -54,10 +53,7 @@ def write_chats(
     alike = about | {"bot": without_delivery(about["bot"]), "huerta": None}
     source = hashlib.sha256(json.dumps(alike, sort_keys=True).encode()).hexdigest()[:12]
     file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(file.with_name(f".{file.name}.lock"), timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"another process is writing {file}") from None
+    lock = locked(file.with_name(f".{file.name}.lock"), f"another process is writing {file}")
     with lock, naming(file), file.open("a+b") as out:
         first, size, lines = _resume_point(out, file, source)
         if first >= games:

@@ -129,6 +129,9 @@ class Lookahead:
         """Return, for each afterstate, the number by which its move is chosen."""
         return self.values
 
+    def guess(self, views: Views, seeds: Array) -> Worlds:
+        return views.imagine(seeds, [])
+
     def _average_endings(self, views: Views) -> None:
         """The network sees no secrets, but who wins may turn on them."""
         after, ruleset = self.after, self.ruleset
@@ -136,7 +139,9 @@ class Lookahead:
             return
         ending, shares = np.flatnonzero(after.done), []
         for deal in range(DETERMINIZATIONS):
-            again = views.picked(rows).imagine(np.full(len(rows), deal), []).afterstates(False)
+            again = self.guess(views.picked(rows), np.full(len(rows), deal, np.uint64)).afterstates(
+                False
+            )
             shares.append(shares_of(again.returns[again.done], ruleset))
         observers = self.seats[after.parents[ending]]
         self.valued.chances[ending] = by_place(np.mean(shares, axis=0), observers)

@@ -11,7 +11,7 @@ from agents.bots.base import BuiltIn, Opinion
 from agents.nn.network import is_own, memory_size, run_network, sample
 from agents.nn.spec import Bargaining, Spec
 from agents.nn.weights import tensor_bytes
-from agents.user_code.locating import file_digest
+from agents.user_code.code import Code
 from tabletop.jit import Array
 from tabletop.macros import NO_ACTION, Macros
 from tabletop.schema import checked_flag
@@ -37,7 +37,7 @@ class Policy(BuiltIn):
     def fingerprint(self) -> str:
         parts = [tensor_bytes(each) for each in self.network.state_dict().values()]
         if not is_own(self.network):
-            parts.append((file_digest(type(self.network)) or "").encode())
+            parts.append(Code.of(self.network).of_first_file.encode())
         return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
     def _recall(self, views: Views, resumed: Array) -> Tensor | None:

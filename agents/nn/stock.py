@@ -2,6 +2,7 @@
 
 import io
 import math
+import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
 
 from agents.nn.spec import Bargaining, Spec
@@ -20,18 +22,54 @@ from tabletop.schema import checked_flag
 
 
 class StockNetwork(nn.Module):
-    def __init__(self, policy: Any) -> None:
+    mean: Tensor
+    deviation: Tensor
+    clip: float | None = None
+
+    def __init__(self, policy: Any, normalizer: VecNormalize | None = None) -> None:
         super().__init__()
         self.policy = policy
+        if normalizer is not None and normalizer.norm_obs:
+            statistics: Any = normalizer.obs_rms
+            self.register_buffer("mean", torch.tensor(statistics.mean))
+            self.register_buffer(
+                "deviation", torch.tensor(statistics.var + normalizer.epsilon).sqrt()
+            )
+            self.clip = normalizer.clip_obs
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        if self.clip is not None:
+            scaled = (observations - self.mean) / self.deviation
+            observations = scaled.clamp(-self.clip, self.clip).float()
         policy, features = self.policy, self.policy.extract_features(observations)
         for_actor, for_critic = features if isinstance(features, tuple) else (features, features)
         logits = policy.action_net(policy.mlp_extractor.forward_actor(for_actor))
         return logits, policy.value_net(policy.mlp_extractor.forward_critic(for_critic))[:, 0]
 
 
-def load_stock(file: Path, spec: Spec, counter_offers: bool = False) -> tuple[StockNetwork, Spec]:
+def _normalizer(file: Path, data: Any, statistics: Path | None) -> VecNormalize | None:
+    """A model that saw normalised observations does not hold the statistics, but shows that it did:
+    it keeps its last ones, and the game's own never leave -1 to 1."""
+    if statistics is None:
+        if data.get("_last_original_obs") is not None and abs(data["_last_obs"]).max() > 1:
+            raise InputError(
+                f"{file} was trained under VecNormalize; keep its statistics with "
+                f"env.save('FILE.pkl'), and name it sb3:{file}:normalize=FILE.pkl"
+            )
+        return None
+    try:
+        normalizer = pickle.loads(snapshot.read(statistics))
+    except Exception as error:
+        raise InputError(f"cannot read {statistics}: {described(error)}") from error
+    shape = data["observation_space"].shape
+    if not isinstance(normalizer, VecNormalize) or normalizer.observation_space.shape != shape:
+        raise InputError(f"{statistics} holds no VecNormalize for the observations of {file}")
+    return normalizer
+
+
+def load_stock(
+    file: Path, spec: Spec, counter_offers: bool = False, statistics: Path | None = None
+) -> tuple[StockNetwork, Spec]:
     """Return the network, and the spec of its actions: with whole offers, or without.
 
     `MaskablePPO.load` would reseed the global generators, so this builds the policy alone.
@@ -59,7 +97,7 @@ def load_stock(file: Path, spec: Spec, counter_offers: bool = False) -> tuple[St
     spec = spec.with_bargaining(Bargaining(checked_flag(counter_offers, "counter_offers"), offers))
     for each in (spec, *([spec.with_whole_offers()] if spec.macros else [])):
         if found == ((each.observation_size,), each.num_actions):
-            return StockNetwork(policy).eval(), each
+            return StockNetwork(policy, _normalizer(file, data, statistics)).eval(), each
     raise InputError(
         f"{file} has observations of shape {found[0]} and {found[1]} actions, but {spec.game} "
         f"has ({spec.observation_size},) and {spec.num_actions}"

@@ -41,7 +41,7 @@ def load_agent(file: Path, spec: Spec, plugin: Plugin | None = None) -> Agent | 
     tensors, own = weights.read_weights(file, spec)
     network, version = own.get("values"), weights.read_tensors(file)[1].get("features_version", 1)
     if network == weights.CUSTOM:
-        network = weights.matching(plugin, "network", own.get("class"), own, file)
+        network = weights.matching(plugin, "network", own.get("class"), file)
     elif plugin is not None:
         raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
     width, spec = checked_whole(own.get("width"), 8, 2048, "width"), weights.spec_in(file, spec)

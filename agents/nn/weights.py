@@ -15,7 +15,7 @@ from agents.nn.spec import Bargaining, Spec
 from agents.user_code import snapshot
 from agents.user_code.importing import Plugin
 from tabletop import package_version
-from tabletop.errors import InputError, shown, warn
+from tabletop.errors import InputError, shown
 from tabletop.files import write_atomically
 from tabletop.formats import heading, without_heading
 from tabletop.ruleset import Data
@@ -103,9 +103,7 @@ def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[
     if described.get("kind") == LEARNERS:
         raise InputError(f"{file} holds a network that only its own algorithm can build")
     if described.get("kind") == CUSTOM:
-        source: Shape | Plugin = matching(
-            plugin, "network", described.get("class"), described, file
-        )
+        source: Shape | Plugin = matching(plugin, "network", described.get("class"), file)
     elif plugin is None:
         source = Shape.parse(described)
     else:
@@ -116,15 +114,13 @@ def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[
     return network.eval(), spec
 
 
-def matching(plugin: Plugin | None, kind: str, name: Any, described: Data, file: Path) -> Plugin:
-    """Check the class that the user names. An edit to it may be a repair, and gets a warning."""
+def matching(plugin: Plugin | None, kind: str, name: Any, file: Path) -> Plugin:
+    """Check that the user has named the class that the weights were trained with."""
     if plugin is None or plugin.object_name != name:
         raise InputError(
             f"{file} was trained with a user's {kind}, {name}, and a run folder runs no code by "
             f"itself; load it as RUN:{kind}=FILE.py:{name}"
         )
-    if plugin.digest and described.get("sha256") not in (None, plugin.digest):
-        warn(f"the file of {plugin.name} has changed since {file} was written")
     return plugin
 
 

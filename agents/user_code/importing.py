@@ -1,21 +1,17 @@
 """Imports the user's code by its name."""
 
 import contextlib
-import hashlib
-import importlib
-import importlib.util
 import os
-import sys
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
-
-from agents.user_code import snapshot
-from agents.user_code.locating import definition, file_digest, module_of, source_file
+from agents.user_code.code import Code
+from agents.user_code.folders import import_file, import_module, trusting
+from agents.user_code.locating import PRIVATE, definition, module_of, source_file
 from agents.user_code.running import described, in_own_folder
 from tabletop.errors import InputError, shown, unknown
 
@@ -33,8 +29,8 @@ def import_source(source: str, kind: str) -> ModuleType:
     if source.endswith(".py") and not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"there is no {kind} file {path.absolute()}")
     folder: dict[str, Any] = {}
-    with _explaining_import(source), in_own_folder(folder):
-        module = _run_file(path) if source.endswith(".py") else _import(source, Path.cwd())
+    with _explaining_import(source), in_own_folder(folder), _trusting(source):
+        module = import_file(path) if source.endswith(".py") else import_module(source, Path.cwd())
     vars(module).update(folder)
     return module
 
@@ -43,8 +39,16 @@ def import_game(source: str) -> None:
     """Import a module that registers a game. Compiled code cannot be sent to worker processes, so
     even a `file.py` is imported under its own name, by which they can import it too."""
     path = Path(source).expanduser().absolute()
-    with _explaining_import(source), in_own_folder({}):
-        _import(*((path.stem, path.parent) if source.endswith(".py") else (source, Path.cwd())))
+    with _explaining_import(source), in_own_folder({}), _trusting(source):
+        import_module(
+            *((path.stem, path.parent) if source.endswith(".py") else (source, Path.cwd()))
+        )
+
+
+def _trusting(source: str) -> AbstractContextManager[None]:
+    """A plug-in's path has been made absolute since the user gave it."""
+    relative = [os.path.relpath(source)] * source.endswith(".py")
+    return trusting(*(f"{each}:" for each in (source, *relative)))
 
 
 @contextlib.contextmanager
@@ -57,31 +61,6 @@ def _explaining_import(source: str) -> Iterator[None]:
         raise InputError(f"cannot load {source}{line}: {described(error)}") from error
 
 
-def _import(name: str, folder: Path) -> ModuleType:
-    """`folder` is searched last. The `huerta` command would not search the current one at all."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    return importlib.import_module(name)
-
-
-def _run_file(path: Path) -> ModuleType:
-    code, path = snapshot.read(path), path.resolve()
-    name = f"huerta_bot_{hashlib.sha256(bytes(path) + code).hexdigest()[:16]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        if str(path.parent) not in sys.path:  # so that it can import the files beside it
-            sys.path.append(str(path.parent))
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            exec(compile(code, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-        cloudpickle.register_pickle_by_value(module)  # another process could not import it
-    return sys.modules[name]
-
-
 class Plugin:
     """A user's class or function, given as itself or as `file.py:Name` or `module:Name`.
 
@@ -90,11 +69,11 @@ class Plugin:
 
     def __init__(self, given: Any, kind: str) -> None:
         self.kind, self._object = kind, given if callable(given) else None
-        self._digest = file_digest(given) if callable(given) else None
+        self._code = Code.of(given) if callable(given) else None
         if callable(given):
             defined = definition(given)
-            in_package = getattr(module_of(defined), "__package__", None)
-            file = None if in_package else source_file(defined)
+            package = getattr(module_of(defined), "__package__", None) or PRIVATE
+            file = source_file(defined) if package.startswith(PRIVATE) else None
             self.source, self.object_name = str(file or defined.__module__), defined.__name__
             return
         source, _, name = given.strip().rpartition(":") if isinstance(given, str) else ("", "", "")
@@ -113,10 +92,15 @@ class Plugin:
         return f"{self.source}:{self.object_name}"
 
     @property
-    def digest(self) -> str | None:
-        """This is the hash of its file when it was loaded, or None if it has no file."""
+    def code(self) -> Code:
+        """Its code as it was when it was loaded."""
         self.load()
-        return self._digest
+        assert self._code is not None
+        return self._code
+
+    @property
+    def digest(self) -> str:
+        return self.code.digest
 
     def load(self) -> Callable[..., Any]:
         if self._object is None:
@@ -128,5 +112,5 @@ class Plugin:
                     if callable(value) and getattr(value, "__module__", None) == module.__name__
                 ]
                 raise InputError(f"{self.source}: {unknown(self.kind, self.object_name, own)}")
-            self._object, self._digest = found, file_digest(found)
+            self._object, self._code = found, Code.of(found)
         return self._object

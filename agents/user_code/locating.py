@@ -1,7 +1,6 @@
 """Finds the files and lines that the user's classes and functions come from."""
 
 import functools
-import hashlib
 import inspect
 import os
 import sys
@@ -9,8 +8,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from agents.user_code import snapshot
-
+PRIVATE = "huerta_user_"
+"""The package of a user's folder has a name that starts so."""
 _PACKAGES = "tabletop", "farming_env", "compost_env", "agents", "train", "huerta"
 _NOT_THE_USERS = [
     *(Path(__file__).resolve().parents[2] / package for package in _PACKAGES),
@@ -36,9 +35,12 @@ def source_file(thing: Any) -> Path | None:
     return Path(file).absolute() if file and file.endswith(".py") and Path(file).is_file() else None
 
 
-def file_digest(thing: Any) -> str | None:
-    file = source_file(thing)
-    return hashlib.sha256(snapshot.read(file)).hexdigest() if file else None
+def import_root(thing: Any) -> Path:
+    """Return the folder from which the file of a class or function was imported."""
+    file, name = source_file(thing), definition(thing).__module__
+    assert file is not None
+    depth = name.count(".") - name.startswith(PRIVATE) + (file.name == "__init__.py")
+    return file.parents[min(depth, len(file.parents) - 1)]
 
 
 def is_users_file(path: Path) -> bool:
@@ -46,24 +48,6 @@ def is_users_file(path: Path) -> bool:
     path = path.resolve()
     installed = {"site-packages", "dist-packages", "__pycache__"} & set(path.parts)
     return not (installed or path.suffix == ".nbc" or any(map(path.is_relative_to, _NOT_THE_USERS)))
-
-
-def users_modules(thing: Any) -> list[tuple[Path, Path]]:
-    """Return the file that defines `thing`, and those imported from beside it, each with the folder
-    that it is imported from. There are none for Huerta's own code or an installed package's."""
-    module = module_of(thing)
-    if module is None or (file := _module_file(module)) is None or not is_users_file(file):
-        return []
-    root = file.parents[module.__name__.count(".") + (file.name == "__init__.py")]
-    imported = filter(None, map(_module_file, list(sys.modules.values())))
-    return sorted({(root, f) for f in imported if f.is_relative_to(root) and is_users_file(f)})
-
-
-def _module_file(module: Any) -> Path | None:
-    name = vars(module).get("__file__") if hasattr(module, "__dict__") else None
-    if not isinstance(name, str) or not name.endswith(".py") or "site-packages" in name:
-        return None
-    return Path(name).resolve() if os.path.isfile(name) else None  # noqa: PTH113
 
 
 def code_of(thing: Any) -> CodeType | None:

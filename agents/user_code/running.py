@@ -51,6 +51,12 @@ def seeded_globals(seed: int) -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             undo.callback(torch.set_rng_state, torch.get_rng_state())
             torch.default_generator.manual_seed(seed)
+            if torch.cuda.is_initialized():
+                undo.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+                torch.cuda.manual_seed_all(seed)
+            if torch.backends.mps.is_available():
+                undo.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+                torch.mps.manual_seed(seed)
         yield
 
 

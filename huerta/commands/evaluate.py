@@ -10,6 +10,7 @@ from agents.arena.play.schedule import MAX_GAMES
 from agents.arena.reports.tables import alert_lines, caveat_lines, evaluation_table, usage_lines
 from agents.envs.core import as_list
 from agents.settings import Settings
+from agents.user_code.code import accepting_changes
 from huerta.commands.flags import Parser, settings_from
 from tabletop.errors import printable
 from tabletop.ruleset import Data
@@ -19,7 +20,7 @@ from tabletop.schema import Flag, whole
 class EvalSettings(Settings):
     positional: ClassVar[dict[str, str]] = {"bot": "?"}
     repeatable: ClassVar[tuple[str, ...]] = ("against",)
-    switches: ClassVar[tuple[str, ...]] = ("luck_adjusted",)
+    switches: ClassVar[tuple[str, ...]] = "luck_adjusted", "reuse_anyway"
 
     bot: str = Field(description="a name, a run folder, file.py:Class or module:Class")
     against: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
@@ -33,6 +34,9 @@ class EvalSettings(Settings):
     luck_adjusted: Flag = Field(
         False, description="also give figures less the luck of each die and draw"
     )
+    reuse_anyway: Flag = Field(
+        False, description="play a run though your code that it was trained with has changed"
+    )
 
 
 def command(arguments: Sequence[str], name: str) -> Data | None:
@@ -43,14 +47,9 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     if flags["bot"] is None and len(flags["against"] or []) > 1:
         flags["bot"] = flags["against"].pop()  # `--against greedy BOT`
     settings = settings_from(flags, EvalSettings)
-    result = evaluate_under(
-        settings.ruleset(),
-        settings.bot,
-        settings.against,
-        settings.games,
-        settings.seed,
-        settings.luck_adjusted,
-    )
+    table = settings.ruleset(), settings.bot, settings.against
+    with accepting_changes(settings.reuse_anyway):
+        result = evaluate_under(*table, settings.games, settings.seed, settings.luck_adjusted)
     if flags["json"]:
         return result
     rows = result.get("evaluations", [result])

@@ -162,6 +162,8 @@ def exit_status(command: Callable[[], int | None]) -> int:
     except _HelpShown:
         raise
     except SystemExit as error:  # never a success, whatever its code
+        if isinstance(error.__context__, BrokenPipeError):  # this is how Rich meets `| head`
+            return 1
         print(
             printable(f"error: a bot or a plug-in called sys.exit({error.code!r})"), file=sys.stderr
         )

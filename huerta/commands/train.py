@@ -23,12 +23,12 @@ def command(arguments: Sequence[str] | None, name: str | None, script: type | No
     parser, kind = Parser(name, description=__doc__), settings_type(algorithm)
     parser.add_settings(kind)
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
-    about = "resume though the algorithm's file, or anything that a sweep learns from, has changed"
+    about = "go on though your code, or an opponent's file, has changed; results then say so"
     parser.add_argument("--reuse-anyway", action="store_true", help=about)
     parser.add_ray_flag()
     flags = parser.parse_flags(arguments)
     with naming_flags(kind):
-        given = given_in(flags, kind) | {"algorithm": algorithm}
+        given = given_in(flags, kind) | {"algorithm": chosen["algorithm"]}
         results = launch(
             given, *(flags[key] for key in ("config", "resume", "ray", "reuse_anyway"))
         )

@@ -7,6 +7,7 @@ import pyspiel
 import pytest
 from open_spiel.python import rl_environment
 from open_spiel.python.algorithms import generate_playthrough
+from open_spiel.python.observation import make_observation
 
 import agents
 import compost_env
@@ -117,3 +118,16 @@ def test_state_keeps_custom_cards_when_it_is_pickled():
     state = state_of(compost_env.Game(0, components={"cap": 7}).view(), 0)
     again = pickle.loads(pickle.dumps(state)).get_game()
     assert again.new_initial_state().game.ruleset.options.box.cap == 7
+
+
+@pytest.mark.parametrize("name", ["huerta_farming", "huerta_compost"])
+def test_what_it_lacks_is_refused_in_openspiels_own_way(name):
+    game = pyspiel.load_game(name)
+    public = pyspiel.IIGObservationType(False, False, pyspiel.PrivateInfoType.NONE)
+    for ask in (
+        lambda: game.new_initial_state().information_state_tensor(0),
+        game.information_state_tensor_shape,
+        lambda: make_observation(game, public),
+    ):
+        with pytest.raises(pyspiel.SpielError):
+            ask()

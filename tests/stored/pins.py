@@ -94,12 +94,19 @@ def environments():
     return things
 
 
+def dealt_from_0(view):
+    """What `view.imagine(0)` gave before imagined games had streams of their own."""
+    ruleset, states = view.ruleset, view.stacked().seen.copy()
+    ruleset.kernels.imagine_rows(states, ruleset.setups, np.zeros(1, np.uint64))
+    return ruleset.game_type.resumed(ruleset, states, 0)
+
+
 def future(label, thing):
     """A digest of how one of `environments()` goes on."""
     name, kind = label.split()[:2]
     rng, seen = np.random.default_rng(0), []
     if kind == "view":
-        return digest(thing.observation, played(thing.imagine(0)).state())
+        return digest(thing.observation, played(dealt_from_0(thing)).state())
     if kind == "game":
         return digest(played(thing).state(), thing.record()["actions"])
     if kind == "bot":

@@ -82,7 +82,7 @@ def write_runs():
 
     def stopping(monitor, stop):
         for metrics in monitor.training.rounds():
-            monitor._after_round(metrics)
+            monitor._after_round(metrics, monitor.learner.steps - 128)
             if monitor.learner.steps >= STEPS:
                 return
 

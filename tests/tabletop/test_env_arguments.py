@@ -9,7 +9,6 @@ import pytest
 from pettingzoo.utils import BaseWrapper
 
 import agents
-from tabletop.errors import HuertaWarning
 from tests.helpers import GAMES, every_game, every_table, random_actions
 
 
@@ -60,7 +59,7 @@ def test_game_option_that_is_given_to_reset_is_not_dropped_in_silence():
         agents.seat_env("farming"),
         gymnasium.make_vec("huerta/farming-v0"),
     ):
-        with pytest.warns(HuertaWarning, match="ignores the option 'num_players'"):
+        with pytest.raises(ValueError, match="cannot change the option 'num_players'"):
             env.reset(options={"num_players": 2})
 
 
@@ -144,5 +143,5 @@ def test_batch_views_say_when_a_slot_starts_a_game_and_when_they_lack_events(sea
             met.update(keys)
             out = games.step(out.action_mask.argmax(1))
     assert len(met) > 20
-    with pytest.warns(HuertaWarning, match="events=True"):
+    with pytest.raises(ValueError, match="events=True"):
         assert games.views()[0].events == []

@@ -287,5 +287,5 @@ def test_prompt_fits_a_small_context(name, options):
 def test_prompt_says_when_its_games_keep_no_events():
     games = compost_env.batch(1, 0)
     games.reset()
-    with pytest.warns(UserWarning, match="keep no events"):
+    with pytest.raises(ValueError, match="keep no events"):
         games.views()[0].prompt()

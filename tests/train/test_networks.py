@@ -12,6 +12,7 @@ import torch
 from onnx.reference import ReferenceEvaluator
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
+from stable_baselines3.common.vec_env import VecNormalize
 
 import agents
 from agents.cluster.bundle import Bundle
@@ -129,3 +130,21 @@ def test_stock_example_trains_and_its_model_plays_under_an_explicit_name(huerta,
     assert "not MaskablePPO, PPO or A2C" in huerta.refuses("eval", "sb3:dqn.zip", *flags)
     MaskablePPO("MlpPolicy", agents.seat_env("compost")).save("model.zip")
     assert "bot_fingerprints" in huerta.refuses(*arena)  # its games are another bot's
+
+
+def test_model_of_normalised_observations_plays_by_its_statistics_or_is_refused(huerta):
+    def trained(name, **settings):
+        env = VecNormalize(agents.vec_env("farming", 8, "random", seed=0), **settings)
+        model = MaskablePPO("MlpPolicy", env, n_steps=16, seed=0).learn(128)
+        model.save(name)
+        env.save(f"{name}.pkl")
+        return model, env
+
+    model, env = trained("model")
+    assert "normalize=FILE.pkl" in huerta.refuses("eval", "sb3:model", "--env", "farming")
+    bot = agents.load("sb3:model:normalize=model.pkl", "farming")
+    for game in play_randomly(GAMES["farming"].Game(0), moves=40):
+        seen, mask = env.normalize_obs(game.observe()), game.action_mask()
+        assert bot.act(game.view()) == model.predict(seen, action_masks=mask, deterministic=True)[0]
+    trained("rewards", norm_obs=False)
+    assert agents.load("sb3:rewards", "farming").network.clip is None

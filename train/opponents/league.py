@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from agents.bots.base import Bot
-from agents.loading import load
+from agents.loading import load, pinned
 from agents.registry import entry_for
 from agents.user_code.running import blaming
 from tabletop.jit import Array
@@ -37,12 +37,14 @@ class League:
         self._bots = [name for name in entry_for(game).yardsticks if name != "random"]
         self.names = [*self._bots, "self", *(f"snapshot_{number}" for number in range(SNAPSHOTS))]
         for part in games.parts:
-            members: list[Bot] = [load(name, game) for name in self._bots]
+            members: list[Bot] = [load(pinned(name, game), game) for name in self._bots]
             members += map(as_bot, (network, *self.snapshots))
             part.set_opponents(members)
         self.records = np.zeros((2, len(self.names)))
         """For each member, with old games fading: the learner's rewards, and the games played."""
         self.taken = 0
+        self.leaving: int | None = None
+        """The snapshot that the next one replaces. It gets no new games, and plays out its own."""
         self._weigh()
 
     @property
@@ -58,21 +60,31 @@ class League:
         rewards = zip(self.names, self.mean_rewards.tolist(), strict=True)
         return {f"league/{name}": reward for name, reward in rewards}
 
-    def learn_from(self, members: Array, rewards: Array, progress: float) -> None:
-        """Take in a round's games, and perhaps a snapshot, in place of the weakest."""
+    def learn_from(self, members: Array, rewards: Array, before: float, after: float) -> None:
+        """Take in the games of a round, which moved the run's progress from `before` to `after`.
+
+        Now and then a snapshot takes the place of the weakest, once that has ended its games.
+        """
         count = len(self.names)
         new = np.array([np.bincount(members, rewards, count), np.bincount(members, None, count)])
         self.records = self.records * np.exp(-new[1] / RECENT_GAMES) + new
-        if progress * SNAPSHOTS_A_RUN >= self.taken + 1:
+        if self.leaving is None and int(after * SNAPSHOTS_A_RUN) > int(before * SNAPSHOTS_A_RUN):
             weakest = int(self.mean_rewards[-SNAPSHOTS:].argmax())
-            slot = self.taken if self.taken < SNAPSHOTS else weakest
-            self.snapshots[slot].load_state_dict(self._playing)
-            self.records[:, slot - SNAPSHOTS] = 0.0
-            self.taken += 1
+            self.leaving = self.taken if self.taken < SNAPSHOTS else weakest
+        if self.leaving is not None and not self._is_playing(self.leaving):
+            self.snapshots[self.leaving].load_state_dict(self._playing)
+            self.records[:, self.leaving - SNAPSHOTS] = 0.0
+            self.taken, self.leaving = self.taken + 1, None
         self._weigh()
+
+    def _is_playing(self, snapshot: int) -> bool:
+        member = len(self.names) - SNAPSHOTS + snapshot
+        return any(member in part.seated.bot_in(part.pool.all_rows) for part in self._parts)
 
     def _weigh(self) -> None:
         seated = np.arange(len(self.names)) <= len(self._bots) + self.taken
+        if self.leaving is not None:
+            seated[self.leaving - SNAPSHOTS] = False
         hardness = np.exp(-SHARPNESS * self.mean_rewards) * seated
         probs = (1 - FLOOR) * hardness / hardness.sum() + FLOOR * seated / seated.sum()
         for part in self._parts:
@@ -80,10 +92,11 @@ class League:
 
     def state_dict(self) -> dict[str, Any]:
         tallies = {"records": torch.tensor(self.records), "taken": torch.tensor(self.taken)}
-        return self.snapshots.state_dict() | tallies
+        return self.snapshots.state_dict() | tallies | {"leaving": self.leaving}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         state = dict(state)
         self.records, self.taken = state.pop("records").numpy(), int(state.pop("taken"))
+        self.leaving = state.pop("leaving", None)
         self.snapshots.load_state_dict(state)
         self._weigh()

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.bots.base import caveats_in
 from agents.envs.batch import SeatedBatch, SeatedStep
 from agents.envs.core import SELF
+from agents.loading import pinned
 from tabletop.jit import Array
 from tabletop.pool import whole_numbers
 from tabletop.rng import derive_seed
@@ -48,6 +50,7 @@ class Mix:
         for number, (kind, ruleset) in enumerate(zip(kinds, rulesets, strict=True)):
             start, stop = edges[number : number + 2].tolist()
             seed, others = derive_seed(config.seed, "training", number), kind.opponents or opponents
+            others = pinned(others, config.env)  # the run's own folder may have a bot's name
             offers = self.spec.macros_in_use or False
             part = SeatedBatch(ruleset, stop - start, others, seed, False, offers, config.fields())
             self.parts.append(part)
@@ -89,6 +92,9 @@ class Mix:
     def _padded(self, array: Array) -> Array:
         absent = np.zeros((len(array), self.num_players - array.shape[1]), array.dtype)
         return np.hstack([array, absent])
+
+    def caveats(self) -> list[str]:
+        return caveats_in(bot for part in self.parts for bot in part.seated.bots)
 
     def seats(self) -> Array:
         """Return the seat that is to decide in each game."""

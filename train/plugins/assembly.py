@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from agents.bots.base import Bot
-from agents.loading import load
+from agents.loading import load, pinned
 from agents.names import CRITIC_FILE, WEIGHTS_FILE
 from agents.nn import value_files
 from agents.nn.actor import Actor
@@ -202,7 +202,9 @@ class _ForgetRedealt(Hook):
 def _hooks(config: PpoSettings, games: Mix) -> list[Hook]:
     hooks: list[Hook] = [_ForgetRedealt(games)] if any(config.card_sets_by_part()) else []
     if config.imitates:
-        teacher = load(config.teacher, config.env, derive_seed(config.seed, "teacher"))
+        teacher = load(
+            pinned(config.teacher, config.env), config.env, derive_seed(config.seed, "teacher")
+        )
         hooks.append(Imitation(games, teacher, config.warm_start))
     if config.reward or config.loss:
         hooks.append(NextObservations(games))

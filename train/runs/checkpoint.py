@@ -69,6 +69,12 @@ class Checkpoint(NamedTuple):
             about["settings"] = config.from_format_1(about["settings"])
         return cls(tensors, about)
 
+    @property
+    def learners_bytes(self) -> int:
+        return sum(
+            each.nbytes for name, each in self.tensors.items() if name.startswith("learner/")
+        )
+
     def write(self, path: Path) -> None:
         write_tensors(path, self.tensors, self.about | {"sha256": _digest(*self)})
 

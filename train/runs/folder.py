@@ -6,14 +6,15 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import yaml
 
-from agents.names import CHECKPOINT_FILE, CRITIC_FILE, RUNS, SNAPSHOTS, WEIGHTS_FILE
-from agents.user_code.importing import Plugin
+from agents.names import CHECKPOINT_FILE, CRITIC_FILE, RUNS, SEEDED, SNAPSHOTS, WEIGHTS_FILE
+from agents.user_code.folders import distrusting
 from tabletop.errors import InputError, printable, shown
-from tabletop.files import naming, write_atomically, write_json
+from tabletop.files import json_text, naming, read_document, write_atomically, write_json
 from tabletop.folders import Taken, holding, is_unused
 from tabletop.formats import VERSIONS, heading
 from tabletop.ruleset import Data
@@ -80,12 +81,26 @@ class RunFolder:
                 f"would overwrite it; to train on from it, use --init {self.path} with a new --out"
             )
 
-    def refuse_code_inside(self, plugin: Plugin) -> None:
-        """A folder may come from a stranger, so its code runs only if the user names it."""
-        inside = Path(plugin.source).resolve().is_relative_to(self.path.resolve())
-        if inside and plugin.source.endswith(".py"):
-            problem = f"a run folder runs no code by itself, and {plugin.source} lies in this one"
-            raise InputError(f"{problem}; if you trust it, add --config {self.config}")
+    def running_no_code(
+        self, given: Data, files: Sequence[str | os.PathLike[str]]
+    ) -> AbstractContextManager[None]:
+        """A folder may come from a stranger, so its code runs only if the user names it.
+
+        `given` and `files` are the settings that the user gave.
+        """
+        if any(Path(file).expanduser().resolve() == self.config.resolve() for file in files):
+            return contextlib.nullcontext()
+        whole = self.path.absolute().parent
+        in_sweep = SEEDED.fullmatch(self.path.absolute().name) and RunFolder(whole).is_begun
+        named = [repr(by_name(given))]
+        for document in map(read_document, files):
+            named += map(repr, (document.data, Settings.settings_in(document)))
+        return distrusting([self.path, *([whole] if in_sweep else [])], "\n".join(named))
+
+    def drop_results(self) -> None:
+        """They would describe older weights."""
+        for file in (self.results, self.report, self.plot):
+            file.unlink(missing_ok=True)
 
     def _write_config(self, config: Settings) -> None:
         settings = heading("config") | config.written()
@@ -93,7 +108,7 @@ class RunFolder:
 
     def add_metrics(self, metrics: Data) -> None:
         with naming(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"format_version": VERSIONS["run"], **metrics}) + "\n")
+            file.write(json_text({"format_version": VERSIONS["run"], **metrics}) + "\n")
 
     def drop_metrics_after(self, steps: int) -> None:
         """A killed run has logged steps that its checkpoint lacks, and perhaps half a line."""
@@ -153,8 +168,4 @@ def resumed_config(
         problem = f"the run in {folder.path} has {key} {was}, and cannot resume with {wanted}"
         advice = "; only a folder of --seeds or --sweep can gain seeds" if key == "seeds" else ""
         raise InputError(problem + advice)
-    if not files and not given.get("sweep"):
-        for key, plugin in (each for run in config.swept() for each in run.plugins().items()):
-            if key not in given:
-                folder.refuse_code_inside(plugin)
     return config

@@ -5,22 +5,20 @@ A run keeps every hash that each of them has had, so that no change passes unsai
 
 from agents import identity
 from agents.registry import entry_for
+from agents.user_code.code import ANYWAY, Code, refuse_or_note
 from agents.user_code.importing import Plugin
-from agents.user_code.locating import file_digest
-from tabletop.errors import InputError, warn
 from train.runs.checkpoint import Checkpoint
 from train.runs.folder import RunFolder
 from train.runs.learner import Learner
 from train.runs.settings import Settings
 
 History = dict[str, list[str]]
-ANYWAY = "add --reuse-anyway if that makes no difference, or start a new run"
 
 
 def inputs_of(config: Settings, algorithm: type[Learner], fresh: bool) -> dict[str, str]:
     """Return each input's hash. Only a `fresh` run reads its starting weights."""
     own = config.algorithm
-    digests = {"algorithm": own.digest if isinstance(own, Plugin) else file_digest(algorithm)}
+    digests = {"algorithm": own.digest if isinstance(own, Plugin) else Code.of(algorithm).digest}
     digests |= {key: plugin.digest for key, plugin in config.plugins().items()}
     if named := sorted(bot for bot in config.bots() if not entry_for(config.env).built_in(bot)):
         digests |= identity.load_watched(named, config.env)[1]
@@ -41,21 +39,20 @@ def extended(history: History, inputs: dict[str, str]) -> History:
     return history | {k: [*v, inputs[k]] for k, v in past.items() if v[-1:] != [inputs[k]]}
 
 
-def check_unchanged(
-    folder: RunFolder, config: Settings, inputs: dict[str, str], anyway: bool, pooled: bool = False
-) -> None:
-    """Another algorithm never resumes a run, and runs that are `pooled` must have like inputs.
+def changes_since(folder: RunFolder, config: Settings, inputs: dict[str, str]) -> list[str]:
+    """Refuse to go on with other code or opponents or, if changes are accepted, name them.
 
-    An edit to a plug-in or a bot may be a repair, so a single run goes on after a warning. So does
-    a run of one of Huerta's own algorithms, whose files change with each release.
+    Huerta's own algorithms change with each release, and go on.
     """
+    changes, settings = [], dict(config)
     for name, digests in history_in(folder, config).items():
-        if inputs.get(name, digests[-1]) != digests[-1]:
-            source = dict(config).get(name, name)
-            what = (
-                f"the file of {getattr(source, 'name', source)}" if name in dict(config) else name
-            )
-            problem = f"{what} has changed since {folder.checkpoint} was written"
-            if not anyway and (isinstance(source, Plugin) if name == "algorithm" else pooled):
-                raise InputError(f"{problem}; {ANYWAY}")
-            warn(problem)
+        source = settings.get(name)
+        if isinstance(source, Plugin):
+            what, same = f"the code of {source.name}", source.code.is_as_stored(digests[-1])
+        else:
+            what, same = name, name == "algorithm" or inputs.get(name, digests[-1]) == digests[-1]
+        if not same:
+            advice = f"{ANYWAY}, or else start a new run"
+            refuse_or_note(f"{what} has changed since {folder.checkpoint} was written", advice)
+            changes.append(f"a change to {what}")
+    return changes

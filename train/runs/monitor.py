@@ -3,11 +3,12 @@
 import contextlib
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from agents.bench import held_out
-from agents.names import WEIGHTS_FILE
+from agents.names import SNAPSHOTS, WEIGHTS_FILE
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
 from tabletop.signals import stopping_gently
@@ -20,6 +21,10 @@ from train.runs.settings import Settings
 from train.runs.training import Training
 from train.runs.validation import TIMES_A_RUN, named_as_before, validate
 
+LARGE_STATE = 8 * 2**20
+"""A learner's state is copied after every round up to so many bytes, and otherwise only at
+checkpoints and when the run has doubled its steps."""
+
 
 def _held_out_met(config: Settings, fresh: bool) -> held_out.Mark:
     """Name the held-out opponents and cards that a run meets, or that what it learns from has."""
@@ -31,8 +36,16 @@ def _held_out_met(config: Settings, fresh: bool) -> held_out.Mark:
 class Monitor:
     """A monitor runs a training in a run folder."""
 
-    def __init__(self, folder: RunFolder, training: Training, inputs: dict[str, str]) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        training: Training,
+        inputs: dict[str, str],
+        changes: list[str],
+        saved: Callable[[], None],
+    ) -> None:
         """Restore the run, if the folder has a checkpoint."""
+        self._tell_saved = saved
         self.folder, self.training, self.config = folder, training, training.config
         self.learner, self.interrupted = training.learner, False
         notes: Data = {"seconds": 0, "validations": [], "inputs": {}}
@@ -41,9 +54,11 @@ class Monitor:
                 training, folder.checkpoint
             )
         self._notes = notes
+        notes.setdefault("snapshots", len(list(folder.path.glob(f"{SNAPSHOTS}/*/{WEIGHTS_FILE}"))))
         if self.learner.progress < 1:  # a finished run learns from nothing more
             length = {"total_timesteps": str(self.config.total_timesteps)}
             notes["inputs"] = extended(notes["inputs"], inputs | length)
+            notes["changes"] = list(dict.fromkeys([*notes.get("changes", []), *changes]))
         name = getattr(self.config.algorithm, "object_name", self.config.algorithm)
         self._algorithm = {
             "algorithm": {"name": name, "sha256": notes["inputs"].get("algorithm", [None])[-1]}
@@ -53,9 +68,9 @@ class Monitor:
         )  # an `init` may be gone later
         notes[held_out.KEY] = held_out.combined([notes.get(held_out.KEY, []), met])
         self._progress = Progress(folder, self.learner.steps, self.config.total_timesteps)
-        self._saved = time.monotonic()
+        self._saved, self._first_steps = time.monotonic(), self.learner.steps
         self._started = self._saved - self._notes["seconds"]
-        self._last_good = Checkpoint.of(training, self._notes)
+        self._copy_state()
 
     def results(self) -> Data:
         notes = {
@@ -77,35 +92,48 @@ class Monitor:
                         kept = f"{self.folder.path} keeps step {steps:,}, for --resume"
                         raise InputError(f"{error}; {kept}") from error
                 raise
-            self.interrupted = self.learner.progress < 1
+            self._copy_state()
             self._save()
+            self.interrupted = stop.is_set()
 
     def _train(self, stop: threading.Event) -> None:
+        before = self.learner.steps
         for metrics in self.training.rounds():
-            self._after_round(metrics)
+            self._after_round(metrics, before)
+            before = self.learner.steps
             if stop.is_set():
                 return
 
-    def _after_round(self, metrics: dict[str, float]) -> None:
+    def _after_round(self, metrics: dict[str, float], before: int) -> None:
         config = self.config
         self._progress.log_update(self.learner.steps, time.monotonic() - self._started, metrics)
         may_be_best = self._validate_if_due() and config.opponents == LEAGUE
         self._notes["seconds"] = round(time.monotonic() - self._started, 1)
-        self._last_good = Checkpoint.of(self.training, self._notes)
-        self._keep_snapshots()
-        if may_be_best or time.monotonic() - self._saved >= config.checkpoint_seconds:
+        steps, total = self.learner.steps, config.total_timesteps
+        is_snapshot = (
+            min(steps, total) * config.snapshots // total > before * config.snapshots // total
+        )
+        self._notes["snapshots"] += is_snapshot
+        is_due = may_be_best or time.monotonic() - self._saved >= config.checkpoint_seconds
+        has_doubled = steps >= 2 * self._last_good.about["steps"]
+        if is_due or is_snapshot or has_doubled or self._last_good.learners_bytes < LARGE_STATE:
+            self._copy_state()
+        if is_snapshot:
+            (folder := self.folder.snapshot(self._notes["snapshots"])).mkdir(
+                parents=True, exist_ok=True
+            )
+            self._save_agent(folder)
+        if is_due:
             self._save()
 
-    def _keep_snapshots(self) -> None:
-        """One that exists stays as it is, also in a run that was made longer."""
-        for number in range(1, int(self.learner.progress * self.config.snapshots) + 1):
-            if not ((folder := self.folder.snapshot(number)) / WEIGHTS_FILE).exists():
-                folder.mkdir(parents=True, exist_ok=True)
-                self._save_agent(folder)
+    def _copy_state(self) -> None:
+        """A failure in the midst of a round spoils the learner, and this copy is then saved."""
+        self._last_good = Checkpoint.of(self.training, self._notes)
 
     def _save_agent(self, folder: Path) -> None:
         steps, options = self._last_good.about["steps"], self.config.ruleset().written_options()
         facts = {"steps": steps, "options": options, held_out.KEY: self._notes[held_out.KEY]}
+        facts |= {"changes": changes} if (changes := self._notes.get("changes")) else {}
         self.learner.save_agent(self._last_good.saved(), folder, facts | self._algorithm)
 
     def _validate_if_due(self) -> bool:
@@ -131,6 +159,8 @@ class Monitor:
         about = self._last_good.about
         if not about["steps"]:
             return
+        if about["steps"] > self._first_steps:
+            self.folder.drop_results()
         # An agent with no checkpoint cannot resume, and a checkpoint must not name a missing agent.
         if first := not self.folder.checkpoint.exists():
             self._last_good.write(self.folder.checkpoint)
@@ -139,3 +169,4 @@ class Monitor:
         if not first:
             self._last_good.write(self.folder.checkpoint)
         self._saved = time.monotonic()
+        self._tell_saved()

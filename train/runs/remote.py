@@ -9,7 +9,9 @@ import cloudpickle
 
 from agents import cluster
 from agents.cluster.bundle import Bundle
+from agents.cluster.mailbox import Mailbox
 from agents.registry import entry_for
+from agents.user_code.code import accepting_changes
 from agents.user_code.importing import Plugin
 from tabletop.errors import printable
 from tabletop.files import write_atomically
@@ -22,7 +24,7 @@ Files = dict[str, bytes]
 
 
 def train_on(address: str, runs: list[Settings], algorithm: type[Learner], gpus: int) -> bool:
-    """No disk need be shared: a run's files travel to its worker, and back when it has ended."""
+    """No disk need be shared: a run's files travel to its worker, and back at each checkpoint."""
     if not runs:
         return True
     bots = {bot for run in runs for bot in run.bots()}
@@ -34,35 +36,46 @@ def train_on(address: str, runs: list[Settings], algorithm: type[Learner], gpus:
     entry = entry_for(runs[0].env)
     bundle = Bundle.of(bots, entry.name, plugins, inits)
     # A worker can unpack the user's classes only once the bundle has brought their modules.
-    jobs = (
-        (
-            str(run.out),
-            cloudpickle.dumps((entry, algorithm, run.explicit())),
-            _files_in(RunFolder.of(run).path),
-        )
-        for run in runs
-    )
+    packed = {str(run.out): cloudpickle.dumps((entry, algorithm, run.explicit())) for run in runs}
     cpus = max(run.threads for run in runs)
     print(f"Training {len(runs)} runs on Ray, with {cpus} CPUs each", flush=True)
-    try:
-        for (out, *_), files in cluster.spread(
-            address, _train_in_worker, jobs, bundle, cpus=cpus, gpus=gpus
-        ):
-            _unpack(files, Path(out))
-            print(printable(f"Finished {out}"), flush=True)
-    except KeyboardInterrupt:
-        return False
+    with cluster.connected(address) as ray:
+        mailbox = Mailbox(ray)
+
+        def collect() -> None:
+            for out, files in mailbox.news().items():
+                _unpack(files, Path(out))
+
+        jobs = ((out, each, _files_in(Path(out)), mailbox) for out, each in packed.items())
+        try:
+            for (out, *_), files in cluster.spread(
+                address, _train_in_worker, jobs, bundle, cpus=cpus, gpus=gpus, meanwhile=collect
+            ):
+                mailbox.forget(out)
+                _unpack(files, Path(out))
+                print(printable(f"Finished {out}"), flush=True)
+        except KeyboardInterrupt:
+            return False
+        finally:
+            collect()
     return True
 
 
-def _train_in_worker(job: tuple[str, bytes, Files]) -> Files:
-    out, packed, files = job
+def _train_in_worker(job: tuple[str, bytes, Files, Mailbox]) -> Files:
+    """After a worker has died, the next one goes on from its latest checkpoint."""
+    out, packed, files, mailbox = job
     _, algorithm, settings = cloudpickle.loads(packed)  # the entry registers its game
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
         folder = Path(scratch) / Path(out).name
-        _unpack(files, folder)
+        _unpack(mailbox.latest(out) or files, folder)
         config = algorithm.Settings.parse(settings | {"out": str(folder)})
-        if train(config, RunFolder(folder).is_begun, algorithm, True, out) is None:
+
+        def send() -> None:
+            mailbox.put(out, _files_in(folder))
+
+        with accepting_changes():  # they were judged before the run was sent
+            results = train(config, RunFolder(folder).is_begun, algorithm, out, send)
+        if results is None:
             raise SystemExit(1)  # the node is going down, and Ray gives the run to another
         return _files_in(folder)
 
@@ -73,7 +86,11 @@ def _files_in(folder: Path) -> Files:
 
 
 def _unpack(files: Files, folder: Path) -> None:
-    """The results go last, since they mark a run as finished."""
-    for name in sorted(files, key=lambda name: name == RunFolder(folder).results.name):
+    """An agent needs its checkpoint, and the results go last, since they mark a finished run."""
+    run = RunFolder(folder)
+    run.drop_results()
+    for name in sorted(
+        files, key=lambda name: (name == run.results.name, name == run.weights.name)
+    ):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, files[name])

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.arena.reports.plots import as_png, short_label
-from agents.arena.reports.tables import behaviour_table, escaped, evaluation_table
+from agents.arena.reports.tables import behaviour_table, caveat_lines, escaped, evaluation_table
 from tabletop.files import write_atomically
 from tabletop.ruleset import Data
 from train.runs.folder import RunFolder
@@ -28,6 +28,7 @@ def write_report(folder: RunFolder, results: Data) -> None:
         f"{escaped(results['method'])}.",
         f"{results['steps']:,} steps in {results['seconds']:,.0f} seconds. The agent is that of "
         f"step {results['agent_steps']:,}. `config.yaml` has the settings.",
+        *map(escaped, caveat_lines(results)),
         "## Results",
         escaped(final.title),
         final.markdown(),

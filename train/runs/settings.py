@@ -8,6 +8,7 @@ import loky
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from agents.envs.core import SELF
+from agents.pools import terms_of
 from agents.registry import MAX_TIMESTEPS, entry_for
 from agents.settings import Text
 from agents.user_code.importing import Plugin
@@ -141,6 +142,18 @@ class Settings(MixSettings):
     def dry_run_sizes(self) -> Data | None:
         """Return the changes for the round that tries a user's code, or None for no round."""
         return {} if self.plugins() or isinstance(self.algorithm, Plugin) else None
+
+    def bare_names(self) -> list[str]:
+        """Return each bot and each source of weights that was given, by its own name."""
+        unasked = {
+            getattr(self, key)
+            for key in ("opponents", *self.starting_keys)
+            if key in self.defaulted
+        }
+        named = (
+            {*self.bots(), *(getattr(self, key) for key in self.starting_keys)} - unasked - {None}
+        )
+        return [name for text in sorted(named) for _, name in terms_of(text)]
 
     def starting_files(self) -> dict[str, Path]:
         """Return the file of each source that the `starting_keys` name."""

@@ -13,7 +13,7 @@ from tabletop.files import read_json, reading_json, write_atomically
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data
 from train.runs.folder import RunFolder, with_stored_defaults
-from train.runs.inputs import check_unchanged, history_in, inputs_of
+from train.runs.inputs import changes_since, history_in, inputs_of
 from train.runs.learner import Learner
 from train.runs.remote import train_on
 from train.runs.report import headline
@@ -25,7 +25,7 @@ from train.runs.validation import evaluation_opponents
 
 
 def train_sweep(
-    config: Settings, resume: bool, algorithm: type[Learner], anyway: bool, ray: str | None
+    config: Settings, resume: bool, algorithm: type[Learner], ray: str | None
 ) -> Data | None:
     """Each run has a folder inside the main one. Return None if one was stopped."""
     settings = config.swept()
@@ -34,7 +34,7 @@ def train_sweep(
         Training(here, algorithm, resume)  # mistakes show here, before any folder is made
         dry_run(here, algorithm)
         if resume:
-            _check_alike(config, number, each, algorithm, anyway)
+            _check_alike(config, number, each, algorithm)
     gpus = 0
     with contextlib.ExitStack() as stack:
         if ray is not None:
@@ -49,7 +49,9 @@ def train_sweep(
             print(
                 f"{count - len(todo)} of the {count} runs had finished, and are reused", flush=True
             )
-        in_turn = (train(run, RunFolder.of(run).is_begun, algorithm, True) for run in todo)
+        if todo:
+            folder.drop_results()
+        in_turn = (train(run, RunFolder.of(run).is_begun, algorithm) for run in todo)
         if not (all(in_turn) if ray is None else train_on(ray, todo, algorithm, gpus)):
             print(printable(f"For the whole sweep, add: --out {folder.path} --resume"))
             return None
@@ -86,7 +88,7 @@ def _runs(
 
 
 def _check_alike(
-    whole: Settings, number: int, settings: Settings, algorithm: type[Learner], anyway: bool
+    whole: Settings, number: int, settings: Settings, algorithm: type[Learner]
 ) -> None:
     """The runs that are still to train must learn from what the others did."""
     runs = list(_runs(RunFolder.of(whole), number, settings, whole))
@@ -94,7 +96,7 @@ def _check_alike(
         fresh = not all(RunFolder.of(run).checkpoint.exists() for run in runs)
         inputs = inputs_of(settings, algorithm, fresh)
         for run in runs:
-            check_unchanged(RunFolder.of(run), run, inputs, anyway, pooled=True)
+            changes_since(RunFolder.of(run), run, inputs)
 
 
 def _is_finished(run: Settings) -> bool:

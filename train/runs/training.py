@@ -43,14 +43,15 @@ class Training:
             before, self.games.payments = learner.steps, []
             if self.card_sets:
                 with seeded_globals(derive_seed(self.config.seed, "cards", before)):
-                    self.card_sets.before_round(before)
+                    self.card_sets.before_round()
             if self.league:
                 self.league.before_round()
             with learner.explaining(self.config, "learn_round"):
                 own = next(rounds)
-            yield self._results() | self._checked(own, before)
+            own = self._checked(own, before)
+            yield self._results(before) | own
 
-    def _results(self) -> dict[str, float]:
+    def _results(self, before: int) -> dict[str, float]:
         if not self.games.payments:
             return {}
         by_step = list(zip(*self.games.payments, strict=True))
@@ -62,7 +63,8 @@ class Training:
                 "rollout/games": sum(by_step[2]),
             }
         if self.league:
-            self.league.learn_from(opponents, rewards, self.learner.progress)
+            earlier = before / self.config.total_timesteps
+            self.league.learn_from(opponents, rewards, earlier, self.learner.progress)
         return metrics | (self.league.metrics() if self.league else {})
 
     def _checked(self, metrics: dict[str, float] | None, before: int) -> dict[str, float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agents.arena.evaluation import evaluate_under
 from agents.bots.base import Bot
-from agents.loading import BotSource, load
+from agents.loading import BotSource, load, pinned
 from agents.registry import entry_for
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
@@ -32,7 +32,7 @@ def evaluation_opponents(config: Settings) -> dict[str, Ruleset]:
     for name, ruleset in config.opponents_by_name() if own.num_agents > 1 else []:
         if (entry.built_in(name) or name) not in [entry.built_in(each) or each for each in met]:
             try:
-                load(name, config.env).check(own)
+                load(pinned(name, config.env), config.env).check(own)
                 met[name] = own
             except ValueError:
                 met[name] = ruleset
@@ -44,7 +44,7 @@ def validate(agent: Bot, config: Settings, steps: int) -> Data:
     seed = derive_seed(config.seed, "validation")
     decisive, against = yardsticks(config)[-1], {}
     for name, ruleset in evaluation_opponents(config).items():
-        other: BotSource = agent if name == ITSELF else name
+        other: BotSource = agent if name == ITSELF else pinned(name, config.env)
         games = config.eval_games // (2 if name == decisive else 12) + 1
         result = evaluate_under(ruleset, agent, other, games, seed)
         against[name] = [result[headline(result)], *result[f"{headline(result)}_ci"]]

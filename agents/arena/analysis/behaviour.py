@@ -38,7 +38,7 @@ def behaviour_of(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> dict[str,
     entry, tally = entry_for(ruleset.name), Behaviour(ruleset)
     if entry.behaviour_statistics is None:
         return {}
-    bots = [bot, load(entry.yardsticks[-1], ruleset.name)]
+    bots = [bot, load(entry.usual_rival, ruleset.name)]
     bot_at = in_each_seat(ruleset, games) * (not ruleset.cooperative)
     for seeds, referee in play_once_each(ruleset, bots, bot_at, seed):
         actions, lengths = referee.actions()

@@ -33,7 +33,8 @@ class SequentialTest:
         if len(fixture.about["bots"]) != 2:
             raise InputError(f"until_settled compares two bots, not {len(fixture.about['bots'])}")
         self._fixture, self._margin = fixture, checked_real(margin, *MARGINS, "margin")
-        self._sequence, self._unread = ConfidenceSequence(), fixture.schedule.chunks
+        bound = 2.0 if fixture.job.ruleset.cooperative else 1.0  # a team's rewards span 2
+        self._sequence, self._unread = ConfidenceSequence(bound), fixture.schedule.chunks
 
     def is_settled(self) -> bool:
         while self._sequence.verdict(self._margin) == "open":

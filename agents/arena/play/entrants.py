@@ -4,15 +4,16 @@ import contextlib
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents import identity
-from agents.bots.base import Bot, label_of
-from agents.loading import BotSource, caveats
-from agents.names import WEIGHTS_FILE, exists, is_folder, parsed, share_trained
-from agents.pools import PLUS, SEEDED
+from agents.bots.base import Bot, caveats_in, label_of
+from agents.loading import BotSource, refuse_if_ambiguous
+from agents.names import SEEDED, WEIGHTS_FILE, exists, is_folder, parsed, share_trained, steps_of
+from agents.pools import PLUS, terms_of
+from agents.registry import entry_for
 from tabletop.errors import InputError, shown, warn
 from tabletop.files import read_document, read_json
 
@@ -27,7 +28,7 @@ class Method(NamedTuple):
     caveats: tuple[str, ...] = ()
 
 
-def methods_in(given: Methods) -> list[Method]:
+def methods_in(given: Methods, game: str) -> list[Method]:
     """Read bots, `NAME=BOT+BOT`, folders of `--seeds` or `--sweep`, or a mapping of names."""
     if isinstance(given, Mapping):
         pairs: list[tuple[Any, Any]] = list(given.items())
@@ -35,7 +36,9 @@ def methods_in(given: Methods) -> list[Method]:
         pairs = [_split(each) for each in given]
     else:
         raise InputError(f"the bots must be a list, or a mapping by name, not {shown(given)}")
-    methods = [method for name, runs in pairs for method in _expanded(name, runs)]
+    methods = [method for name, runs in pairs for method in _expanded(name, runs, game)]
+    for method in methods:
+        _check_equally_long(method)
     names = [method.name for method in methods if method.name]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two methods are named {shown(twice[0])}")
@@ -46,16 +49,24 @@ def _split(source: Any) -> tuple[str | None, Any]:
     if not isinstance(source, str) or not (match := _NAMED.fullmatch(source)) or exists(source):
         return None, source
     whole = "+" not in match[2] or is_folder(match[2])
+    if not whole and any(weight for weight, _ in terms_of(match[2])):
+        raise InputError(
+            f"{source} lists the runs of a method, which have no weights; for a population, write "
+            f"{match[2]} alone, or {match[1]}=pool.yaml"
+        )
     return match[1], [each.strip() for each in ([match[2]] if whole else PLUS.split(match[2]))]
 
 
-def _expanded(name: Any, runs: Any) -> list[Method]:
+def _expanded(name: Any, runs: Any, game: str) -> list[Method]:
     runs = list(runs) if isinstance(runs, list | tuple) else [runs]
     if name is not None:
         if not isinstance(name, str) or not (name := name.strip()) or not runs or "" in runs:
             raise InputError(f"a method is NAME=BOT+BOT, and {shown(name)} lacks a name or a bot")
         if twice := [run for run in runs if isinstance(run, str) and runs.count(run) > 1]:
             raise InputError(f"method {name} lists {twice[0]} twice, but a run counts once")
+    for run in runs:
+        if isinstance(run, str):
+            refuse_if_ambiguous(run, entry_for(game))
     swept = [_runs_inside(run) for run in runs]
     if len(runs) == 1 and swept[0]:
         stem, several = name or parsed(os.fspath(runs[0]))[0], len(swept[0]) > 1
@@ -82,11 +93,29 @@ def _finished(folder: Any, runs: list[BotSource]) -> tuple[list[BotSource], tupl
     done = [run for run in runs if share_trained(parsed(str(run))[0]) == 1]
     with contextlib.suppress(InputError, LookupError, TypeError, ValueError):
         planned = int(read_document(Path(name, "config.yaml")).data["seeds"])
-    if len(done) >= planned:
-        return done or runs, ()
-    left_out = ", and the others are left out" if done else ""
-    warn(caveat := f"only {len(done)} of the {planned} seeds in {name} have finished{left_out}")
-    return done or runs, (caveat,)
+    caveats = []
+    if len(done) < planned:
+        left_out = ", and the others are left out" if done else ""
+        caveats.append(f"only {len(done)} of the {planned} seeds in {name} have finished{left_out}")
+    with contextlib.suppress(InputError, OSError, LookupError, TypeError):
+        for row in read_json(Path(name, "results.json"))["sweep"]:
+            if row["unlike"] and Path(parsed(str(runs[0]))[0]).name in row["folders"]:
+                caveats.append(f"the runs in {name} differ in their {', '.join(row['unlike'])}")
+    for caveat in caveats:
+        warn(caveat)
+    return done or runs, tuple(caveats)
+
+
+def _check_equally_long(method: Method) -> None:
+    """Runs end on whole rounds, so their lengths may differ a little."""
+    named = (os.fspath(run) for run in method.runs if isinstance(run, str | os.PathLike))
+    lengths = sorted((found[0], run) for run in named if (found := steps_of(parsed(run)[0])))
+    if lengths and lengths[-1][0] > 1.05 * lengths[0][0]:
+        (least, shortest), (most, longest) = lengths[0], lengths[-1]
+        raise InputError(
+            f"the runs of a method must be equally long, but {shortest} has {least:,} steps and "
+            f"{longest} has {most:,}; finish them with --resume, or enter each by itself"
+        )
 
 
 def check_runs_differ(method: Method, bots: list[Bot]) -> None:
@@ -99,9 +128,9 @@ def check_runs_differ(method: Method, bots: list[Bot]) -> None:
             raise InputError(f"{problem}; train each run with a --seed of its own")
 
 
-def caveats_of(methods: list[Method], game: str) -> list[str]:
-    by_run = (each for method in methods for run in method.runs for each in caveats(run, game))
-    return list(dict.fromkeys([*(each for method in methods for each in method.caveats), *by_run]))
+def caveats_of(methods: list[Method], bots: Iterable[Bot]) -> list[str]:
+    of_methods = (each for method in methods for each in method.caveats)
+    return list(dict.fromkeys([*of_methods, *caveats_in(bots)]))
 
 
 def _runs_inside(source: Any) -> dict[str, list[BotSource]]:

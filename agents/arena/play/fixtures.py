@@ -18,6 +18,7 @@ from agents.arena.play.storage import ArenaFolder
 from agents.arena.play.workers import Job, play_chunks, play_chunks_on
 from agents.bots.base import Bot, Unavailable, label_of
 from agents.bots.language_model import COUNTS, models_among
+from agents.user_code.code import ANYWAY, accepting_changes, refuse_or_note
 from tabletop.errors import InputError
 from tabletop.pool import Pool
 from tabletop.ruleset import Data
@@ -69,6 +70,7 @@ class Fixture:
         }
         self.manifest = self.about | {
             "bot_files": files,
+            "users_bots": [identity.is_users(bot) for bot in bots.values()],
             "bot_labels": [*map(label_of, bots.values())],
             "seating_plan": schedule.seatings.tolist(),
             "chunk_seeds": schedule.chunk_seeds,
@@ -78,6 +80,9 @@ class Fixture:
         self.schedule = schedule
         """This is the job's schedule, or its start if a sequential test has stopped early."""
         self._chunks: dict[range, Chunk] = {}
+        self._accepts_changes = False
+        self.changes: dict[str, None] = {}
+        """What has changed during play, under `reuse_anyway`."""
         self._files = dict(files) if job.watches_files else None
 
     @property
@@ -95,9 +100,23 @@ class Fixture:
         chunks = self.schedule.chunks
         return [(seeds, self._chunks.get(seeds)) for seeds in chunks if not self.is_ready(seeds)]
 
-    def resume(self, reuse_anyway: bool, replay: bool = True) -> None:
-        """Take up the stored games. With `replay`, some of a user's bot's are played again."""
-        self._files = None if reuse_anyway else self._files
+    def resume(self, reuse_anyway: bool, replay: bool = True) -> list[str]:
+        """Take up the stored games if today's bots played them. Return any caveats.
+
+        With `replay`, some of a user's bot's games are played again as a check.
+        """
+        self._accepts_changes = reuse_anyway
+        self.take_up_stored_games()
+        if self.folder is None or not self._chunks:
+            return []
+        replay &= not (self.job.luck and self.games_played == self.schedule.games)
+        with accepting_changes(reuse_anyway):
+            fingerprints = self.about["bot_fingerprints"]
+            return check_reuse(
+                self.job, self.folder, self._chunks, self.users, replay, fingerprints
+            )
+
+    def take_up_stored_games(self) -> None:
         if self.folder is None:
             return
         for seeds in self.schedule.chunks:
@@ -105,9 +124,6 @@ class Fixture:
             # An earlier release timed a benchmark's opponents too, so their forfeits are replayed.
             if chunk and not np.isin(chunk.outcomes.offenders(seatings), self.job.untimed).any():
                 self._keep(seeds, self._with_scores(seeds, chunk))
-        if self._chunks and not reuse_anyway:
-            replay &= not (self.job.luck and self.games_played == self.schedule.games)
-            check_reuse(self.job, self.folder, self._chunks, self.users, replay)
 
     def _with_scores(self, seeds: range, chunk: Chunk) -> Chunk:
         """A chunk that was stored without its scores is replayed."""
@@ -126,10 +142,9 @@ class Fixture:
                 k: v for k, v in chunk.files.items() if v is None or k not in self._files
             }
             if file := identity.changed(self._files, chunk.files):
-                problem = f"{file} changed while a bot that reads it was playing"
-                raise InputError(
-                    f"{problem}; give it a copy, or add --reuse-anyway if no move changes"
-                )
+                change = f"{file} changed while a bot that reads it was playing"
+                with accepting_changes(self._accepts_changes):
+                    self.changes[refuse_or_note(change, f"give it a copy or, {ANYWAY}")] = None
         if self.folder:
             self.folder.save(seeds, chunk)
         self._keep(seeds, chunk)

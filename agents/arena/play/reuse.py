@@ -1,6 +1,7 @@
 """Decides whether the games in an arena's folder were played by the bots that are given today."""
 
 import dataclasses
+import hashlib
 
 import cloudpickle
 import numpy as np
@@ -9,26 +10,42 @@ from agents import identity
 from agents.arena.play.referee import Chunk
 from agents.arena.play.storage import ArenaFolder
 from agents.arena.play.workers import Job
-from tabletop.errors import InputError, warn
+from agents.user_code.code import ANYWAY, refuse_or_note
+from tabletop.errors import warn
 
 REPLAYED = 64
 """At least this many of the stored games are played again as a check, in whole chunks."""
+WITHOUT_A_FILE = hashlib.sha256().hexdigest()[:12]
+"""Earlier releases gave this fingerprint to every bot from a notebook."""
 
 
 def check_reuse(
-    job: Job, folder: ArenaFolder, stored: dict[range, Chunk], unknown: list[str], replay: bool
-) -> None:
-    """Refuse stale games. `unknown` names the bots that run the user's code."""
-    advice = "choose another folder, or add --reuse-anyway if that makes no difference"
-    recorded = folder.manifest().get("bot_files", {}), *(chunk.files for chunk in stored.values())
+    job: Job,
+    folder: ArenaFolder,
+    stored: dict[range, Chunk],
+    unknown: list[str],
+    replay: bool,
+    fingerprints: list[str],
+) -> list[str]:
+    """Refuse stale games or, where changes are accepted, return a caveat.
+
+    `unknown` names the bots that run the user's code.
+    """
+    manifest, advice = folder.manifest(), f"choose another folder or, {ANYWAY}"
+    recorded = manifest.get("bot_files", {}), *(chunk.files for chunk in stored.values())
     if file := identity.changed(*recorded):
-        raise InputError(f"{file} has changed since a bot in {folder.path} read it; {advice}")
+        return [refuse_or_note(f"{file} has changed since a bot in {folder.path} read it", advice)]
+    for name, then, now in zip(
+        manifest["bots"], manifest["bot_fingerprints"], fingerprints, strict=True
+    ):
+        if then not in (now, WITHOUT_A_FILE):
+            return [refuse_or_note(f"{name} has changed since it played in {folder.path}", advice)]
     if not unknown:
-        return
+        return []
     replayed = _replay(job, folder, list(stored)) if replay else 0
     if replayed is None:
-        problem = f"the bots no longer play the games in {folder.path} as they did"
-        raise InputError(f"{problem}, so one of them has changed; {advice}")
+        change = f"the bots no longer play the games in {folder.path} as they did"
+        return [refuse_or_note(change, advice)]
     games = sum(len(chunk.outcomes.turns) for chunk in stored.values())
     checked = f"{replayed:,} games played again came out the same" if replayed else _NO_REPLAY
     checked = checked if replay else "it was not asked to play again"
@@ -36,6 +53,7 @@ def check_reuse(
         f"reusing {games:,} games from {folder.path}. Not all that {', '.join(unknown)} loads can "
         f"be known: the files that it was seen to read are unchanged, and {checked}"
     )
+    return []
 
 
 _NO_REPLAY = "it could not be checked by playing games again"

@@ -33,7 +33,7 @@ DEFAULT_SETTINGS: Data = {
     "earlier_chunks": [],
 }
 """A manifest that lacks one of an arena's settings was played with this value of it."""
-_NOT_COMPARED = "huerta", "format_version", "bot_files", "bot_labels"
+_NOT_COMPARED = "huerta", "format_version", "bot_files", "bot_labels", "users_bots"
 _LENGTH = "games", "seeds", "chunk_seeds", "earlier_chunks"
 """These change when an arena is made longer."""
 _AS_JSON = "failures", "files"
@@ -85,6 +85,10 @@ class ArenaFolder:
             stored = self._as_today(stored)
         for each in (stored, wanted):
             each["bots"] = [without_delivery(str(bot)) for bot in each.get("bots", [])]
+        # The games of a user's bot whose code has changed are judged once they are loaded.
+        for number in np.flatnonzero(wanted.get("users_bots", [])):
+            for each in (stored, wanted):
+                each.get("bot_fingerprints", [])[number : number + 1] = [None]
         longer = wanted.get("earlier_chunks") and wanted["earlier_chunks"][-1] == stored.get(
             "seeds"
         )

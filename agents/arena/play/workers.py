@@ -95,7 +95,7 @@ class Job:
     def _load(self) -> list[Bot]:
         """Whatever loading has to say was said when the bots were entered."""
         with warnings.catch_warnings(action="ignore", category=HuertaWarning):
-            return [load(source, self.ruleset.name) for source in self.sources]
+            return [load(each, self.ruleset.name, reuse_anyway=True) for each in self.sources]
 
     def warm_up(self) -> None:
         """Compile, or read the cache, before any bot's clock runs."""

@@ -28,6 +28,8 @@ def write_games(
             fields["seed"] = schedule.game_seeds(seed, seeds)
             fields["bots"] = names[schedule.seatings[games % width]]
             fields |= {k: each[games] for k, each in outcomes._asdict().items() if each is not None}
+            if "members" in fields:
+                fields["members"] = np.vectorize(as_cell, [object])(fields["members"])
             offenders = fields["forfeited_by"].astype(object)
             fields["forfeited_by"] = np.where(offenders == NO_FORFEIT, "", offenders)
             columns = {}

@@ -8,6 +8,7 @@ from agents.nn.td.agent import Agent
 from agents.nn.td.tastes import offers_to_answer
 from tabletop.jit import Array
 from tabletop.view import Views
+from tabletop.worlds import Worlds
 
 ALIKE = 0.7
 """A refusal rules out this share of the cases in which a partner would have accepted the offer."""
@@ -41,6 +42,10 @@ class TdLookahead(Lookahead):
 
     def would_offer(self) -> Array | bool:
         return self._agent.tastes.would_ask(self.worlds)
+
+    def guess(self, views: Views, seeds: Array) -> Worlds:
+        """A released agent keeps its four fixed guesses at the secrets, so it plays as it did."""
+        return Worlds.dealt(views.ruleset, views.seen, seeds, (), 1)
 
     def scores(self) -> Array:
         scores = self.values.copy()

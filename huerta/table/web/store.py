@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from agents.registry import recorded_game
 from huerta.table.match import Match
 from tabletop.errors import InputError, printable
 from tabletop.files import read_json, write_json
+from tabletop.folders import Taken, locked
 from tabletop.formats import heading, without_heading
 from tabletop.game import Game
 from tabletop.schema import Schema
@@ -37,10 +36,9 @@ class Store:
             self.folder = folder if number == 1 else folder.with_name(f"{folder.name}-{number}")
             with self._reporting():
                 self.folder.mkdir(parents=True, exist_ok=True)
-                self._lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
                 try:
-                    self._lock.acquire(blocking=False)
-                except filelock.Timeout:
+                    self._lock = locked(self.folder / ".lock", "another server has it").lock
+                except Taken:
                     continue
             break
 

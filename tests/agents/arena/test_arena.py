@@ -14,6 +14,7 @@ from agents import arena
 from agents.arena.play.schedule import Schedule
 from agents.arena.reports import leaderboard
 from agents.arena.statistics import ratings
+from agents.bots.population import Population
 from agents.registry import ruleset_for
 from tabletop.rng import HELD_OUT
 from tests.helpers import GAMES, every_game
@@ -296,6 +297,14 @@ def test_bots_name_stays_text_in_every_file_and_on_the_terminal(tmp_path, capsys
     assert pd.read_csv(tmp_path / "games.csv").bot_0[0].startswith("'=1+1")
     page = (tmp_path / "summary.md").read_text()
     assert "<script>" not in page and "\x1b" not in page and "=1+1\\|" in page
+
+
+def test_members_name_is_no_formula_in_the_spreadsheet(tmp_path):
+    member = Counting()
+    member.label = "=1+1"
+    pool = Population.mixing("farming", [member], [1])
+    arena.run([pool, "random"], "farming", 4, workers=1, out=tmp_path, **DUEL)
+    assert pd.read_csv(tmp_path / "games.csv").member_0[0] == "'=1+1"
 
 
 def test_command_prints_only_json_though_a_bot_prints(huerta, bots_file):

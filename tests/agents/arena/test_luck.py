@@ -303,3 +303,17 @@ def test_analysis_counts_the_games_of_a_deal_as_one(huerta):
         return agents.arena.analyse(f"of-{copies}")["bots"][0]["loss_ci"]
 
     assert interval(3) == pytest.approx(interval(2), rel=0.15)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.02, 0.03, 0.3])
+def test_sequence_covers_a_gap_that_comes_from_rare_deals_that_all_go_one_way(share):
+    rng, missed = np.random.default_rng(0), 0
+    for _ in range(200):
+        sequence = sequential.ConfidenceSequence()
+        for differences in (rng.random((60, 25)) < share).astype(float):
+            sequence.add(differences)
+            low, high = sequence.interval()
+            if not low <= share <= high:
+                missed += 1
+                break
+    assert missed <= 200 * sequential.ERROR_RATE and high - low < 0.15

@@ -157,6 +157,32 @@ def test_users_algorithm_travels_with_its_seeds(huerta, tmp_path, address):
     assert "Resuming from step 512" in huerta.prints(*resume, "--algorithm", "pqn.py:PQN")
 
 
+DYING = """
+        if self.steps == 768 and "huerta-bots" in __file__:
+            log = __import__("pathlib").Path({log!r})
+            log.write_text(log.read_text() + "!")
+            if log.read_text().count("!") == 1:
+                __import__("os")._exit(1)
+            raise ValueError("the second worker fails too")
+        with open({log!r}, "a") as log:
+            log.write(f"{{self.steps}} " * ("huerta-bots" in __file__ and self.config.num_envs > 9))
+"""
+
+
+def test_checkpoints_come_back_as_a_run_goes_and_the_next_worker_starts_from_them(
+    huerta, tmp_path, address
+):
+    (log := tmp_path / "log").touch()
+    marker, code = "        # 3. Regress", (ROOT / "examples/pqn.py").read_text()
+    (tmp_path / "pqn.py").write_text(code.replace(marker, DYING.format(log=str(log)) + marker))
+    arguments = "train", "--algorithm", "pqn.py:PQN", "--env", "farming", *TINY, "--out", "there"
+    arguments += "--total-timesteps", 1024, "--checkpoint-seconds", 0, "--sweep", "[{}]"
+    status, _, err = huerta.run(*arguments, "--ray", address)
+    assert status == 2 and "the second worker fails too" in err
+    assert log.read_text().split().count("512") == 1
+    assert "Resuming from step 512" in huerta.prints("train", "--out", "there", "--resume")
+
+
 def test_run_asks_ray_for_a_gpu_only_if_it_would_use_one():
     def asked(device, **resources):
         return cluster.gpus_for(mock.Mock(cluster_resources=lambda: resources), {device})

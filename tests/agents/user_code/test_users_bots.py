@@ -103,9 +103,8 @@ DUEL = "--env", "farming", "--players", 2
 
 @pytest.fixture
 def bots(tmp_path, monkeypatch):
-    """Each test's helper module has its own name, since Python imports a name only once."""
     monkeypatch.chdir(tmp_path)
-    helper = f"helper_{tmp_path.name}"
+    helper = "helper_of_bots"
     Path("bots.py").write_text(BOTS.format(helper=helper))
     for file in (f"{helper}.py", "late.txt", "named.txt"):
         Path(file).touch()
@@ -215,7 +214,9 @@ def test_arena_is_not_reused_once_a_file_of_a_bots_has_changed(huerta, bots, fil
     with Path(file).open("a") as edited:
         edited.write("# more")
     assert f"{file} has changed" in huerta.refuses(*arguments)
-    assert huerta.json(*arguments, "--reuse-anyway")["timing"]["games_reused"] == 8
+    summary = huerta.json(*arguments, "--reuse-anyway")
+    assert summary["timing"]["games_reused"] == 8 and f"{file} has changed" in summary["caveats"][0]
+    assert "has changed since" in Path("a/summary.md").read_text()
 
 
 class Picks(agents.Bot):
@@ -240,8 +241,12 @@ def test_arena_is_not_reused_by_a_bot_that_plays_otherwise(bots, monkeypatch):
         assert run("bots.py:Unseeded", "c")["timing"]["games_reused"] > 0
 
 
-def test_resumed_run_says_when_an_opponents_file_has_changed(huerta, bots):
+def test_run_does_not_go_on_against_a_changed_opponent_unless_its_results_say_so(huerta, bots):
     huerta.prints("train", *DUEL, *TEXTBOOK, "--opponents", "bots.py:Reads", "--out", "run")
-    assert "warning" not in huerta.run("train", "--out", "run", "--resume")[2]
+    longer = "train", "--out", "run", "--resume", "--total-timesteps", 768
     np.save("weights.npy", [2])
-    assert "weights.npy has changed" in huerta.run("train", "--out", "run", "--resume")[2]
+    assert "weights.npy has changed" in huerta.refuses(*longer)
+    assert "after a change to weights.npy" in huerta.prints(*longer, "--reuse-anyway")
+    [caveat, _] = huerta.json("eval", "run", *DUEL, "--games", 2)["caveats"]
+    assert caveat == "run was trained on after a change to weights.npy"
+    assert "after a change to weights" in Path("run/report.md").read_text()

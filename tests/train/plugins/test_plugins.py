@@ -67,14 +67,15 @@ def test_run_folder_runs_no_code_by_itself(huerta, gru, tmp_path):
     before = agents.load("run:network=gru.py:Net", "compost").fingerprint()
     gru.write_text(gru.read_text() + "# An edit.\n")
     with pytest.warns(UserWarning, match="gru.py:Net has changed"):
-        assert agents.load("run:network=gru.py:Net", "compost").fingerprint() != before
-    status, _, err = huerta.run("train", "--out", "run", "--resume")
-    assert status == 0 and "gru.py:Net has changed since" in err
+        bot = agents.load("run:network=gru.py:Net", "compost", reuse_anyway=True)
+    assert bot.fingerprint() != before
+    assert "gru.py:Net has changed since" in huerta.refuses("train", "--out", "run", "--resume")
 
     (tmp_path / "run/theirs.py").write_text("open('sprung', 'w')")
     config = tmp_path / "run/config.yaml"
     config.write_text(config.read_text().replace(f"{gru}:loss", "theirs.py:loss"))
-    assert "runs no code by itself" in huerta.refuses("train", "--out", "run", "--resume")
+    resume = "train", "--out", "run", "--resume", "--reuse-anyway"
+    assert "runs no code by itself" in huerta.refuses(*resume)
     assert not (tmp_path / "sprung").exists()
 
 
@@ -326,7 +327,7 @@ def test_loss_that_turns_nan_keeps_the_last_good_checkpoint(huerta, tmp_path, la
     assert status == 2 and "NaN" in err and "run keeps step 512, for --resume" in err
     assert all(np.isfinite(values).all() for values in weights("run").values())
     write("0.0")
-    huerta.prints("train", "--out", "run", "--resume")
+    huerta.prints("train", "--out", "run", "--resume", "--reuse-anyway")
     assert weights("run") == weights("whole")
 
 

@@ -29,7 +29,6 @@ from tests.helpers import (
     training,
     weights,
 )
-from train.opponents import league
 from train.plugins.settings import PpoSettings
 
 SHORT = [*TEXTBOOK, "--total-timesteps", 1536, "--checkpoint-seconds", 0]
@@ -186,16 +185,19 @@ def test_league_meets_most_often_those_it_loses_to_and_replaces_its_weakest_snap
     pool.before_round()
     members, rows = np.arange(7).repeat(2000), games.pool.all_rows
     assert games.opponent_probs[3:].sum() == 0
-    for taken in range(1, 5):
-        pool.learn_from(members[:0], members[:0], taken / league.SNAPSHOTS_A_RUN)
+    for _ in range(4):
+        pool.learn_from(members[:0], members[:0], 0, 1)
     rewards = np.array([0.3, -0.3, 0, 0, 0.2, 0, 0])[members]
-    pool.learn_from(members, rewards, 0)
+    pool.learn_from(members, rewards, 0, 0)
     games.deal(rows)
     met = np.bincount(games.bot_in(rows))
     assert met[1] > 3 * met[2] > 6 * met[0] > 0
     model.network.value_net.bias.data += 1
     pool.before_round()
-    pool.learn_from(members[:0], members[:0], 5 / league.SNAPSHOTS_A_RUN)
+    pool.learn_from(members[:0], members[:0], 0, 1)
+    assert not any(round(each.value_net.bias.item()) for each in pool.snapshots)  # it is playing
+    games.deal(rows)
+    pool.learn_from(members[:0], members[:0], 0, 0)
     assert [round(each.value_net.bias.item()) for each in pool.snapshots] == [0, 1, 0, 0]
 
 
