@@ -261,9 +261,9 @@ def _agent_in(
     algorithm: Plugin | None = None,
 ) -> Bot:
     from agents.nn import value_files, weights  # torch takes seconds to import
-    from agents.nn.players import ActorPlayer
+    from agents.nn.players.ppo import ActorPlayer
+    from agents.nn.players.td import TdPlayer
     from agents.nn.policy import policy_for
-    from agents.nn.td import player
 
     kind = weights.read_weights(file, entry.spec)[1].get("kind")
     if sample and kind in (weights.LEARNERS, value_files.TD):
@@ -272,7 +272,7 @@ def _agent_in(
         agent: Any = value_files.load_agent(file, entry.spec, network)
         if kind == value_files.ACTOR:
             return ActorPlayer(entry.name, agent, sample, offers)
-        return player.Player(entry.name, agent, offers)
+        return TdPlayer(entry.name, agent, offers)
     if offers is not True:
         raise InputError("only an agent that looks at afterstates can be barred from offering")
     if kind == weights.LEARNERS:

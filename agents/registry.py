@@ -9,7 +9,7 @@ from agents.bots.base import Bot
 from agents.bots.population import Roster
 from agents.bots.scripted import Random
 from agents.nn.appraisal import Appraisal
-from agents.nn.frozen.features import Features
+from agents.nn.features import Features
 from agents.nn.spec import Spec
 from tabletop.errors import InputError, shown
 from tabletop.files import opened

@@ -23,18 +23,18 @@ def _balances(*sizes: int) -> Array:
     return np.array([balance for balance in swaps if sum(map(abs, balance)) in sizes])
 
 
-SMALL, LARGER = _balances(2, 3), _balances(4)
-"""(24, 3) and (36, 3)."""
-BALANCES = np.vstack([SMALL, LARGER])
+BALANCES, LARGER = _balances(2, 3), _balances(4)
+"""The small offers, (24, 3), and the larger ones, (36, 3)."""
+EVERY = np.vstack([BALANCES, LARGER])
 FIRST = actions.NUM_ACTIONS
-FIRST_LARGER = FIRST + (SEATS - 1) * len(SMALL)
+FIRST_LARGER = FIRST + (SEATS - 1) * len(BALANCES)
 NUMBERS = np.hstack(
     [
-        FIRST + np.arange((SEATS - 1) * len(SMALL)).reshape(SEATS - 1, -1),
+        FIRST + np.arange((SEATS - 1) * len(BALANCES)).reshape(SEATS - 1, -1),
         FIRST_LARGER + np.arange((SEATS - 1) * len(LARGER)).reshape(SEATS - 1, -1),
     ]
 )
-"""The offer of `BALANCES[k]` to partner +p is the action `NUMBERS[p - 1, k]`."""
+"""The offer of `EVERY[k]` to partner +p is the action `NUMBERS[p - 1, k]`."""
 
 
 def _sequences(balances: Array, longest: int) -> Array:
@@ -46,7 +46,7 @@ def _sequences(balances: Array, longest: int) -> Array:
     return np.array(rows)
 
 
-SEQUENCES = np.vstack([_sequences(SMALL, 4), _sequences(LARGER, 4)])
+SEQUENCES = np.vstack([_sequences(BALANCES, 4), _sequences(LARGER, 4)])
 
 
 @compiled
@@ -65,7 +65,7 @@ def possible_amounts(state: State, setup: Setup, partner: int, resource: int) ->
 def allow(states: Array, setups: Array, rows: Array, masks: Array) -> None:
     """The width of the masks says whether the larger offers are wanted."""
     setup = setups[0]
-    count = len(BALANCES) if masks.shape[1] > FIRST_LARGER else len(SMALL)
+    count = len(EVERY) if masks.shape[1] > FIRST_LARGER else len(BALANCES)
     for index, row in enumerate(rows):
         state, mask = states[row], masks[index]
         for distance in range(setup.players - 1):
@@ -76,8 +76,8 @@ def allow(states: Array, setups: Array, rows: Array, masks: Array) -> None:
                 wet = possible_amounts(state, setup, partner, 1)
                 oxygen = possible_amounts(state, setup, partner, 2)
                 for offer in range(count):
-                    fits = dry >> (MOST + BALANCES[offer, 0]) & wet >> (MOST + BALANCES[offer, 1])
-                    fits &= oxygen >> (MOST + BALANCES[offer, 2])
+                    fits = dry >> (MOST + EVERY[offer, 0]) & wet >> (MOST + EVERY[offer, 1])
+                    fits &= oxygen >> (MOST + EVERY[offer, 2])
                     mask[NUMBERS[distance, offer]] = fits & 1 == 1
 
 
@@ -147,14 +147,14 @@ LARGER_OFFERS = Macros(
     {"max_offers_per_turn": 0},
     actions.ACCEPT,
     actions.DECLINE,
-    np.vstack([np.tile(each, (SEATS - 1, 1)) for each in (SMALL, LARGER)]),
+    np.vstack([np.tile(each, (SEATS - 1, 1)) for each in (BALANCES, LARGER)]),
     name="LARGER_OFFERS",
 )
 WHOLE_OFFERS = replace(
     LARGER_OFFERS,
-    sequences=_sequences(SMALL, 3),
+    sequences=_sequences(BALANCES, 3),
     rewind=rewind,
-    balances=np.tile(SMALL, (SEATS - 1, 1)),
+    balances=np.tile(BALANCES, (SEATS - 1, 1)),
     name="WHOLE_OFFERS",
     larger=LARGER_OFFERS,
 )

@@ -136,7 +136,7 @@ class CriticTrainer:
             targets = torch.stack([targets[:-1].sum(0), targets[-1]])
             log_chances = torch.stack([log_chances[:-1].logsumexp(0), log_chances[-1]])
         losses = {"value_loss": -(targets * log_chances).sum(0).mean()}
-        if self.critic.values.points(seen, ruleset) is not None:
+        if judgement.coming is not None and self.critic.values.points(seen, ruleset) is not None:
             losses["points_loss"] = (judgement.coming - coming.T).square().sum(0).mean()
         return losses
 

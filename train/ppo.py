@@ -19,10 +19,10 @@ import torch
 from torch import Tensor, nn
 
 from agents.envs.batch import SeatedStep
-from agents.nn.acceptance import Proposals
-from agents.nn.actor import Actor
 from agents.nn.network import MASKED, Output, memory_size, run_network, sample
-from agents.nn.prospects import Foresight, Gains, proposals_in
+from agents.nn.ppo.acceptance import Proposals
+from agents.nn.ppo.actor import Actor
+from agents.nn.ppo.prospects import Foresight, Gains, proposals_in
 from agents.nn.soap import Soap
 from tabletop.jit import Array
 from tabletop.rng import derive_seed
@@ -91,7 +91,7 @@ class PPO(PluggedLearner):
         return [torch.from_numpy(array).to(self.device) for array in arrays]
 
     def forward(
-        self, inputs: Tensor, masks: Tensor, seats: Tensor, memories: Tensor
+        self, memories: Tensor, inputs: Tensor, masks: Tensor, seats: Tensor
     ) -> tuple[Output, Tensor]:
         """Run the network for one seat of each game. Return all seats' memories afterwards too."""
         own = torch.arange(len(seats), device=self.device), seats
@@ -110,7 +110,8 @@ class PPO(PluggedLearner):
     @torch.no_grad()
     def collect_rollout(self) -> Rollout:
         games, length = self.games, self.config.rollout_steps
-        rollout = Rollout(length, games, self.memories, self.actor and self.actor.fields.size)
+        inputs = self.actor.fields.size if self.actor else None
+        rollout = Rollout(length, games, self.memories, inputs)
         self.network.eval()
         self.tell_hooks("before_rollout", rollout, self.progress)
         sights = [Foresight(self.actor, part.ruleset) for part in games.parts] if self.actor else []
@@ -143,7 +144,7 @@ class PPO(PluggedLearner):
 
         if not self.critic:  # the values of the decisions that now wait bootstrap the rollout
             waiting = self.tensors(now.observation, now.action_mask, now.seat)
-            rollout.values[length] = self.forward(*waiting, self.memories)[0].values.cpu().numpy()
+            rollout.values[length] = self.forward(self.memories, *waiting)[0].values.cpu().numpy()
         self.link_decisions(rollout, length, now.seat)
         self.tell_hooks("after_rollout", rollout, self.progress)
         return rollout
@@ -151,7 +152,7 @@ class PPO(PluggedLearner):
     def decide(self, rollout: Rollout, step: int) -> Array:
         """Draw this step's actions, and return the probabilities of all."""
         given = self.tensors(rollout.inputs[step], rollout.masks[step], rollout.seats[step])
-        output, self.memories = self.forward(*given, self.memories)
+        output, self.memories = self.forward(self.memories, *given)
         probs = output.log_probs.softmax(1)  # exp() is slow on masked actions
         actions = sample(probs, self.rng)
         rollout.actions[step] = actions.cpu().numpy()
@@ -169,11 +170,10 @@ class PPO(PluggedLearner):
 
     def judge_for_actor(self, rollout: Rollout, step: int, table: int, views: Views) -> Array:
         """Return what the actor expected of each move, and note what its action gains."""
+        assert self.actor
         span = self.games.spans[table]
-        seen, actions = (
-            self.actor.fields.unpack(rollout.inputs[step, span]),
-            rollout.actions[step, span],
-        )
+        seen = self.actor.fields.unpack(rollout.inputs[step, span])
+        actions = rollout.actions[step, span]
         chosen = np.arange(len(actions)), actions
         rollout.gains[step, span] = seen["gains"][chosen]
         if "acceptance" not in seen:
@@ -374,7 +374,7 @@ class PPO(PluggedLearner):
             memories, outputs = rollout.first_memories[games], []
             for step in range(len(seats)):
                 inputs = data["observations"][step], data["masks"][step], seats[step, games]
-                output, memories = self.forward(*inputs, memories)
+                output, memories = self.forward(memories, *inputs)
                 memories = self.forget(memories, restarts[step, games])
                 outputs.append(output)
             joined = Output(*map(torch.cat, zip(*outputs, strict=True)))
@@ -401,6 +401,8 @@ class PPO(PluggedLearner):
     # 6. The model of answers learns from how the rollout's offers were answered.
 
     def learn_answers(self, rollout: Rollout) -> dict[str, float]:
+        if not self.actor or not self.actor.acceptance:
+            return {}
         batches, answered = [], ~rollout.awaited.ravel()
         for part, made in zip(self.games.parts, rollout.proposals, strict=True):
             if made:
@@ -423,8 +425,8 @@ class PPO(PluggedLearner):
             loss.backward()
             self.answers_optimizer.step()
             losses.append(loss.item())
-        accepted = torch.cat([accepted for *_, accepted in batches]).mean().item()
-        return {"answers/loss": float(np.mean(losses)), "answers/accepted": accepted}
+        share = torch.cat([accepted for *_, accepted in batches]).mean().item()
+        return {"answers/loss": float(np.mean(losses)), "answers/accepted": share}
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from agents.envs.core import SELF
 from agents.names import WEIGHTS_FILE, weights_path
 from agents.nn import value_files
 from agents.nn.header import description_in
-from agents.nn.td import player
+from agents.nn.players.td import ShippedTd, TdPlayer
 from agents.nn.td.agent import Agent
 from agents.nn.td.offers import TdLookahead
 from agents.nn.td.tastes import Tastes
@@ -121,7 +121,7 @@ class Settings(settings.Settings):
 
     def starting_files(self) -> dict[str, Path]:
         if self.init in SHIPPED:
-            return {self.init: weights_file(self.ruleset(), player.ShippedTd.version)}
+            return {self.init: weights_file(self.ruleset(), ShippedTd.version)}
         return {self.init: weights_path(self.init)} if self.init else {}
 
     @classmethod
@@ -226,8 +226,8 @@ class TD(Learner):
         return cls(config, games, network)
 
     @classmethod
-    def make_bot(cls, config: Any, network: Any) -> player.Player:
-        return player.Player(config.env, network)
+    def make_bot(cls, config: Any, network: Any) -> TdPlayer:
+        return TdPlayer(config.env, network)
 
     @classmethod
     def explaining(cls, config: Any, method: str) -> AbstractContextManager[None]:

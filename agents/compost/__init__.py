@@ -13,10 +13,10 @@ from agents.compost.populations import POPULATIONS
 from agents.compost.search import Mcts
 from agents.compost.statistics import behaviour_statistics
 from agents.compost.suite import SUITES
-from agents.nn.frozen.shipped import ShippedAgent
-from agents.nn.players import ShippedActor
+from agents.nn.players.frozen import ShippedAgent
+from agents.nn.players.ppo import ShippedActor
+from agents.nn.players.td import ShippedTd
 from agents.nn.spec import Spec
-from agents.nn.td.player import ShippedTd
 from agents.registry import register_game
 from compost_env.whole_offers import WHOLE_OFFERS
 

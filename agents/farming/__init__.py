@@ -13,9 +13,9 @@ from agents.farming.search import Mcts
 from agents.farming.solver.optimal import Optimal, exact_best_response
 from agents.farming.statistics import behaviour_statistics
 from agents.farming.suite import SUITE_V0, SUITE_V1
-from agents.nn.frozen.shipped import ShippedAgent
-from agents.nn.players import ShippedActor
-from agents.nn.td.player import ShippedTd
+from agents.nn.players.frozen import ShippedAgent
+from agents.nn.players.ppo import ShippedActor
+from agents.nn.players.td import ShippedTd
 from agents.registry import register_game
 
 

@@ -77,7 +77,8 @@ def valued(
         seen = critic.unpacked(torch.from_numpy(observations[at]).to(critic.device), ruleset)
         judgement = critic.judge(seen, ruleset)
         chances[:, at] = judgement.logits.softmax(0)[:-1].cpu()
-        if (scored := network.points(seen, ruleset)) is not None:
+        scored = network.points(seen, ruleset)
+        if scored is not None and judgement.coming is not None:
             points[:, :, at] = torch.stack([scored, judgement.coming]).cpu()
         if (trading := network.still_trading(seen)) is not None:
             fitted[at] &= ~trading.cpu().numpy()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from agents.nn.frozen.features import Features
+from agents.nn.features import Features
 from tabletop.errors import InputError
 from tabletop.fields import Fields
 from tabletop.macros import Macros

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from agents.nn import weights
-from agents.nn.actor import Actor
+from agents.nn.ppo.actor import Actor
 from agents.nn.spec import Spec
 from agents.nn.td.agent import Agent
 from agents.nn.td.tastes import Tastes

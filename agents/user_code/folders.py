@@ -36,7 +36,7 @@ def distrusting(folders: list[Path], named: str) -> Iterator[None]:
     """Run no code that lies in these folders, but for what the user has `named` in this text."""
     tokens = _distrusted.set(tuple(folders)), _named.set(named)
     if _Guard not in sys.meta_path:
-        sys.meta_path.insert(0, _Guard)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _Guard)
     try:
         yield
     finally:
@@ -94,7 +94,7 @@ class _Package:
         sys.modules[self.name], _packages[self.name] = importlib.util.module_from_spec(spec), self
         cloudpickle.register_pickle_by_value(sys.modules[self.name])  # no other process has it
         if _Finder not in sys.meta_path:
-            sys.meta_path.insert(_Guard in sys.meta_path, _Finder)  # type: ignore[arg-type]
+            sys.meta_path.insert(_Guard in sys.meta_path, _Finder)
         if str(folder) not in sys.path:  # for pickles, and for imports by `importlib`
             sys.path.append(str(folder))
             _appended.append(str(folder))

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 import compost_env
 from compost_env import history
-from compost_env.whole_offers import FIRST, SMALL
+from compost_env.whole_offers import BALANCES, FIRST
 from tabletop.errors import HuertaWarning
 from tests import strategies
 from tests.compost_positions import (
@@ -100,8 +100,8 @@ def test_history_follows_the_earlier_indices_with_the_newest_offer_first():
 
 def test_whole_counter_offer_is_one_move_in_the_simulator():
     worlds = after(*DRY_FOR_WET).view().stacked().imagine(0)
-    ahead, whole = worlds.afterstates(), FIRST + len(SMALL) + SMALL.tolist().index([2, -1, 0])
-    assert set((ahead.moves[ahead.moves >= FIRST] - FIRST) // len(SMALL)) == {1}
+    ahead, whole = worlds.afterstates(), FIRST + len(BALANCES) + BALANCES.tolist().index([2, -1, 0])
+    assert set((ahead.moves[ahead.moves >= FIRST] - FIRST) // len(BALANCES)) == {1}
     traded = after(*DRY_FOR_WET, *WET_FOR_TWO_DRY, ACCEPT)
     assert ahead.observe(0)[ahead.moves == whole].tolist() == [traded.observe(0).tolist()]
     worlds.step([whole])

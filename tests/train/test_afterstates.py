@@ -9,7 +9,7 @@ import torch
 import agents
 import compost_env
 from agents.nn.lookahead import LEAST_GAIN, valued
-from agents.nn.prospects import Foresight
+from agents.nn.ppo.prospects import Foresight
 from agents.registry import ruleset_for
 from compost_env import actions
 from compost_env.whole_offers import FIRST_LARGER, LARGER_OFFERS, WHOLE_OFFERS

@@ -13,10 +13,10 @@ from agents.bots.base import Bot
 from agents.loading import load, pinned
 from agents.names import CRITIC_FILE, WEIGHTS_FILE
 from agents.nn import value_files
-from agents.nn.actor import Actor
 from agents.nn.network import Shape, make_network
-from agents.nn.players import ActorPlayer
+from agents.nn.players.ppo import ActorPlayer
 from agents.nn.policy import policy_for
+from agents.nn.ppo.actor import Actor
 from agents.nn.values import SEATS, Critic
 from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
 from agents.registry import entry_for

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from agents.envs.batch import SeatedStep
-from agents.nn.acceptance import Proposals
 from agents.nn.network import Output
+from agents.nn.ppo.acceptance import Proposals
 from agents.nn.spec import Spec
 from tabletop.jit import Array
 from train.opponents.mix import Mix

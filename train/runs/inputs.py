@@ -18,7 +18,8 @@ History = dict[str, list[str]]
 def inputs_of(config: Settings, algorithm: type[Learner], fresh: bool) -> dict[str, str]:
     """Return each input's hash. Only a `fresh` run reads its starting weights."""
     own = config.algorithm
-    digests = {"algorithm": own.digest if isinstance(own, Plugin) else Code.of(algorithm).digest}
+    code = own if isinstance(own, Plugin) else Code.of(algorithm)
+    digests: dict[str, str | None] = {"algorithm": code.digest}
     digests |= {key: plugin.digest for key, plugin in config.plugins().items()}
     if named := sorted(bot for bot in config.bots() if not entry_for(config.env).built_in(bot)):
         digests |= identity.load_watched(named, config.env)[1]

@@ -55,7 +55,7 @@ def train(
                 print(printable(f"Stopped after {learner.steps:,} steps. Saved {folder.weights}"))
                 print(printable(f"To go on, add: --out {folder.path} --resume"))
                 return None
-            results = {"method": config.method_in_words()} | monitor.results()
+            results: Data = {"method": config.method_in_words()} | monitor.results()
             results |= _measure(folder, config, label or str(folder.path), training.games.caveats())
             report.write_report(folder, results)
             folder.write_results(results)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.nn.td.player import ShippedTd
+from agents.nn.players.td import ShippedTd
 from agents.registry import entry_for
 from tabletop.errors import InputError, shown
 from tabletop.jit import Array

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from agents.compost.frozen.features import FEATURES
-from agents.nn.frozen.shipped import ShippedAgent
+from agents.nn.players.frozen import ShippedAgent
 from compost_env import actions
 from compost_env.state import Phase
 from tabletop.jit import Array

@@ -13,7 +13,7 @@ from agents.nn.spec import Spec
 from compost_env import actions
 from compost_env.observation import DRAWN, OBSERVATION_FIELDS
 from compost_env.state import RESOURCES, SEATS, SPACES, Phase
-from compost_env.whole_offers import SMALL
+from compost_env.whole_offers import BALANCES
 from tabletop.jit import Array
 from tabletop.state import MAX_SEATS
 
@@ -96,7 +96,7 @@ class Structured(AllSeatsNetwork):
 
         places = [each.ravel() for each, _ in COMPARED.values()]
         scales = np.repeat([scale for _, scale in COMPARED.values()], [*map(len, places)])
-        amounts = np.eye(AMOUNTS)[SMALL + MOST].reshape(len(SMALL), -1)
+        amounts = np.eye(AMOUNTS)[BALANCES + MOST].reshape(len(BALANCES), -1)
         self.register_buffer("places", torch.tensor(np.concatenate(places)), persistent=False)
         self.register_buffer("scales", torch.tensor(scales).float(), persistent=False)
         self.register_buffer("amounts", torch.tensor(amounts).float(), persistent=False)

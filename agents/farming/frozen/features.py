@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.nn.frozen.features import PRESENT, ROLES, FeatureArrays, Features
+from agents.nn.features import PRESENT, ROLES, FeatureArrays, Features
 from farming_env.actions import CHOOSE_DICE, HAND_OVER, MOVE_CROP
 from farming_env.observation import OBSERVATION_FIELDS
 from farming_env.state import BANK, CROPS, PILES, TOKENS, Face

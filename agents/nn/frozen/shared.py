@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from agents.nn.frozen.features import FeatureArrays, Features
+from agents.nn.features import FeatureArrays, Features
 from agents.nn.perceptron import layer
 
 

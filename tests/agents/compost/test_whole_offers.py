@@ -15,7 +15,7 @@ import huerta  # noqa: F401 (it registers the games)
 from agents.nn.network import run_network
 from agents.nn.policy import policy_for
 from agents.registry import entry_for
-from compost_env.whole_offers import FIRST, SMALL, WHOLE_OFFERS
+from compost_env.whole_offers import BALANCES, FIRST, WHOLE_OFFERS
 from tests.compost_positions import GET, GIVE, OFFER, SEND, WITHDRAW, game_at, player
 from tests.helpers import ALL_VARIANTS, random_actions
 
@@ -54,7 +54,7 @@ def test_whole_offers_are_the_small_ones_of_the_view_and_play_as_their_steps(opt
 
 
 def test_numbers_of_whole_offers_never_change():
-    assert (FIRST, len(SMALL), SMALL[0].tolist(), SMALL[23].tolist()) == (
+    assert (FIRST, len(BALANCES), BALANCES[0].tolist(), BALANCES[23].tolist()) == (
         49,
         24,
         [-2, 0, 1],
@@ -81,7 +81,7 @@ def test_every_seated_environment_takes_whole_offers_and_survives_a_pickle():
     assert env.action_space.n == vector.single_action_space.n == stock.action_space.n == 145
 
 
-@pytest.mark.parametrize("action", [OFFER, FIRST + 2 * len(SMALL), 145, -1])
+@pytest.mark.parametrize("action", [OFFER, FIRST + 2 * len(BALANCES), 145, -1])
 def test_illegal_whole_offer_is_refused_or_forfeits(action):
     env, lenient = (
         agents.seat_env("compost", "greedy", whole_offers=True, on_illegal=each)
@@ -132,7 +132,7 @@ def test_policy_plays_its_best_whole_offer_one_action_at_a_time(memory_size):
 def test_sampled_steps_multiply_to_the_probability_of_the_whole_offer():
     bot = policy_for(SPEC, Fickle(), sample=True)
     whole = log_probs_of(bot.network, rich_game()).exp()
-    for action in range(FIRST, FIRST + 2 * len(SMALL), 5):
+    for action in range(FIRST, FIRST + 2 * len(BALANCES), 5):
         game, product = rich_game(), 1.0
         for step in steps_of(action):
             probs = bot.action_probabilities(game.view().stacked())[0]

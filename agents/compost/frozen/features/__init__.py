@@ -9,7 +9,7 @@ from agents.compost.frozen.features.affordability import (
     prospects,
     whole,
 )
-from agents.nn.frozen.features import PRESENT, ROLES, FeatureArrays, Features
+from agents.nn.features import PRESENT, ROLES, FeatureArrays, Features
 from compost_env import actions
 from compost_env.observation import DRAWN, OBSERVATION_FIELDS
 from compost_env.resources import face_amounts, minus, only, plus

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from agents.compost.frozen.features.affordability import PIECES, hand_value, stock_gain, whole
-from agents.nn.frozen.features import PRESENT
+from agents.nn.features import PRESENT
 from compost_env import actions
 from compost_env.resources import as_amounts, minus
 from compost_env.state import RESOURCES, SEATS, Amounts, Phase

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents.nn.players import AfterstatePlayer
+from agents.nn.players.afterstates import AfterstatePlayer
 from tabletop.jit import Array
 from tabletop.view import Views
 
@@ -30,7 +30,7 @@ class ShippedTd(AfterstatePlayer):
         return scores, reward_of(ahead.values[ahead.best()], views.ruleset)
 
 
-class Player(ShippedTd):
+class TdPlayer(ShippedTd):
     """Plays in the same way with the network of a run."""
 
     def __init__(self, game: str, network: "Agent", offers: bool = True) -> None:

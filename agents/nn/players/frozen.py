@@ -1,4 +1,4 @@
-"""The bots `ppo_v0` and `ppo_v1`. They import torch, which takes seconds, only once they play."""
+"""The bots `ppo_v0` and `ppo_v1`."""
 
 import functools
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from agents.bots.base import BuiltIn, Opinion
 from agents.bots.shipped import weights_file
-from agents.nn.frozen.features import Features
+from agents.nn.features import Features
 from agents.nn.spec import Spec
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from agents.nn.acceptance import GAIN_SCALE, Acceptance
+from agents.nn.ppo.acceptance import GAIN_SCALE, Acceptance
 from agents.nn.spec import Spec
 from agents.nn.values import SEATS, Critic
 from tabletop.fields import Field, Fields

@@ -7,8 +7,6 @@ import numpy as np
 import torch
 
 from agents.bots.memory import SlotMemory
-from agents.nn.acceptance import Proposals
-from agents.nn.actor import Actor
 from agents.nn.lookahead import (
     AT_ONCE,
     LEAST_GAIN,
@@ -19,6 +17,8 @@ from agents.nn.lookahead import (
     reward_of,
     valued,
 )
+from agents.nn.ppo.acceptance import Proposals
+from agents.nn.ppo.actor import Actor
 from agents.nn.td.tastes import offers_to_answer
 from agents.nn.values import Critic
 from tabletop.jit import Array

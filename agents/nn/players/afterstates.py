@@ -1,7 +1,7 @@
-"""Bots that choose among afterstates. They import torch, which is slow, only once they play."""
+"""What the bots that choose among afterstates have in common."""
 
 import hashlib
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from tabletop.macros import NO_ACTION
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
 from tabletop.view import Views
-
-if TYPE_CHECKING:
-    from agents.nn.prospects import Foresight
 
 
 class AfterstatePlayer(BuiltIn):
@@ -104,52 +101,3 @@ class AfterstatePlayer(BuiltIn):
 
     def opinion(self, views: Views) -> Opinion:
         return Opinion(self.action_probabilities(views), self.scores(views, False)[1])
-
-
-class ShippedActor(AfterstatePlayer):
-    summary = (
-        "taught itself by PPO, and looks one move ahead; `ppo:sample=true` draws its moves, "
-        "and `ppo:offers=false` makes no offers"
-    )
-    version = "v2"
-
-    def __init__(self, game: str, sample: bool = False, offers: bool = True) -> None:
-        super().__init__(game, offers)
-        self.samples = checked_flag(sample, "sample")
-
-    def macros_in(self, ruleset: Ruleset) -> Any:
-        return ruleset.macros and ruleset.macros.largest
-
-    def foresight(self, ruleset: Ruleset) -> "Foresight":
-        from agents.nn.prospects import Foresight
-
-        return Foresight(self.agent(ruleset), ruleset)
-
-    def scores(self, views: Views, offers: bool) -> tuple[Array, Array]:
-        import torch
-
-        foresight = self.prepared(views.ruleset, self.foresight)
-        actor, (inputs, masks, _) = foresight.actor, foresight(views, offers)
-        with torch.inference_mode():
-            logits, values = actor(*(torch.from_numpy(x).to(actor.device) for x in (inputs, masks)))
-        return np.where(masks, logits.cpu().numpy(), -np.inf), values.cpu().numpy()
-
-
-class ActorPlayer(ShippedActor):
-    """Plays in the same way with the network of a run, which may be `learning` meanwhile."""
-
-    def __init__(
-        self,
-        game: str,
-        network: Any,
-        sample: bool = False,
-        offers: bool = True,
-        learning: bool = False,
-    ) -> None:
-        super().__init__(game, sample, offers)
-        self.network, self._learning = network, learning
-
-    def scores(self, views: Views, offers: bool) -> tuple[Array, Array]:
-        if self._learning:
-            self._prepared = None
-        return super().scores(views, offers)

@@ -1,0 +1,63 @@
+"""PPO's default network as a bot."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agents.nn.players.afterstates import AfterstatePlayer
+from tabletop.jit import Array
+from tabletop.ruleset import Ruleset
+from tabletop.schema import checked_flag
+from tabletop.view import Views
+
+if TYPE_CHECKING:
+    from agents.nn.ppo.prospects import Foresight
+
+
+class ShippedActor(AfterstatePlayer):
+    summary = (
+        "taught itself by PPO, and looks one move ahead; `ppo:sample=true` draws its moves, "
+        "and `ppo:offers=false` makes no offers"
+    )
+    version = "v2"
+
+    def __init__(self, game: str, sample: bool = False, offers: bool = True) -> None:
+        super().__init__(game, offers)
+        self.samples = checked_flag(sample, "sample")
+
+    def macros_in(self, ruleset: Ruleset) -> Any:
+        return ruleset.macros and ruleset.macros.largest
+
+    def foresight(self, ruleset: Ruleset) -> "Foresight":
+        from agents.nn.ppo.prospects import Foresight
+
+        return Foresight(self.agent(ruleset), ruleset)
+
+    def scores(self, views: Views, offers: bool) -> tuple[Array, Array]:
+        import torch
+
+        foresight = self.prepared(views.ruleset, self.foresight)
+        actor, (inputs, masks, _) = foresight.actor, foresight(views, offers)
+        with torch.inference_mode():
+            logits, values = actor(*(torch.from_numpy(x).to(actor.device) for x in (inputs, masks)))
+        return np.where(masks, logits.cpu().numpy(), -np.inf), values.cpu().numpy()
+
+
+class ActorPlayer(ShippedActor):
+    """Plays in the same way with the network of a run, which may be `learning` meanwhile."""
+
+    def __init__(
+        self,
+        game: str,
+        network: Any,
+        sample: bool = False,
+        offers: bool = True,
+        learning: bool = False,
+    ) -> None:
+        super().__init__(game, sample, offers)
+        self.network, self._learning = network, learning
+
+    def scores(self, views: Views, offers: bool) -> tuple[Array, Array]:
+        if self._learning:
+            self._prepared = None
+        return super().scores(views, offers)
