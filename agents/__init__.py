@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from agents import aliases, arena, bench, compost, farming  # noqa: F401 (each game registers itself)
+from agents import arena, bench, compost, farming, migrations  # noqa: F401 (games register)
 from agents.arena.analysis.values import values
 from agents.bots.base import Bot
 from agents.bots.scoring import ScoringBot
 from agents.envs.batch import SeatedBatch
 from agents.envs.core import Opponents
 from agents.envs.gym_env import SeatEnv
-from agents.loading import load
+from agents.loading.bots import load
 from agents.nn.spec import Spec
 from agents.registry import register_game, ruleset_for
 from agents.text.batch import TextBatch
 from agents.text.env import TextEnv
-from tabletop.view import View, Views
+from tabletop.play.view import View, Views
 
 if TYPE_CHECKING:
     from agents.envs.sb3_env import SeatVecEnv
@@ -38,7 +38,7 @@ __all__ = [
     "vec_env",
 ]
 
-aliases.install()
+migrations.install()
 
 
 def batch(

@@ -12,13 +12,13 @@ from agents.nn.appraisal import Appraisal
 from agents.nn.features import Features
 from agents.nn.spec import Spec
 from tabletop.errors import InputError, shown
-from tabletop.files import opened
-from tabletop.formats import without_heading
 from tabletop.game import Game
-from tabletop.macros import Macros
+from tabletop.play.macros import Macros
+from tabletop.play.view import View
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole, find, folded, with_field_keys
-from tabletop.view import View
+from tabletop.storage.files import opened
+from tabletop.storage.formats import without_heading
 
 YARDSTICKS = ("random", "greedy", "heuristic")
 """An agent is measured among those of these bots that its game has, from the weakest up."""
@@ -55,7 +55,7 @@ class Entry:
 
     @property
     def newest_versions(self) -> dict[str, str]:
-        """This maps each bare bot name to the versioned name that it stands for."""
+        """Maps each bare bot name to the versioned name that it stands for."""
         return {name.rpartition("_v")[0]: name for name in self.bots}
 
     @property

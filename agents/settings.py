@@ -12,11 +12,11 @@ from agents.bots.base import Bot
 from agents.registry import GAMES, entry_for, ruleset_for
 from agents.user_code.importing import import_game
 from tabletop.errors import InputError, Place
-from tabletop.files import Document, parse_document, read_document
-from tabletop.formats import without_heading
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import Schema, field_key, whole, with_field_keys
+from tabletop.storage.files import Document, parse_document, read_document
+from tabletop.storage.formats import without_heading
 
 
 def game_named(name: Any) -> str:
@@ -49,11 +49,11 @@ class Settings(Schema):
 
     key_kind: ClassVar[str] = "setting"
     positional: ClassVar[dict[str, str]] = {}
-    """These fields are not flags. Each has its `nargs`."""
+    """Fields that are not flags. Each has its `nargs`."""
     switches: ClassVar[tuple[str, ...]] = ()
-    """These flags take no value."""
+    """Flags that take no value."""
     repeatable: ClassVar[tuple[str, ...]] = ()
-    """These flags take one value or more."""
+    """Flags that take one value or more."""
 
     env: Annotated[str, BeforeValidator(game_named)] = Field(
         description=f"the game: {', '.join(GAMES)}, or MODULE:NAME for one that MODULE registers"

@@ -14,8 +14,8 @@ import numpy as np
 import agents
 from agents import arena
 from agents.arena.reports.tables import Table
-from compost_env import actions
-from compost_env.state import Phase
+from compost_env.rules import actions
+from compost_env.rules.state import Phase
 from tabletop.jit import Array
 
 STYLES = "heuristic", "generous", "hard", "leader-shunning", "reciprocating", "rushing", "patient"

@@ -19,7 +19,7 @@ from agents.registry import ruleset_for
 from farming_env.ruleset import Farming
 from farming_env.state import CROPS
 from tabletop.jit import Array, kernel, wide
-from tabletop.pool import Pool
+from tabletop.play.pool import Pool
 from tabletop.rng import HELD_OUT, below, branch
 
 TABLES = [(players, "last_with_tokens") for players in (4, 2, 4, 3, 4, 5, 4, 6)]

@@ -15,7 +15,7 @@ from agents.nn.lookahead import valued
 from agents.nn.value_files import save_critic
 from agents.nn.values import SEATS, Critic
 from agents.registry import entry_for, ruleset_for
-from tabletop.pool import Pool, stream_seeds
+from tabletop.play.pool import Pool, stream_seeds
 from tabletop.ruleset import Ruleset
 from train.critic import CriticTrainer, Played, Schedule, Trail
 from train.runs.machine import tuned_process

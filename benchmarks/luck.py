@@ -21,7 +21,7 @@ from agents.arena.statistics.sequential import ConfidenceSequence
 from agents.farming.solver.best_response import policy_of
 from agents.farming.solver.exact import solver_for
 from agents.registry import ruleset_for
-from compost_env.actions import ACCEPT, DECLINE
+from compost_env.rules.actions import ACCEPT, DECLINE
 from farming_env.actions import MOVE_CROP
 from tabletop.ruleset import Ruleset
 

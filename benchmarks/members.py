@@ -19,7 +19,7 @@ import compost_env
 from agents.arena.reports.tables import Table
 from agents.compost.populations import TEST_V0, TRAIN_V0
 from agents.nn.lookahead import valued
-from compost_env import actions
+from compost_env.rules import actions
 
 CONFIGS = Path(__file__).parent.parent / "configs/train/population_v1"
 SEED, GAMES, STEPS = 2029, 64, 240

@@ -15,7 +15,7 @@ Play = Iterator[int]
 """It plays for ever, and yields how many decisions it has made since it last yielded."""
 
 
-def rate_of(play: Play, seconds: float) -> float:
+def steps_a_second(play: Play, seconds: float) -> float:
     decisions, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
         decisions += next(play)

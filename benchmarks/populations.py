@@ -13,7 +13,7 @@ from agents.arena.analysis.behaviour import behaviour_of
 from agents.arena.reports.tables import Table, with_span
 from agents.compost import balance
 from agents.registry import ruleset_for
-from tabletop.batch import Batch
+from tabletop.play.batch import Batch
 from tabletop.ruleset import Ruleset
 
 SEED, GAMES, BEHAVIOUR_GAMES = 2028, 900, 100

@@ -16,7 +16,7 @@ from agents.arena.analysis.behaviour import behaviour_of
 from agents.arena.reports.tables import Table, with_span
 from agents.compost.heuristic import Heuristic
 from agents.registry import ruleset_for
-from compost_env.components import default_components
+from compost_env.cards.components import default_components
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
 

@@ -15,7 +15,7 @@ from functools import partial
 
 import pettingzoo
 from pettingzoo.env_registry.exceptions import FailedToImport
-from playing import Play, play_batch, play_env, play_game, play_open_spiel, play_pgx, rate_of
+from playing import Play, play_batch, play_env, play_game, play_open_spiel, play_pgx, steps_a_second
 from variants import ALL_VARIANTS
 
 import compost_env
@@ -32,7 +32,7 @@ Start = Callable[[], tuple[Play, str]]
 def warmed(play: Play) -> Play:
     """Compile, and let a batch's games spread over all their stages."""
     next(play)
-    rate_of(play, 0.4)
+    steps_a_second(play, 0.4)
     return play
 
 
@@ -43,7 +43,7 @@ def alone(make: Callable[[], Play]) -> Start:
 def at_best_size(make: Callable[[int], Play]) -> Start:
     def start() -> tuple[Play, str]:
         plays = {size: warmed(make(size)) for size in SIZES}
-        size = max(plays, key=lambda size: rate_of(plays[size], 0.5))
+        size = max(plays, key=lambda size: steps_a_second(plays[size], 0.5))
         return plays[size], f", {size:,} at once"
 
     return start
@@ -78,7 +78,9 @@ def compare(group: dict[str, Start], turns: int, seconds: float) -> list[list[st
             started[name] = start()
         except (ImportError, FailedToImport):
             continue
-    rounds = [{n: rate_of(p, seconds) for n, (p, _) in started.items()} for _ in range(turns)]
+    rounds = [
+        {n: steps_a_second(p, seconds) for n, (p, _) in started.items()} for _ in range(turns)
+    ]
     rates = {name: statistics.median(each[name] for each in rounds) for name in started}
     yardstick = rates.get(next(iter(group)))
     return [

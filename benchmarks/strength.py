@@ -12,8 +12,8 @@ from variants import ALL_VARIANTS
 from agents.arena import evaluate, exploit
 from agents.arena.reports.tables import Table, with_span
 from agents.farming.solver.exact import solver_for
-from agents.loading import BotSource
-from compost_env.components import default_components
+from agents.loading.bots import BotSource
+from compost_env.cards.components import default_components
 
 SEED = 2026
 

@@ -9,14 +9,15 @@ import pstats
 import statistics
 from typing import Any
 
-from playing import Play, play_batch, rate_of
+from playing import Play, play_batch, steps_a_second
 from speed import OURS, warmed
 
 from agents.arena.reports.tables import Table
 from agents.compost.value_inputs import USUAL_FIELDS
+from train.parts import TdSettings
 from train.runs.machine import tuned_process
 from train.runs.training import Training
-from train.td import TD, Settings
+from train.td import TD
 
 SIZE = 1024
 
@@ -34,7 +35,7 @@ def speed() -> None:
     for name, fields in (("farming", None), ("compost", None), ("compost", USUAL_FIELDS)):
         games = OURS[name].batch(SIZE, 0, fields=fields)
         plays = warmed(play_batch(games)), warmed(expanding(games))
-        turns = [[rate_of(play, 0.3) for play in plays] for _ in range(5)]
+        turns = [[steps_a_second(play, 0.3) for play in plays] for _ in range(5)]
         steps, afterstates = map(statistics.median, zip(*turns, strict=True))
         figures = f"{steps:,.0f}", f"{afterstates:,.0f}", f"{afterstates / steps:.2f}"
         rows.append([name, "td's" if fields else "all", *figures])
@@ -48,7 +49,7 @@ def network_share(game: str, offers_from: float) -> float:
     """Return the share of some rounds that the value network's forward and backward passes take."""
     settings = {"env": game, "algorithm": "td", "init": "td", "offers_from": offers_from}
     settings["threads"] = 1
-    next(rounds := Training(Settings.parse(settings), TD).rounds())
+    next(rounds := Training(TdSettings.parse(settings), TD).rounds())
     with cProfile.Profile() as profile:
         for _ in range(3):
             next(rounds)

@@ -18,10 +18,10 @@ from agents.bots.base import Bot
 from agents.bots.scripted import TunedBot
 from agents.envs.seating import Seating
 from agents.registry import ruleset_for
-from tabletop.files import write_json
 from tabletop.jit import Array
+from tabletop.play.view import Views
 from tabletop.rng import HELD_OUT
-from tabletop.view import Views
+from tabletop.storage.json_files import write_json
 
 TABLES: dict[tuple[str, str], list[tuple[str, dict[str, Any]]]] = {
     **{

@@ -4,9 +4,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from compost_env.components import Bug, Predator
+from compost_env.cards.components import Bug, Predator
 from compost_env.options import CompostOptions
-from compost_env.state import DIE_NAMES, FACE_NAMES, PURPLE, RECYCLABLE, RESOURCES, SETUP, Kind
+from compost_env.rules.state import (
+    DIE_NAMES,
+    FACE_NAMES,
+    PURPLE,
+    RECYCLABLE,
+    RESOURCES,
+    SETUP,
+    Kind,
+)
 from tabletop.schema import folded
 
 RECYCLABLES = {2: 1, 3: 2, 4: 3, 5: 3}

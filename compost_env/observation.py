@@ -6,10 +6,10 @@ components. Every value is cut off at -1 and 1.
 
 import numpy as np
 
-from compost_env import bin, resources, rules, scoring
-from compost_env.resources import as_amounts, hand_of, minus, plus, total
-from compost_env.scoring import REFEREE, count_on_menu, known_menu
-from compost_env.state import (
+from compost_env.rules import bin, resources, scoring, turn
+from compost_env.rules.resources import as_amounts, hand_of, minus, plus, total
+from compost_env.rules.scoring import REFEREE, count_on_menu, known_menu
+from compost_env.rules.state import (
     MENU_SIZE,
     NONE,
     ORGANICS_TO_END,
@@ -328,7 +328,7 @@ def observe_turn(state: State, setup: Setup, seat: int, out: Record) -> None:
     out.decision[state.phase] = not state.chance
     out.active[steps_between(setup, seat, state.active)] = 1.0
     out.offers_left[0] = scaled(setup.max_offers - state.offers_opened, 1 / 4)
-    out.last_round_turns[0] = rules.last_round_turns(state, setup) / 4
+    out.last_round_turns[0] = turn.last_round_turns(state, setup) / 4
     if state.phase == Phase.BUILD_OFFER or state.phase == Phase.ANSWER_OFFER:
         out.partner[steps_between(setup, seat, resources.rival(state))] = 1.0
         for resource, amount in enumerate(active_balance(state)):

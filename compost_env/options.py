@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
-from compost_env.components import Components, default_components, load_components
-from compost_env.state import MAX_HISTORY
+from compost_env.cards.components import Components, default_components, load_components
+from compost_env.rules.state import MAX_HISTORY
 from tabletop.errors import InputError, shown
 from tabletop.ruleset import MAX_TURNS, OnIllegal, Options
 from tabletop.schema import (

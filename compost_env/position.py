@@ -1,26 +1,24 @@
-"""Reads positions of Compostate Bien. docs/files.md describes the format.
+"""Turns a position of Compostate Bien into a state, or says which of its fields is impossible.
 
 Compiled code checks no bounds, so whatever is accepted here must be a state that the rules can
 go on from.
 """
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator
 
-from compost_env import bin, chance, dealing, history, resources, rules
-from compost_env.actions import DECISION_NAMES
 from compost_env.catalog import Catalog
-from compost_env.components import Face, Resources
-from compost_env.state import (
+from compost_env.position_format import Card, Offer, Player, Position
+from compost_env.rules import bin, chance, dealing, history, resources, turn
+from compost_env.rules.actions import DECISION_NAMES
+from compost_env.rules.state import (
     DIE_NAMES,
     FACE_NAMES,
     MAX_HISTORY,
     NONE,
     ORGANICS_TO_END,
     RESOURCE_NAMES,
-    SEATS,
     Answer,
     Kind,
     Phase,
@@ -30,68 +28,7 @@ from compost_env.state import (
 from tabletop import errors
 from tabletop.errors import InputError, unknown
 from tabletop.log import new_logs
-from tabletop.ruleset import MAX_TURNS
-from tabletop.schema import Name, Schema, find, folded, may_be_empty, one_of, whole
-
-Seat = Annotated[int, whole(0, SEATS - 1)]
-OfferCount = Annotated[int, whole(0, 100)]
-Names = Annotated[list[Name], may_be_empty]
-
-
-class Card(Schema):
-    organic: Name
-    event: Name | None = None
-
-
-Cards = Annotated[
-    list[Annotated[Card, BeforeValidator(lambda c: {"organic": c} if isinstance(c, str) else c)]],
-    may_be_empty,
-]
-
-
-class Player(Schema):
-    resources: Resources = Resources.model_construct()
-    composted: Cards = []  # noqa: RUF012
-    bug: Name | None = None
-    menu: Names | None = None
-
-
-class Terms(Schema):
-    partner: Seat
-    give: Resources = Resources.model_construct()
-    get: Resources = Resources.model_construct()
-
-
-class Offer(Terms):
-    maker: Seat | None = None
-    counters: OfferCount | None = None
-
-
-class PastOffer(Terms):
-    maker: Seat
-    answer: Annotated[str, one_of("accepted", "declined", "countered")]
-
-
-class Roll(Schema):
-    plain: Face
-    abundance: Face
-
-
-class Position(Schema):
-    turn: Annotated[int, whole(0, MAX_TURNS)] | None = None
-    turn_of: Seat | None = None
-    decision: Annotated[str, one_of("draw", *DECISION_NAMES, "over")] = "trade"
-    predator: Name | None = None
-    drawn: Name | None = None
-    dice: Roll | None = None
-    offer: Offer | None = None
-    history: Annotated[list[PastOffer], may_be_empty] = []  # noqa: RUF012
-    offers_opened: OfferCount | None = None
-    declined: list[OfferCount] | None = None
-    players: list[Player] | None = None
-    bin: Annotated[list[Cards], may_be_empty] = []  # noqa: RUF012
-    deck: Names | None = None
-    deck_top: Names = []  # noqa: RUF012
+from tabletop.schema import find, folded
 
 
 def read_position(data: Any, state: State, catalog: Catalog, seed: int) -> None:
@@ -102,7 +39,7 @@ class _Reader:
     def __init__(self, position: Position, state: State, catalog: Catalog, seed: int) -> None:
         self.position, self.state, self.catalog = position, state, catalog
         self.setup, self.seed = catalog.setup, np.uint64(seed)
-        self.keys = [folded(name) for name in catalog.cards]
+        self.card_names = [folded(name) for name in catalog.cards]
         blanks = [Player.model_construct()] * self.setup.players
         self.players = blanks if position.players is None else position.players
         self._check_per_seat(self.players, "players")
@@ -124,20 +61,23 @@ class _Reader:
         self._read_history()
         self._read_offers()
         if self.position.decision == "draw":
-            log = new_logs(1, on=False)[0]
-            rules.start_turn(state, self.setup, log)
-            while state.chance:
-                chance.resolve(state, self.setup, chance.sample(state, self.setup, self.seed), log)
-            if not state.playing:
-                raise InputError("the game would end at this draw", ("deck",))
+            self._play_the_draw()
+
+    def _play_the_draw(self) -> None:
+        state, setup, log = self.state, self.setup, new_logs(1, on=False)[0]
+        turn.start_turn(state, setup, log)
+        while state.chance:
+            chance.resolve(state, setup, chance.sample(state, setup, self.seed), log)
+        if not state.playing:
+            raise InputError("the game would end at this draw", ("deck",))
 
     def _check_per_seat(self, entries: list[Any], key: str) -> None:
         if len(entries) != self.setup.players:
             problem = f"lists {len(entries)} seats, and the game has {self.setup.players}"
             raise InputError(problem, (key,))
 
-    def _belongs_to(self, key: str, *decisions: str) -> bool:
-        """Whether a field is given. It must be at exactly these decisions."""
+    def _is_given_at(self, key: str, *decisions: str) -> bool:
+        """Tell whether a field is given, and refuse it unless that is at just these decisions."""
         given, decision = getattr(self.position, key) is not None, self.position.decision
         if given != (decision in decisions):
             verb = "has no place in" if given else "is needed for"
@@ -215,7 +155,7 @@ class _Reader:
     def _claim(self, name: str, kind: Kind | None, where: int, place: errors.Place) -> int:
         """Find a card that is not yet placed, and put it `where`."""
         key = folded(name)
-        copies = [card for card, each in enumerate(self.keys) if card and each == key]
+        copies = [card for card, each in enumerate(self.card_names) if card and each == key]
         if not copies:
             raise InputError(unknown("card", name, dict.fromkeys(self.catalog.cards[1:])), place)
         if kind is not None and self.setup.kind[copies[0]] != kind:
@@ -258,7 +198,7 @@ class _Reader:
 
     def _read_drawn(self) -> None:
         state, setup = self.state, self.setup
-        if not self._belongs_to("drawn", "cover", "anchor"):
+        if not self._is_given_at("drawn", "cover", "anchor"):
             return
         covering = state.phase == Phase.COVER
         kind = Kind.ORGANIC if covering else Kind.ANCHOR
@@ -275,19 +215,20 @@ class _Reader:
             raise InputError("give either `deck` or `deck_top`", ("deck_top",))
         key = "deck_top" if position.deck is None else "deck"
         names = enumerate(position.deck or position.deck_top)
-        deck = [self._claim(name, None, Place.DECK, (key, index)) for index, name in names]
+        on_top = [self._claim(name, None, Place.DECK, (key, index)) for index, name in names]
         if position.deck is None:
             places = state.place[1 : setup.num_cards + 1]
             places[places == Place.GONE] = Place.DECK
         dealing.deal_hidden(state, setup, self.seed)
-        deck += [card for card in state.deck.tolist() if card != NONE and card not in deck]
-        state.deck[: len(deck)] = deck[::-1]
+        shuffled = [card for card in state.deck.tolist() if card != NONE and card not in on_top]
+        deck = on_top + shuffled
+        state.deck[: len(deck)] = deck[::-1]  # cards are drawn from the end
         state.deck_size = len(deck)
         state.organics_in_deck = sum(card <= setup.num_organics for card in deck)
 
     def _read_dice(self) -> None:
         state, setup = self.state, self.setup
-        if not self._belongs_to("dice", "reroll"):
+        if not self._is_given_at("dice", "reroll"):
             return
         if not setup.rerolls[state.bug[state.active]]:
             raise InputError(f"seat {state.active}'s bug cannot reroll", ("decision",))
@@ -313,16 +254,17 @@ class _Reader:
 
     def _read_offers(self) -> None:
         position, state, setup = self.position, self.state, self.setup
-        is_open = self._belongs_to("offer", "build offer", "answer offer")
+        is_open = self._is_given_at("offer", "build offer", "answer offer")
         declined = position.declined or [0] * setup.players
         self._check_per_seat(declined, "declined")
-        least = sum(declined) + is_open
-        opened = least if position.offers_opened is None else position.offers_opened
-        most = 0 if position.decision in ("draw", "cover", "anchor") else setup.max_offers
-        if max(least, opened) > most:
+        accounted_for = sum(declined) + is_open
+        opened = accounted_for if position.offers_opened is None else position.offers_opened
+        before_trading = position.decision in ("draw", "cover", "anchor")
+        most = 0 if before_trading else setup.max_offers
+        if max(accounted_for, opened) > most:
             key = "offer" if is_open else "offers_opened"
             raise InputError(f"at most {most} offers can have been opened by now", (key,))
-        if opened < least or declined[state.active]:
+        if opened < accounted_for or declined[state.active]:
             raise InputError("does not fit the offers declined and open", ("offers_opened",))
         state.offers_opened, state.declined[: setup.players] = opened, declined
         if position.offer is not None:
@@ -340,10 +282,9 @@ class _Reader:
             give, get = state.give[resource], state.get[resource]
             if give and get:
                 raise InputError(f"{name} is on both sides", ("offer",))
-            if not (
-                resources.can_pass(state, setup, maker, state.partner, resource, give)
-                and resources.can_pass(state, setup, state.partner, maker, resource, get)
-            ):
+            can_give = resources.can_pass(state, setup, maker, state.partner, resource, give)
+            can_get = resources.can_pass(state, setup, state.partner, maker, resource, get)
+            if not (can_give and can_get):
                 raise InputError(f"its giver lacks the {name}, or it passes the cap", ("offer",))
         if state.phase == Phase.ANSWER_OFFER:
             if not resources.can_send_offer(state):
@@ -357,11 +298,12 @@ class _Reader:
         if state.active not in (maker, offer.partner) or maker >= setup.players:
             problem = f"must be between seat {state.active}, whose turn it is, and another player"
             raise InputError(problem, ("offer",))
-        counters = int(maker != state.active) if offer.counters is None else offer.counters
+        is_counter_offer = maker != state.active
+        counters = int(is_counter_offer) if offer.counters is None else offer.counters
         if counters > setup.max_counters:
             problem = f"the option `counter_offers` allows {setup.max_counters} in a row"
             raise InputError(f"{problem}, and this is number {counters}", ("offer",))
-        if counters % 2 != (maker != state.active):
+        if counters % 2 != is_counter_offer:
             problem = f"must be even for seat {state.active}'s offer, and odd for one to it"
             raise InputError(problem, ("offer", "counters"))
         state.counters, state.counter_maker = counters, maker if counters else 0

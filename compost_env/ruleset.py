@@ -7,26 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from compost_env import (
-    actions,
-    chance,
-    dealing,
-    glossary,
-    history,
-    observation,
-    offers,
-    position,
-    render,
-    scoring,
-    table,
-)
+from compost_env import observation, position, table
+from compost_env.cards.generator import GENERATORS, NAME, ORGANICS, TEST_SETS, number_in
 from compost_env.catalog import Catalog
-from compost_env.generator import GENERATORS, NAME, ORGANICS, TEST_SETS, number_in
-from compost_env.guide import CompostGuide
 from compost_env.options import PLAYER_RANGES, CompostOptions
-from compost_env.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
+from compost_env.rules import actions, chance, dealing, history, offers, scoring
+from compost_env.rules.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
 from compost_env.whole_offers import WHOLE_OFFERS
+from compost_env.words import glossary, render
+from compost_env.words.guide import CompostGuide
 from tabletop.errors import InputError, warn
+from tabletop.fields import Field, Fields
 from tabletop.jit import Array
 from tabletop.kernels import Chance, Kernels
 from tabletop.ruleset import Data, Offer, Ruleset
@@ -80,6 +71,11 @@ class Compost(Ruleset):
         self.counter_offers, self.offer_history = options.counter_offers, options.offer_history
         self.guide = CompostGuide(self.catalog, options)
         super().__init__(options)
+        if self.offer_history:
+            shape = self.offer_history, history.OFFER_FIELDS.size
+            latest = Field("offer_history", shape, "the latest offers, newest first")
+            self.observation_fields = Fields(*self.observation_fields.table, latest)
+            self.state_fields = Fields(*self.state_fields.table, latest)
         self.has_secrets = bool(self.setup.deals_menus) and not self.cooperative
 
     def build_setups(self) -> Array:
@@ -144,7 +140,7 @@ class Compost(Ruleset):
         return actions.action_name(state, self.setup, self.catalog.cards, action)
 
     def outcome_name(self, outcome: int, state: State) -> str:
-        return chance.outcome_name(state, self.catalog, outcome)
+        return table.outcome_name(state, self.catalog, outcome)
 
     def secret_of(self, state: State) -> int | None:
         return chance.secret_of(state, self.setup)
@@ -177,7 +173,7 @@ class Compost(Ruleset):
         return table.table(state, self.catalog, observer)
 
     def pictures(self) -> ModuleType:
-        return importlib.import_module("compost_env.picture")
+        return importlib.import_module("compost_env.pictures.picture")
 
     def write_position(self, state: State) -> Data:
         return table.write_position(state, self.catalog, self.offer_history)

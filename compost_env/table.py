@@ -1,21 +1,22 @@
 """A state by name: the whole of it as a position, or what a seat sees of it as a table."""
 
-from compost_env import bin, history, resources, rules, scoring
-from compost_env.actions import DECISION_NAMES
 from compost_env.catalog import Catalog
-from compost_env.state import (
+from compost_env.rules import bin, chance, dealing, history, resources, scoring, turn
+from compost_env.rules.actions import DECISION_NAMES
+from compost_env.rules.resources import by_resource
+from compost_env.rules.state import (
     DIE_NAMES,
     FACE_NAMES,
     MEDAL_NAMES,
     NONE,
-    RESOURCE_NAMES,
+    RECYCLABLE,
     Answer,
+    Chance,
     Phase,
     Place,
     Setup,
     State,
 )
-from tabletop.jit import Array
 from tabletop.ruleset import Data
 from tabletop.state import Status
 
@@ -24,10 +25,6 @@ def decision_name(state: State) -> str:
     if state.chance:
         return "chance"
     return DECISION_NAMES[state.phase] if state.playing else "over"
-
-
-def by_resource(amounts: Array | tuple[int, ...] | list[int]) -> dict[str, int]:
-    return {name: int(amount) for name, amount in zip(RESOURCE_NAMES, amounts, strict=True)}
 
 
 def terms(balance: list[int]) -> Data:
@@ -110,7 +107,7 @@ def table(state: State, catalog: Catalog, observer: int) -> Data:
         "supply": by_resource(state.supply),
         "cap": int(resources.cap(state, setup)),
         "webbed": next((space for space in spaces if bin.is_webbed(state, setup, space)), None),
-        "last_round_turns": rules.last_round_turns(state, setup) if state.playing else 0,
+        "last_round_turns": turn.last_round_turns(state, setup) if state.playing else 0,
         "winners": [seat for seat in range(setup.players) if state.won[seat]],
         "ending": None if state.playing else _ending(state, setup),
         "team": team_result(state, setup) if setup.coop else None,
@@ -125,7 +122,7 @@ def _ending(state: State, setup: Setup) -> str:
     if won or (setup.coop and (paid == -1).all()):
         if state.phase == Phase.TRADE and not state.deck_size:
             return "deck"
-        finished = state.phase == Phase.COMPOST and rules.is_final_turn(state, setup)
+        finished = state.phase == Phase.COMPOST and turn.is_final_turn(state, setup)
         if finished and (won or not scoring.all_served(state, setup)):
             return "organics"
     return "forfeit"
@@ -140,24 +137,29 @@ def team_result(state: State, setup: Setup) -> Data:
 def _turn(state: State, catalog: Catalog) -> Data:
     """What positions and tables say alike. Fields that do not apply are left out."""
     phase, declined = int(state.phase), state.declined[: catalog.setup.players].tolist()
-    turn: Data = {
+    decision: Data = {
         "predator": catalog.predators[state.predator],
         "drawn": catalog.cards[state.drawn],
         "offers_opened": int(state.offers_opened),
         "declined": declined if any(declined) else [],
     }
     if phase == Phase.REROLL:
-        turn["dice"] = {name: FACE_NAMES[state.faces[die]] for die, name in enumerate(DIE_NAMES)}
+        decision["dice"] = {
+            name: FACE_NAMES[state.faces[die]] for die, name in enumerate(DIE_NAMES)
+        }
     if phase in (Phase.BUILD_OFFER, Phase.ANSWER_OFFER):
-        turn["offer"] = {
+        decision["offer"] = {
             "partner": int(state.partner),
             "give": by_resource(state.give),
             "get": by_resource(state.get),
         }
         if state.counters:
-            turn["offer"] |= {"maker": int(state.counter_maker), "counters": int(state.counters)}
+            decision["offer"] |= {
+                "maker": int(state.counter_maker),
+                "counters": int(state.counters),
+            }
     always = {"turn": int(state.turn), "turn_of": int(state.active)}
-    return always | {"decision": decision_name(state)} | _without_blanks(turn)
+    return always | {"decision": decision_name(state)} | _without_blanks(decision)
 
 
 def _history(state: State, count: int) -> list[Data]:
@@ -187,3 +189,21 @@ def _pile(state: State, space: int) -> list[int]:
         pile.append(organic)
         organic = int(state.under[organic])
     return pile[::-1]
+
+
+def outcome_name(state: State, catalog: Catalog, outcome: int) -> str:
+    """Name an outcome that can occur now."""
+    setup = catalog.setup
+    if state.chance == Chance.PREDATOR:
+        return f"the predator is {catalog.predators[outcome]}"
+    if state.chance == Chance.BUG:
+        return f"seat {dealing.first_without(state.bug, setup)} is {catalog.bugs[outcome]}"
+    if state.chance == Chance.MENU:
+        seat = dealing.first_without(state.menu, setup)
+        return f"seat {seat} gets the menu {', '.join(catalog.menus[outcome])}"
+    if state.chance == Chance.CARD:
+        name = catalog.cards[outcome]
+        copy = f" {outcome - setup.first_recyclable + 1}" if name == RECYCLABLE else ""
+        return f"seat {state.active} draws {name}{copy}"
+    die = DIE_NAMES[chance.die_in_play(state)]
+    return f"seat {turn.roller(state, setup)}'s {die} die shows {FACE_NAMES[outcome]}"

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from compost_env import actions, history, offers, resources, rules
-from compost_env.state import RESOURCES, SEATS, Answer, Phase, Setup, State
+from compost_env.rules import actions, history, offers, resources, turn
+from compost_env.rules.state import RESOURCES, SEATS, Answer, Phase, Setup, State
 from tabletop.jit import Array, compiled, from_bytes, kernel, wide
-from tabletop.macros import NO_ACTION, Macros
+from tabletop.play.macros import NO_ACTION, Macros
 from tabletop.ruleset import Ruleset
 from tabletop.state import seat_after
 
@@ -122,7 +122,7 @@ def reopen(states: Array, setups: Array, rows: Array) -> None:
         if state.counters:
             restore_countered_offer(state)
         else:
-            rules.close_offer(state)
+            turn.close_offer(state)
             state.offers_opened -= 1
         state.num_legal = 0
         actions.list_actions(state, setups[0])

@@ -7,11 +7,12 @@ import enum
 import re
 from pathlib import Path
 
-from compost_env import actions as compost_actions
-from compost_env import catalog, history, scoring
-from compost_env.components import default_components
+from compost_env import catalog
+from compost_env.cards.components import default_components
+from compost_env.rules import actions as compost_actions
+from compost_env.rules import history, scoring
+from compost_env.rules.state import Event as CompostEvent
 from compost_env.ruleset import Compost
-from compost_env.state import Event as CompostEvent
 from farming_env import actions as farming_actions
 from farming_env import rules as farming_rules
 from farming_env.ruleset import Farming

@@ -9,10 +9,10 @@ import numpy as np
 
 from agents.registry import entry_for
 from tabletop.errors import InputError
-from tabletop.extras import require
 from tabletop.game import Game
+from tabletop.play.view import View
 from tabletop.ruleset import Data, Ruleset
-from tabletop.view import View
+from tabletop.system.extras import require
 
 require("openspiel", "huerta.openspiel", "pyspiel")
 
@@ -162,7 +162,7 @@ class Past(NamedTuple):
     """How a state came about. It never changes, so clones share it."""
 
     origin: Game | None = None
-    """This is the start, if that is not the deal."""
+    """The start, if that is not the deal."""
     moves: tuple[int, ...] = ()
     secrets: tuple[tuple[int, int], ...] = ()
     """Each pair is the number of a move and the one seat that saw it."""

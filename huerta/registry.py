@@ -15,6 +15,6 @@ def register() -> None:
             gymnasium.register(
                 name,
                 entry_point="agents:seat_env",
-                vector_entry_point="agents.gym_vector:SeatVectorEnv",
+                vector_entry_point="agents.envs.gym_vector:SeatVectorEnv",
                 kwargs={"game": game},
             )

@@ -2,6 +2,10 @@
 
 from importlib import metadata
 
+from tabletop.migrations import MOVED, Moves
+
+Moves(MOVED, {}).install()
+
 
 def package_version() -> str:
     """Huerta's version, which results and stored files name."""

@@ -9,13 +9,13 @@ from pettingzoo import AECEnv
 from tabletop.errors import InputError, shown, unknown
 from tabletop.game import Game
 from tabletop.jit import Array
-from tabletop.pool import stream_seeds
-from tabletop.rendering import METADATA, Renderer
+from tabletop.play.pool import stream_seeds
+from tabletop.play.rendering import METADATA, Renderer
+from tabletop.play.view import View
 from tabletop.rng import checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset
 from tabletop.schema import checked_flag
 from tabletop.state import Status
-from tabletop.view import View
 
 
 def unit_box(size: int) -> spaces.Box:

@@ -7,18 +7,19 @@ import numpy as np
 
 from tabletop import package_version
 from tabletop.errors import InputError, shown
-from tabletop.files import opened
-from tabletop.formats import heading, without_heading
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import mask_rows
-from tabletop.layouts import migrated
 from tabletop.log import LOG, NOBODY, events_since, new_logs
-from tabletop.rendering import RECENT, svg_of
+from tabletop.play.rendering import RECENT, svg_of
+from tabletop.play.view import View
+from tabletop.play.worlds import Worlds
 from tabletop.rng import MAX_SEED, checked_seed, imagined_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.schema import Schema, whole, with_field_keys
 from tabletop.state import COMMON, MAX_SEATS
-from tabletop.view import View
+from tabletop.storage.files import opened
+from tabletop.storage.formats import heading, without_heading
+from tabletop.storage.layouts import migrated
 
 FORFEITED = -1
 """What a record holds in place of the illegal action that ended its game."""
@@ -55,12 +56,14 @@ class Game:
     """
 
     ruleset_type: ClassVar[type[Ruleset]]
+    worlds = Worlds
+    """Views reach the simulator through their game, because worlds make views in turn."""
     names: Sequence[str] = ()
     """A record keeps these names of the players who began, by seat."""
     handovers: Sequence[Handover] = ()
     _explicit = False
     _begun = True
-    """This is false until an explicit game's first action."""
+    """False until an explicit game's first action."""
 
     def __init_subclass__(cls) -> None:
         if "ruleset_type" in vars(cls):

@@ -1,11 +1,26 @@
 """A game in plain words. Prompts, the terminal and the browser table all take theirs from here."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from tabletop.view import View
+from typing import Any, NamedTuple, Protocol
 
 Table = dict[str, Any]
+
+
+class Decision(Protocol):
+    """What words need of a `View`, which itself needs words."""
+
+    ruleset: Any
+    seat: int
+
+    @property
+    def table(self) -> Table: ...
+    @property
+    def events(self) -> list[Table]: ...
+    @property
+    def legal_actions(self) -> list[int]: ...
+    def offers(self) -> list[Any]: ...
+    def partners(self) -> dict[int, int]: ...
+    def action_name(self, action: int) -> str: ...
+    def render(self) -> str: ...
 
 
 class Standing(NamedTuple):
@@ -14,7 +29,7 @@ class Standing(NamedTuple):
     """Seats that tie share a place. A team has none, and nor has a game that no seat won."""
     score: int
     sum: str
-    """This says how the score adds up."""
+    """How the score adds up."""
 
 
 class Ending(NamedTuple):
@@ -85,7 +100,7 @@ class Guide:
         """Put a player's phrase into the words of the actions' names, where it differs."""
         return phrase
 
-    def offer_in(self, phrase: str, view: "View") -> list[int] | None:
+    def offer_in(self, phrase: str, view: Decision) -> list[int] | None:
         """Return the actions of the offer that a phrase states. An illegal offer raises."""
         return None
 

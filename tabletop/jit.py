@@ -11,8 +11,8 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from tabletop.cache import JIT_OPTIONS, KernelCache
-from tabletop.compiler import HelperCompiler, KernelCompiler
+from tabletop.system.cache import JIT_OPTIONS, KernelCache
+from tabletop.system.compiler import HelperCompiler, KernelCompiler
 
 Record: TypeAlias = Any
 """One element of a structured array. Its fields read as attributes."""

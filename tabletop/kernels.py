@@ -81,7 +81,7 @@ class Chance(NamedTuple):
     resolve: Rule
     """`(state, setup, outcome, log)`: play on, up to the next decision or chance."""
     kinds: tuple[str, ...] = ("chance",)
-    """These name the values of `state.chance`, from 1."""
+    """The names of the values of `state.chance`, from 1."""
     fields: tuple[Field, ...] = ()
     describe: Rule = _no_description
     """`(state, setup, seat, out)`: fill the `fields`, which say what the observation does not."""
@@ -112,7 +112,7 @@ class Kernels:
     - `conceal(state, setup, seat)`: erase what `seat` cannot know, the streams included.
     - `deal_hidden(state, setup, seed)`: deal what was erased at random.
     - `observe(state, setup, seat, out)` and `observe_all(state, setup, out)`: fill a zeroed record.
-    - `observe_history(state, setup, seat, vector)`, if it has `offer_history`: fill that field.
+    - `observe_history(state, setup, seat, vector)`, if an option appends a field: fill that.
     - `chance`, if its games can stop at each die and draw. `deal` and `apply` then stop there too.
     """
 
@@ -137,7 +137,7 @@ class Kernels:
         self.waits = "decision", *kinds
         waits_for = Field("waits_for", (len(self.waits),), f"one-hot: {', '.join(self.waits)}")
         self.chance_fields = Fields(waits_for, *more)
-        """These are computed only if they are asked for by name."""
+        """Fields that are computed only if they are asked for by name."""
         chance_dtype, observation_size = self.chance_fields.dtype, observation_fields.size
         chance_size, overview_size = self.chance_fields.size, state_fields.size
         blank = np.zeros(1, state_dtype)

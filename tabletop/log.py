@@ -11,7 +11,7 @@ FORFEIT = -1
 """The kind of event that an illegal action leaves. A game numbers its own kinds from 0."""
 NOBODY = -1
 REFEREE = -2
-"""This observer knows every secret, but not what chance has in store."""
+"""An observer who knows every secret, but not what chance has in store."""
 
 LOG = record_dtype(
     [

@@ -10,18 +10,17 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from tabletop import fields
 from tabletop.errors import InputError, printable, shown
 from tabletop.fields import Fields
-from tabletop.files import opened
-from tabletop.formats import without_heading
 from tabletop.guide import Guide
 from tabletop.jit import Array, Record
 from tabletop.kernels import Kernels
-from tabletop.layouts import dtype_in
 from tabletop.log import FORFEIT, NOBODY, new_logs
 from tabletop.schema import Schema, find, one_of
 from tabletop.state import MAX_SEATS
+from tabletop.storage.files import opened
+from tabletop.storage.formats import without_heading
+from tabletop.storage.layouts import dtype_in
 
 MAX_TURNS = 1_000_000
 TRAINING_SETS = 1_000_000
@@ -52,11 +51,11 @@ class Offer(NamedTuple):
     """A whole offer of a trade."""
 
     partner: int
-    """This is the seat that it goes to."""
+    """The seat that it goes to."""
     give: dict[str, int]
     get: dict[str, int]
     actions: list[int]
-    """These build and send it. A bot's `act` may return them."""
+    """The actions that build and send it. A bot's `act` may return them."""
 
     def words(self) -> str:
         give, get = (
@@ -93,30 +92,24 @@ class Ruleset(abc.ABC):
     options_type: ClassVar[type[Options]]
     state_dtype: ClassVar[np.dtype[Any]]
     format_1_layout: ClassVar[Path | None] = None
-    """This file has the state's layout in checkpoints and pickles that did not yet store it."""
+    """A file with the state's layout in checkpoints and pickles that did not yet store it."""
     observation_fields: Fields
     state_fields: Fields
-    """The class has these two. With `offer_history`, an instance's end with one more field."""
-    past_offer_fields: ClassVar[Fields] = Fields()
-    """This is the layout of one row of that field, in a game that has the option."""
+    """The class has these two layouts. An option may append a field to an instance's."""
     kernels: ClassVar[Kernels]
     macros: ClassVar[Any] = None
     """A game whose offers take several actions has them as `Macros`, which are single moves."""
     generators: ClassVar[tuple[str, ...]] = ()
-    """These name the versions of the game's generator of components, oldest first."""
+    """The versions of the game's generator of components, oldest first."""
     game_type: ClassVar[Any]
     """The game's own subclass of `Game`."""
 
     no_winner: ClassVar[str] = "No winner"
     """Results use these words for the games that end with no winner."""
     cooperative = False
-    counter_offers = 0
-    offer_history = 0
-    """A game that has the options of these two names keeps their values here."""
     has_secrets = True
     """Something other than the cards and dice to come may be hidden from a seat."""
     guide = Guide()
-    """This explains the game to a player."""
     medals: ClassVar[dict[str, float]] = {}
     """The grades of a cooperative win, with the reward of each."""
 
@@ -129,17 +122,6 @@ class Ruleset(abc.ABC):
         self.forfeits: bool = options.on_illegal == "forfeit"
         self.agent_of_seat: list[int] = self.setup.agent[: self.num_players].tolist()
         self.num_agents = max(self.agent_of_seat) + 1
-        self.observation_fields, self.state_fields = self.fields_with(self.offer_history)
-
-    @classmethod
-    def fields_with(cls, offer_history: int) -> tuple[Fields, Fields]:
-        """The layouts of the observation and of `state()`, ending with so many offers."""
-        seen, whole = cls.observation_fields, cls.state_fields
-        if not offer_history:
-            return seen, whole
-        shape = offer_history, cls.past_offer_fields.size
-        last = fields.Field("offer_history", shape, "the latest offers, newest first")
-        return Fields(*seen.table, last), Fields(*whole.table, last)
 
     @classmethod
     def create(cls, **options: Any) -> Self:
@@ -284,7 +266,7 @@ class Ruleset(abc.ABC):
 
     @functools.cached_property
     def blank_info(self) -> Data:
-        """This has the keys of `final_info`, each with a zero of its type."""
+        """The keys of `final_info`, each with a zero of its type."""
         return {key: type(value)() for key, value in self.final_info(self.deal(0)[0], 0).items()}
 
     def position_in(self, options: Data | None) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tabletop.aec import Env
-from tabletop.batch import Batch
+from tabletop.play.batch import Batch
 from tabletop.ruleset import Ruleset
 
 

@@ -15,7 +15,7 @@ from agents.registry import entry_for
 
 ROOT = Path(__file__).parent.parent
 GAMES = {"farming": farming_env, "compost": compost_env}
-DEFAULT_BOX = yaml.safe_load((ROOT / "compost_env/components.yaml").read_text())
+DEFAULT_BOX = yaml.safe_load((ROOT / "compost_env/cards/components.yaml").read_text())
 ALL_VARIANTS = {"secret_menu": "hard", "bug_powers": True, "predator": "random", "last_round": True}
 RELEASED_TABLES = [
     ("farming", {"num_players": 2}),

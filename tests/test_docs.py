@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from compost_env.components import load_components
+from compost_env.cards.components import load_components
 from tests.helpers import ROOT, TINY
 from train.plugins.settings import PpoSettings
 

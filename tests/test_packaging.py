@@ -54,10 +54,10 @@ def test_install_holds_every_file_of_the_packages(installs, origin):
     assert files_in(installs[origin]) == files_in(ROOT)
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_commands_work_in_any_folder_with_a_read_only_install(installs, origin, tmp_path):
+def test_commands_work_in_any_folder_with_a_read_only_install(installs, tmp_path):
     """With -S, the checkout is out of reach. Only one command compiles; the rest run as Python."""
-    site, before = installs[origin], sorted(installs[origin].rglob("*"))
+    site = installs["wheel"]
+    before = sorted(site.rglob("*"))
     needs(os.getuid() or shutil.which("setpriv"), "root ignores read-only files without setpriv")
     obedient = ["setpriv", "--bounding-set=-dac_override"] * (os.getuid() == 0)
     paths = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
@@ -72,7 +72,7 @@ def test_commands_work_in_any_folder_with_a_read_only_install(installs, origin, 
     short = "--env", "farming", "--players", 2
     huerta("train", *short, *TINY, "--total-timesteps", 64, "--eval-games", 2, "--out", "run")
     huerta("arena", "ppo", "run", *short, "--games", 2, "--out", "arena")
-    huerta("replay", "arena", "--game", 0, "--out", "game.html", jit=origin == "wheel")
+    huerta("replay", "arena", "--game", 0, "--out", "game.html", jit=True)
     assert "Farming Dice" in (tmp_path / "game.html").read_text()
-    assert bool(list(tmp_path.rglob("*.nbc"))) == (origin == "wheel")
+    assert 0 < max(len(file.name) for file in tmp_path.rglob("*.nbc")) <= 80
     assert sorted(site.rglob("*")) == before

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
-from tabletop.files import read_document
 from tabletop.ruleset import Data
+from tabletop.storage.files import read_document
 from train.plugins.settings import PpoSettings
 from train.runs.folder import RunFolder
 from train.runs.settings import ALGORITHMS, Settings, algorithm_named

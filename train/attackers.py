@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.arena import exploiting
-from agents.loading import load
+from agents.loading.bots import load
 from agents.registry import MAX_TIMESTEPS, Entry, entry_for, ruleset_for
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, shown

@@ -14,8 +14,8 @@ from torch import Tensor
 from agents.nn.lookahead import Lookahead, Valued, by_place, reward_of, shares_of
 from agents.nn.soap import Soap
 from agents.nn.values import Critic
-from tabletop.batch import Batch
 from tabletop.jit import Array
+from tabletop.play.batch import Batch
 from tabletop.ruleset import Ruleset
 
 POINTS_DISCOUNT = 0.9
@@ -151,8 +151,12 @@ def td_targets(ruleset: Ruleset, trail: list[Played], td_lambda: float) -> Sampl
     chances_ahead, points_ahead = np.full(shape, np.nan), np.full(shape, np.nan)
     samples = []
     for games, seats, reached, ended, returns in reversed(trail):
+        # The critic counts seats from the mover. A chain needs the same seats throughout.
         chances = by_place(reached.chances, -seats)
-        points, coming = (by_place(each, -seats) for each in reached.points.transpose(2, 0, 1))
+        points = by_place(reached.points[..., 0], -seats)
+        coming = by_place(reached.points[..., 1], -seats)
+
+        # Where a game ended, its result is the target.
         chances_ahead[games[ended]] = outcomes(shares_of(returns, ruleset), chances[ended])
         points_ahead[games[ended]] = points[ended]
         chance_targets, point_targets = chances_ahead[games], points_ahead[games] - points
@@ -162,6 +166,7 @@ def td_targets(ruleset: Ruleset, trail: list[Played], td_lambda: float) -> Sampl
         targets = (by_place(each[rows], seats[rows]) for each in (chance_targets, point_targets))
         samples.append(Samples(reached.observations[rows], *targets))
 
+        # The afterstate before this one gets a mix of this one's estimate and its target.
         chances = np.where(has_target, chances + td_lambda * (chance_targets - chances), chances)
         coming = np.where(has_target, coming + td_lambda * (point_targets - coming), coming)
         links = reached.fitted

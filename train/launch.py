@@ -4,15 +4,15 @@ import contextlib
 import os
 from typing import Any
 
-from agents.loading import refuse_if_ambiguous
+from agents.loading.bots import refuse_if_ambiguous
 from agents.registry import entry_for
 from agents.settings import game_named
 from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError
-from tabletop.files import plain
 from tabletop.ruleset import Data
 from tabletop.schema import checked_flag, with_field_keys
+from tabletop.storage.json_files import plain
 from train.algorithms import algorithm_for, folder_to_resume, learner_type, settings_type
 from train.runs.folder import resumed_config
 

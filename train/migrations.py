@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agents.names import CHECKPOINT_FILE, CRITIC_FILE, WEIGHTS_FILE
+from agents.loading.names import CHECKPOINT_FILE, CRITIC_FILE, WEIGHTS_FILE
 from agents.nn.header import description_in
-from tabletop.files import write_atomically
-from tabletop.layouts import layout_of
 from tabletop.ruleset import Data, Ruleset
+from tabletop.storage.layouts import layout_of
+from tabletop.system.atomic import write_atomically
 
 RECIPE_KEYS = (
     "recipe",

@@ -18,21 +18,33 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.envs.batch import SeatedStep
-from agents.nn.network import MASKED, Output, memory_size, run_network, sample
-from agents.nn.ppo.acceptance import Proposals
-from agents.nn.ppo.actor import Actor
-from agents.nn.ppo.prospects import Foresight, Gains, proposals_in
-from agents.nn.soap import Soap
-from tabletop.jit import Array
-from tabletop.rng import derive_seed
-from tabletop.view import Views
-from train.critic import CriticTrainer, Schedule, annealed
-from train.opponents.mix import Mix
-from train.plugins.assembly import PluggedLearner
-from train.plugins.hooks import NO_STEP, Minibatch, Rollout
-from train.plugins.settings import PpoSettings
-from train.runs.machine import side_by_side
+from train.parts import (
+    MASKED,
+    NO_STEP,
+    Actor,
+    Array,
+    CriticTrainer,
+    Foresight,
+    Gains,
+    Minibatch,
+    Mix,
+    Output,
+    PpoLearner,
+    PpoSettings,
+    Proposals,
+    Rollout,
+    Schedule,
+    SeatedStep,
+    Soap,
+    Views,
+    annealed,
+    derive_seed,
+    memory_size,
+    proposals_in,
+    run_network,
+    sample,
+    side_by_side,
+)
 
 TEAM_SPREAD = 0.3
 """A team's GAE advantages are divided by at least this much. A good team wins gold in almost every
@@ -47,7 +59,7 @@ Tensors = dict[str, Tensor]
 Parts = Iterator[tuple[Tensors, Output]]
 
 
-class PPO(PluggedLearner):
+class PPO(PpoLearner):
     """One network learns from every seat that `games` gives it."""
 
     def __init__(self, config: PpoSettings, games: Mix, network: nn.Module) -> None:

@@ -29,7 +29,7 @@ AT_ONCE = 50
 
 class Played(NamedTuple):
     number: int | None
-    """This is the game's number in an arena's `games.csv`."""
+    """The game's number in an arena's `games.csv`."""
     record: Data
     bots: list[int]
     """Each seat has the number of its bot."""

@@ -13,18 +13,18 @@ from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS, games_worth, mean_of, rate_of, reward_of
 from agents.bots.base import caveats_in, label_of
 from agents.bots.guard import check_can_play
-from agents.bots.language_model import models_among, reported
+from agents.bots.language_model.bot import models_among, reported
 from agents.envs.core import Opponents, as_list
-from agents.loading import BotSource, load
+from agents.loading.bots import BotSource, load
 from agents.registry import entry_for, ruleset_for
 from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, warn
 from tabletop.jit import Array
-from tabletop.memory import require_memory
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_flag, checked_whole
+from tabletop.system.memory import require_memory
 
 
 def evaluate(

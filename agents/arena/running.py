@@ -7,7 +7,6 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from agents import identity
 from agents.arena.analysis.luck import meter_for
 from agents.arena.analysis.settling import MARGIN, MOST_GAMES, SequentialTest
 from agents.arena.analysis.summary import summarise
@@ -22,16 +21,17 @@ from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS
 from agents.bots.base import Bot
 from agents.bots.guard import check_can_play
-from agents.bots.language_model import reported
-from agents.loading import BotSource, as_versioned_in
+from agents.bots.language_model.bot import reported
+from agents.loading import identity
+from agents.loading.bots import BotSource, as_versioned_in
 from agents.registry import entry_for, ruleset_for
 from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, warn
-from tabletop.memory import require_memory
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_flag, checked_whole
+from tabletop.system.memory import require_memory
 
 MAX_BOTS = 32
 

@@ -14,9 +14,9 @@ from agents.arena.statistics.estimates import published
 from agents.registry import recorded_game
 from tabletop import package_version
 from tabletop.errors import InputError, warn
-from tabletop.formats import heading
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole
+from tabletop.storage.formats import heading
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 AT_ONCE = 100
@@ -26,7 +26,7 @@ FEW_DEALS = 100
 
 class Games(NamedTuple):
     arena: str
-    """This is the folder of a benchmark's arena, inside the benchmark's."""
+    """The folder of a benchmark's arena, inside the benchmark's."""
     ruleset: Ruleset
     records: Iterator[tuple[int | None, Data]]
 

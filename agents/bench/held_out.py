@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from agents import loading, names
 from agents.bench.suite import SUITES
 from agents.bots.population import TEST_SIDE
+from agents.loading import names
+from agents.loading.bots import BotSource, bots_within
 from agents.nn.header import description_in, weights_digest
 from agents.registry import entry_for, ruleset_for
 from agents.user_code import snapshot
 from tabletop.errors import InputError
-from tabletop.files import read_document
 from tabletop.ruleset import Ruleset
+from tabletop.storage.files import read_document
 
 KEY = "test_material"
 """A weights file lists under this key the held-out opponents and cards that its run has met."""
@@ -30,13 +31,11 @@ def combined(marks: Iterable[Mark]) -> Mark:
     return met or (None if None in marks else [])
 
 
-def met_by(source: loading.BotSource, game: str) -> Mark:
+def met_by(source: BotSource, game: str) -> Mark:
     """Name the held-out opponents and cards that a bot is, or has met."""
     if not isinstance(source, str | os.PathLike):
         return None
-    return combined(
-        _met_by(names.parsed(bot)[0], game) for bot in loading.bots_within(source, game)
-    )
+    return combined(_met_by(names.parsed(bot)[0], game) for bot in bots_within(source, game))
 
 
 def _met_by(name: str, game: str) -> Mark:

@@ -14,8 +14,9 @@ from agents.arena.reports.tables import (
     with_span,
 )
 from tabletop.errors import printable
-from tabletop.files import write_atomically, write_json
 from tabletop.ruleset import Data
+from tabletop.storage.json_files import write_json
+from tabletop.system.atomic import write_atomically
 
 MARK = "†"
 BASELINE = "baseline"

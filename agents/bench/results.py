@@ -15,10 +15,10 @@ from tabletop.ruleset import Data, Ruleset
 
 
 class Played(NamedTuple):
-    """These are a run's games in one scenario, as (deals, seats): it had each seat in turn."""
+    """A run's games in one scenario, as (deals, seats): it had each seat in turn."""
 
     results: Array
-    """This is its share of the win or, in a team, its reward."""
+    """Its share of the win or, in a team, its reward."""
     cut_off: Array
     members: Array | None
     """(deals, seats, seats): the held-out member in each seat, if the scenario has those."""
@@ -49,13 +49,13 @@ class Result(NamedTuple):
     by_seed: list[Array]
     """Each deal has the run's mean share of the win over all seats or, in a team, mean reward."""
     units: list[float]
-    """These make scenarios alike: the fair share of wins at that table, or 1 in a team."""
+    """What makes scenarios alike: the fair share of wins at that table, or 1 in a team."""
     forfeits: int
     first_traceback: str | None
     seconds_per_move: float
     test_material: list[str] | None
     luck: list[Array] | None = None
-    """This is the part of `by_seed` that is owed to luck, if it was measured."""
+    """The part of `by_seed` that is owed to luck, if it was measured."""
     usage: Data | None = None
     """A language model has these counts."""
     played: Sequence[Played] = ()

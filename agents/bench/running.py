@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents import identity
 from agents.arena.analysis.luck import meter_for
 from agents.arena.play.entrants import (
     Method,
@@ -31,20 +30,21 @@ from agents.bench.storage import BenchFolder
 from agents.bench.suite import ANCHORS, QUICK, SUITES, Suite, suite_for
 from agents.bots.base import Bot, label_of
 from agents.bots.guard import check_can_play
-from agents.bots.language_model import reported
-from agents.loading import BotSource, as_versioned_in, load
+from agents.bots.language_model.bot import reported
+from agents.loading import identity
+from agents.loading.bots import BotSource, as_versioned_in, load
 from agents.nn.appraisal import VERSION
 from agents.registry import entry_for
 from agents.user_code.code import accepting_changes
 from agents.user_code.snapshot import frozen
 from tabletop import package_version
 from tabletop.errors import InputError
-from tabletop.formats import heading
-from tabletop.memory import require_memory
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data
 from tabletop.schema import checked_flag, checked_whole
 from tabletop.state import MAX_SEATS
+from tabletop.storage.formats import heading
+from tabletop.system.memory import require_memory
 
 MAX_RUNS = 200
 

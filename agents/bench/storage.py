@@ -5,27 +5,27 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from agents.arena.play.fixtures import Fixture
 from agents.arena.play.storage import ArenaFolder
 from agents.bench.plan import Planned
 from agents.bots.language_model import without_delivery
 from tabletop.errors import InputError
-from tabletop.files import read_json, write_json
-from tabletop.folders import holding, is_unused
-from tabletop.formats import without_heading
 from tabletop.ruleset import Data
+from tabletop.storage.folders import ResultsFolder
+from tabletop.storage.formats import without_heading
+from tabletop.storage.json_files import read_json, write_json
 
-MANIFEST = "bench.json"
 COMPARED = "suite", "seed", "games_a_track", "move_time"
 
 
-class BenchFolder:
+class BenchFolder(ResultsFolder):
+    kind, manifest_name = "benchmark", "bench.json"
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        super().__init__(path)
         self.suite, self.labels = self._stored()
-        """These are the suite of the folder's benchmark, if it holds one, and the bots in it."""
+        """The suite of the folder's benchmark, if it holds one, and the bots in it."""
 
     def arena(self, bot: str, table: Planned) -> ArenaFolder:
         bot = next(
@@ -40,29 +40,20 @@ class BenchFolder:
         with contextlib.suppress(InputError, OSError, LookupError, TypeError):
             arenas = (next(run.iterdir(), run) for run in self.path.glob("games/*/"))
             labels = [label for each in arenas for label in ArenaFolder(each).labels()]
-            return read_json(self.path / MANIFEST)["suite"], labels
+            return read_json(self.manifest_file)["suite"], labels
         return None, []
 
     @contextlib.contextmanager
     def claimed(self, manifest: Data, fixtures: list[Fixture]) -> Iterator[None]:
         """Hold an empty folder, or one with the same games, against other processes."""
-        with holding(self.path, lambda: self._check(manifest)):
-            write_json(self.path / MANIFEST, manifest)
+        with self.held(manifest):
+            write_json(self.manifest_file, manifest)
             for fixture in fixtures:
                 assert fixture.folder is not None
                 with fixture.folder.claimed(fixture.manifest):
                     pass  # the lock on the whole folder covers it from here on
             yield
 
-    def _check(self, manifest: Data) -> None:
-        file = self.path / MANIFEST
-        if not file.exists():
-            if not is_unused(self.path):
-                problem = f"{self.path} is not empty, and holds no benchmark"
-                raise InputError(f"{problem}; choose another folder")
-            return
-        stored = without_heading(read_json(file), "bench")
-        for key in COMPARED:
-            if stored.get(key) != manifest[key]:
-                problem = f"{self.path} holds another benchmark, which differs in its {key}"
-                raise InputError(f"{problem}; choose another folder")
+    def difference(self, manifest: Data) -> str | None:
+        stored = without_heading(read_json(self.manifest_file), "bench")
+        return next((key for key in COMPARED if stored.get(key) != manifest[key]), None)

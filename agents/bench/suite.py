@@ -8,7 +8,7 @@ from tabletop.errors import InputError
 from tabletop.schema import checked_list, field_key, find
 
 ANCHORS = "random_v0", "heuristic_v0"
-"""These bots score 0 and 100."""
+"""The bots that score 0 and 100."""
 SEEN = "seen"
 """Each other track changes one thing about this one."""
 QUICK = 5
@@ -17,7 +17,7 @@ QUICK = 5
 
 class Scenario(NamedTuple):
     among: str
-    """This population has the other seats."""
+    """The population that has the other seats."""
     options: Mapping[str, Any] = {}
 
 

@@ -15,8 +15,8 @@ from agents.user_code.code import Code
 from agents.user_code.locating import source_file
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.play.view import View, Views
 from tabletop.ruleset import Ruleset
-from tabletop.view import View, Views
 
 Prepared = TypeVar("Prepared")
 
@@ -40,7 +40,7 @@ class Bot:
     summary = ""
     """`huerta bots` shows this line for a game's own bots."""
     reads_events = True
-    """This says whether the bot's views need `events`. Games run faster if no bot's do."""
+    """Whether the bot's views need `events`. Games run faster if no bot's do."""
     caveats: tuple[str, ...] = ()
     """Every result in which it plays repeats these."""
     seconds_excused = 0.0
@@ -60,7 +60,7 @@ class Bot:
         return [self.act(view) for view in views]
 
     def reset(self, slot: int) -> None:
-        """This is called before each game, for each seat that the bot has in it."""
+        """Called before each game, for each seat that the bot has in it."""
 
     def action_probabilities(self, views: Views) -> Array | None:
         """Return (N, A) probabilities, or None if they depend on memory or are not known."""

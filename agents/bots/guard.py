@@ -17,7 +17,7 @@ from tabletop.ruleset import Ruleset
 
 
 class Overrun(BaseException):
-    """This is raised inside a bot that is out of time. `except Exception` does not swallow it."""
+    """Raised inside a bot that is out of time. `except Exception` does not swallow it."""
 
 
 def calling(bot: Bot) -> AbstractContextManager[None]:
@@ -40,7 +40,7 @@ def check_can_play(bot: Bot, ruleset: Ruleset) -> None:
 
 
 @contextlib.contextmanager
-def blaming(bot: Bot) -> Iterator[None]:
+def blaming_bot(bot: Bot) -> Iterator[None]:
     """Call a bot, and tell any failure of it in one line with its name."""
     with calling(bot):
         try:
@@ -98,7 +98,7 @@ def _frames_under(caller: FrameType, frame: FrameType | None) -> list[FrameType]
 
 
 class _Unwinder:
-    """This trace function raises at every line of a frame, so that no `except` can go on."""
+    """A trace function that raises at every line of a frame, so that no `except` can go on."""
 
     def __init__(self, frame: FrameType, problem: str) -> None:
         self._frame, self._problem, self._raised = frame, problem, False

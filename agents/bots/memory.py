@@ -1,5 +1,7 @@
 """A bot's memory for each slot, which is one seat of one game in play."""
 
+from typing import Any
+
 import numpy as np
 
 from tabletop.jit import Array
@@ -32,3 +34,12 @@ class SlotMemory:
         memory = cls()
         memory.rows = rows
         return memory
+
+
+class Remembering:
+    """A bot whose `memories` a checkpoint keeps."""
+
+    memories: SlotMemory
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, memories=SlotMemory.of(saved["memories"]))

@@ -7,7 +7,7 @@ import numpy as np
 from tabletop.errors import InputError
 from tabletop.game import Game
 from tabletop.jit import Array
-from tabletop.pool import whole_numbers
+from tabletop.play.pool import whole_numbers
 from tabletop.ruleset import as_action
 
 Move = int | list[int]

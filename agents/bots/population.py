@@ -12,8 +12,8 @@ from agents.bots.guard import calling, check_can_play
 from agents.bots.shipped import FOLDER
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
-from tabletop.view import Views
 
 TRAIN, TEST = "population_v0:train", "population_v0:test"
 TRAIN_V1, TEST_V1 = "population_v1:train", "population_v1:test"
@@ -24,7 +24,7 @@ TEST_SIDE = ":test"
 
 class Member(NamedTuple):
     bot: str | os.PathLike[str] | Callable[..., Bot]
-    """This is a built-in bot's name, a weights file, or a family with some of its parameters."""
+    """A built-in bot's name, a weights file, or a family with some of its parameters."""
     summary: str
 
 
@@ -33,7 +33,7 @@ class Roster(NamedTuple):
 
     rivals: Mapping[str, Member]
     partners: Mapping[str, Member] = {}
-    """These play in cooperative games."""
+    """The members in cooperative games."""
 
     def by_name(self) -> dict[str, Member]:
         """Return the rivals, and then the partners, whose names start with `partner-`."""

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from agents.bots.bargaining import adapted
 from agents.bots.base import Bot
 from tabletop.jit import Array
-from tabletop.view import Views
+from tabletop.play.view import Views
 
 
 class ScoringBot(Bot):
@@ -22,7 +23,7 @@ class ScoringBot(Bot):
         raise NotImplementedError
 
     def act_batch(self, views: Views) -> Array:
-        views = views.adapted(*self.bargaining)
+        views = adapted(views, *self.bargaining)
         if self.macros is None:
             return np.where(views.action_masks, self.scores(views.observations), -np.inf).argmax(1)
         observations, masks, steps = self.macros.decisions(views)

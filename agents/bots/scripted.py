@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from agents.bots.bargaining import adapted
 from agents.bots.base import BuiltIn
 from tabletop.jit import Array, Record, compiled, kernel, record_dtype, wide
+from tabletop.play.view import Views
 from tabletop.rng import below, branch
 from tabletop.ruleset import Ruleset
 from tabletop.state import MAX_LEGAL
-from tabletop.view import Views
 
 Rate = Callable[[Record, Record, Record, Record], None]
 """`rate(state, setup, weights, scratch)` writes `scratch.ratings`, one for each legal action.
@@ -151,7 +152,7 @@ class Random(RuleBot):
     rule = Rule(rate_alike)
 
     def act_batch(self, views: Views) -> Array:
-        return super().act_batch(views.adapted())
+        return super().act_batch(adapted(views))
 
     def action_probabilities(self, views: Views) -> Array:
-        return super().action_probabilities(views.adapted())
+        return super().action_probabilities(adapted(views))

@@ -11,15 +11,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from agents.bots.bargaining import adapted
 from agents.bots.base import BuiltIn
 from agents.bots.scripted import TunedBot, count_best
 from tabletop.jit import Array, Record, compiled, kernel, record_dtype, wide
 from tabletop.kernels import Kernels
 from tabletop.log import new_logs
+from tabletop.play.view import Views
 from tabletop.rng import branch
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_whole
-from tabletop.view import Views
 
 MAX_PLANS = 48
 MAX_STEPS = 8
@@ -171,7 +172,7 @@ class SearchBot(BuiltIn):
     summary = "searches over deals and dice that fit what it sees; `mcts:simulations=N`"
     search: ClassVar[Search]
     guide: ClassVar[type[TunedBot]]
-    """This heuristic gives the priors."""
+    """The heuristic that gives the priors."""
     default_simulations: ClassVar[int]
 
     def __init__(self, game: str, simulations: int | None = None) -> None:
@@ -194,7 +195,7 @@ class SearchBot(BuiltIn):
         )
 
     def act_batch(self, views: Views) -> Array:
-        views = views.adapted()
+        views = adapted(views)
         tools = self.prepared(views.ruleset, self._tools)
         actions = np.empty(len(views), np.int64)
         seed = np.uint64(self.rng.bit_generator.random_raw())

@@ -4,12 +4,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from agents.bots.bargaining import adapted
 from agents.bots.scripted import Random, TunedBot
 from tabletop.errors import InputError, unknown
 from tabletop.jit import Array
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_real
-from tabletop.view import Views
 
 LARGEST = 1e6
 
@@ -41,7 +42,7 @@ class Styled(TunedBot):
         return super().act_batch(views)
 
     def act_batch(self, views: Views) -> Array:
-        actions = self.intended(views := views.adapted())
+        actions = self.intended(views := adapted(views))
         if self.noise:
             rows = np.flatnonzero(self.rng.random(len(views)) < self.noise)
             picks = self.rng.integers(views.seen["num_legal"][rows])

@@ -14,10 +14,10 @@ import cloudpickle
 from agents.cluster.bundle import Bundle
 from tabletop import package_version
 from tabletop.errors import InputError, shown
-from tabletop.extras import require
+from tabletop.system.extras import require
 
 LOCAL = "local"
-"""This address starts Ray on this machine, and stops it afterwards."""
+"""The address that starts Ray on this machine, and stops it afterwards."""
 RETRIES = 5
 """A task is run again this many times after its worker has died."""
 

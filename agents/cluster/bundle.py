@@ -12,8 +12,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents import loading, names
 from agents.bots.base import parts_of
+from agents.loading import names
+from agents.loading.bots import BotSource, bots_within, files_within, load
 from agents.registry import Entry, entry_for
 from agents.user_code import snapshot
 from agents.user_code.code import Code
@@ -28,12 +29,12 @@ class Bundle(NamedTuple):
     files: dict[str, bytes]
     """The keys are relative paths, whose first part stands for one of the sender's folders."""
     places: dict[str, str]
-    """This maps each path that the user named to its file's path in the bundle."""
+    """Maps each path that the user named to its file's path in the bundle."""
 
     @classmethod
     def of(
         cls,
-        sources: Iterable[loading.BotSource],
+        sources: Iterable[BotSource],
         game: str,
         plugins: Iterable[Plugin] = (),
         weights: Mapping[str, Path] | None = None,
@@ -44,10 +45,10 @@ class Bundle(NamedTuple):
         code: list[Any] = [entry.game, *entry.bots.values(), *(each.load() for each in plugins)]
         named = dict(weights or {})
         for source in sources:
-            bot = loading.load(source, game, reuse_anyway=True)  # it was checked on entry
+            bot = load(source, game, reuse_anyway=True)  # it was checked on entry
             code += parts_of(bot)
-            named |= {file: Path(file).expanduser() for file in loading.files_within(source, game)}
-            for text in loading.bots_within(source, game):
+            named |= {file: Path(file).expanduser() for file in files_within(source, game)}
+            for text in bots_within(source, game):
                 named |= _paths_in(text, entry)
         places = {
             name: (file.resolve().parent, file.resolve())
@@ -95,10 +96,10 @@ def _paths_in(text: str, entry: Entry) -> dict[str, Path]:
             v.rpartition(":")[0] for k, v in parameters.items() if k in ("network", "algorithm")
         )
         return {name: names.weights_path(name)} | {each: Path(each).expanduser() for each in code}
-    if name.startswith(names.STOCK):
+    if name.startswith(names.SB3):
         statistics = [each for each in [parameters.get("normalize")] if isinstance(each, str)]
         files = {each: Path(each).expanduser() for each in statistics}
-        return files | {name.removeprefix(names.STOCK): names.stock_path(name)}
+        return files | {name.removeprefix(names.SB3): names.sb3_path(name)}
     paths = [name.rpartition(":")[0], *(v for v in parameters.values() if isinstance(v, str))]
     return {each: Path(os.path.expanduser(each)) for each in paths}  # noqa: PTH111
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from agents.compost.heuristic import Heuristic
 from agents.nn.appraisal import Appraisal, Verdicts, plain_verdicts
-from compost_env import actions
-from compost_env.state import PLAIN_DIE, Chance, Phase
+from compost_env.rules import actions
+from compost_env.rules.state import PLAIN_DIE, Chance, Phase
 from tabletop.jit import Array
 
 KINDS = "covers", "anchors", "supply trades", "offers made", "offers answered", "dice", "composts"

@@ -8,11 +8,11 @@ from agents.arena.evaluation import evaluate_under
 from agents.arena.play.outcomes import Outcomes, provenance
 from agents.arena.play.referee import play_once_each
 from agents.arena.statistics.intervals import rate_of
-from agents.loading import load
-from compost_env.components import Components
+from agents.loading.bots import load
+from compost_env.cards.components import Components
 from compost_env.options import PLAYER_RANGES
+from compost_env.rules.state import RESOURCE_NAMES
 from compost_env.ruleset import Compost
-from compost_env.state import RESOURCE_NAMES
 from tabletop.jit import Array
 from tabletop.ruleset import Data
 

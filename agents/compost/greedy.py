@@ -1,9 +1,9 @@
 """The fixed yardstick at Compostate Bien. It must never get better or worse."""
 
 from agents.bots.scripted import Rule, RuleBot, prefer, rate_alike
-from compost_env import actions, bin
-from compost_env.scoring import value_of
-from compost_env.state import SPACES, Phase, Setup, State
+from compost_env.rules import actions, bin
+from compost_env.rules.scoring import value_of
+from compost_env.rules.state import SPACES, Phase, Setup, State
 from tabletop.jit import Record, compiled, wide
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Container, Iterator
 
-from compost_env import actions, resources
-from tabletop.view import View
+from compost_env.rules import actions, resources
+from tabletop.play.view import View
 
 
 def behaviour_statistics(

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from agents.bots.memory import Remembering, SlotMemory
 from agents.bots.styles import Styled
 from agents.compost.heuristic import Heuristic
 from agents.compost.heuristic.card_values import LAST_PLACE
-from compost_env import resources
-from compost_env.scoring import score
-from compost_env.state import SEATS, Phase, Place, Setup, State
+from compost_env.rules import resources
+from compost_env.rules.scoring import score
+from compost_env.rules.state import SEATS, Phase, Place, Setup, State
 from tabletop.jit import Array, Record, compiled, kernel, record_dtype, wide
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
-from tabletop.view import Views
 
 TRAITS = (
     "concedes",  # the share of its own gain that its offers leave to the partner
@@ -107,17 +108,17 @@ def adjust_rows(
             overlook_partners(state, setup)
 
 
-class Trader(Styled, Heuristic):
+class Trader(Remembering, Styled, Heuristic):
     """A trader has the `TRAITS`, and any of the heuristic's weights, as its parameters."""
 
     trait_names = TRAITS
 
     def __init__(self, game: str, noise: float = 0.0, **parameters: Any) -> None:
         super().__init__(game, noise, **{"concedes": 0.5} | parameters)
-        self.memories = np.zeros((0, ASKED_IN + 1), np.int32)
+        self.memories = SlotMemory((ASKED_IN + 1,), np.int32)
 
     def reset(self, slot: int) -> None:
-        self.memories[slot : slot + 1] = 0
+        self.memories[slot] = 0
 
     def _tools(self, ruleset: Ruleset) -> Any:
         traits = np.array([tuple(self.parameters.get(name, 0.0) for name in TRAITS)], TRAITS_DTYPE)
@@ -125,10 +126,9 @@ class Trader(Styled, Heuristic):
 
     def intended(self, views: Views) -> Array:
         own, _, traits = self.prepared(views.ruleset, self._tools)
-        if (lacking := int(views.slots.max(initial=0)) + 1 - len(self.memories)) > 0:
-            self.memories = np.pad(self.memories, ((0, lacking), (0, 0)))
+        memories = self.memories.covering(views.slots)
         copies, weights = views.picked(np.arange(len(views))), own.repeat(len(views))
-        adjust_rows(copies.seen, views.ruleset.setups, traits, views.slots, self.memories, weights)
+        adjust_rows(copies.seen, views.ruleset.setups, traits, views.slots, memories, weights)
         return self.act_with(weights, copies)
 
     def action_probabilities(self, views: Views) -> Any:

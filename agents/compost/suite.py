@@ -2,7 +2,7 @@
 
 from agents.bench.suite import Scenario, Suite
 from agents.bots.population import TEST, TEST_V1, TRAIN, TRAIN_V1
-from compost_env.generator import TEST_SETS
+from compost_env.cards.generator import TEST_SETS
 from tabletop.ruleset import Data
 
 TEAMS: list[Data] = [{"mode": "coop", "predator": predator} for predator in ("hen", "centipede")]

@@ -9,7 +9,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from compost_env.state import ORGANICS_TO_END, PURPLE, RESOURCES, SPACES, Chance, Phase
+from compost_env.rules.state import ORGANICS_TO_END, PURPLE, RESOURCES, SPACES, Chance, Phase
 from tabletop.ruleset import Ruleset
 
 USUAL_FIELDS = (

@@ -8,8 +8,8 @@ from torch import Tensor
 from agents.compost import value_inputs
 from agents.compost.value_inputs import Inputs
 from agents.nn.values import Block, Judgement, SeatValues, ValueNetwork
-from compost_env.history import OFFER_FIELDS
-from compost_env.state import RESOURCES, SPACES, Phase
+from compost_env.rules.history import OFFER_FIELDS
+from compost_env.rules.state import RESOURCES, SPACES, Phase
 from tabletop.ruleset import Ruleset
 
 

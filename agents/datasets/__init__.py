@@ -9,25 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents import identity
 from agents.arena.play.outcomes import provenance
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import blaming, check_can_play
-from agents.bots.language_model import LanguageModel, reported
+from agents.bots.guard import blaming_bot, check_can_play
+from agents.bots.language_model.bot import LanguageModel, reported
 from agents.bots.moves import as_actions, checked_in
 from agents.datasets.chats import Watch, write_chats
 from agents.envs.core import SELF
 from agents.envs.gym_env import SeatEnv
-from agents.loading import BotSource, pinned
+from agents.loading import identity
+from agents.loading.bots import BotSource, pinned
 from agents.registry import entry_for
 from agents.user_code.running import seeded_globals
 from agents.user_code.snapshot import frozen
 from tabletop.errors import InputError, shown
-from tabletop.extras import require
-from tabletop.folders import holding
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
-from tabletop.signals import stopping_gently
+from tabletop.system.extras import require
+from tabletop.system.signals import stopping_gently
 
 HELD, HELD_SECONDS = 16, 10
 """Finished episodes are written once there are so many, or after so long."""
@@ -35,9 +34,9 @@ HELD, HELD_SECONDS = 16, 10
 
 class Episode(NamedTuple):
     arrays: Data
-    """These are Minari's fields, such as `observations`."""
+    """Minari's fields, such as `observations`."""
     about: Data
-    """This is its metadata: its `id`, its `seed`, and who sat where."""
+    """Its metadata: its `id`, its `seed`, and who sat where."""
 
 
 @frozen()
@@ -95,8 +94,8 @@ def _write_minari(
 ) -> Data:
     from agents.datasets.storage import DatasetFolder
 
-    folder = DatasetFolder(out, name)
-    with holding(folder.path, lambda: folder.check(about, games)), stopping_gently() as stop:
+    folder = DatasetFolder(out, name, games)
+    with folder.held(about), stopping_gently() as stop:
         held: list[Episode] = []
         saved = time.monotonic()
         try:
@@ -134,14 +133,14 @@ def _play(env: SeatEnv, bot: Bot, number: int, seed: int, watch: Watch) -> Episo
     observations, infos, steps = [observation], [info], []
     players = [label_of(bot) if label == SELF else label for label in info["opponents"]]
     bot.reseed(derive_seed(seed, "bot"))
-    with blaming(bot):
+    with blaming_bot(bot):
         for seat in np.flatnonzero(np.array(info["opponents"]) == SELF).tolist():
             bot.reset(seat)
     ended = False
     with seeded_globals(derive_seed(seed, "globals")):
         while not ended:
             view = env.view()
-            with blaming(bot):
+            with blaming_bot(bot):
                 actions = as_actions(bot.act(view))
                 if actions[1:] or actions[0] not in view.legal_actions:
                     checked_in(view.imagine(0), actions)

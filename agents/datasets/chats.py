@@ -9,18 +9,18 @@ from typing import Any
 
 from agents.bots.language_model import without_delivery
 from tabletop.errors import InputError
-from tabletop.files import naming
-from tabletop.folders import locked
-from tabletop.formats import heading
+from tabletop.play.view import View
 from tabletop.ruleset import Data
-from tabletop.view import View
+from tabletop.storage.folders import locked
+from tabletop.storage.formats import heading
+from tabletop.system.atomic import naming
 
 Watch = Callable[[View, list[int]], None]
 """It is shown each view of the bot's, and the actions that the bot plays there."""
 
 
 class _Moves:
-    """This joins the steps of each offer into one move. A withdrawn offer has no reply."""
+    """Joins the steps of each offer into one move. A withdrawn offer has no reply."""
 
     def __init__(self) -> None:
         self.moves: list[tuple[View, list[int]]] = []

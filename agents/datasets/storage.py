@@ -17,53 +17,51 @@ from gymnasium.envs.registration import EnvSpec
 from minari.serialization import serialize_space
 
 from agents.bots.language_model import without_delivery
-from tabletop.files import reading_json, write_atomically, write_json
-from tabletop.folders import Taken, is_unused
 from tabletop.ruleset import Data
+from tabletop.storage.folders import ResultsFolder, Taken
+from tabletop.storage.json_files import reading_json, write_json
+from tabletop.system.atomic import write_atomically
 
 _MAY_DIFFER = "huerta", "options"
 """The package's version may rise, and with it the options that a ruleset lists."""
 
 
-class DatasetFolder:
-    def __init__(self, root: Path, name: str) -> None:
-        self.name, self.path = name, root / name
+class DatasetFolder(ResultsFolder):
+    kind, manifest_name = "dataset", "data/metadata.json"
+    advice = "choose another --name or --out"
+
+    def __init__(self, root: Path, name: str, games: int) -> None:
+        super().__init__(root / name)
+        self.name, self._games = name, games
         self._namespaces = [root / each for each in Path(name).parents[:-1]]
-        self._about, self._index = (
-            self.path / "data" / n for n in ("metadata.json", "main_data.hdf5")
-        )
+        self._index = self.manifest_file.with_name("main_data.hdf5")
 
-    def check(self, about: Data, games: int) -> None:
-        """Refuse a folder that holds anything but an earlier part of this very dataset."""
-        problem = None
-        if self._about.exists():
-            with reading_json(self._about) as metadata:
-                stored, wanted = metadata.get("huerta", {}), json.loads(json.dumps(about))
-                stored["bot"], wanted["bot"] = (
-                    without_delivery(each.get("bot", "")) for each in (stored, wanted)
-                )
-                differing = [
-                    k for k in wanted if k not in _MAY_DIFFER and stored.get(k) != wanted[k]
-                ]
-                if differing or not stored["options"].items() <= wanted["options"].items():
-                    problem = f", and differs in its {[*differing, 'options'][0]}"
-                elif metadata["total_episodes"] >= games:
-                    problem = f", with {metadata['total_episodes']:,} episodes"
-        elif not is_unused(self.path) and not self._is_barely_begun():
-            problem = ""
-        if problem is not None:
-            raise Taken(f"{self.path} exists already{problem}; choose another --name or --out")
+    def difference(self, about: Data) -> str | None:
+        with reading_json(self.manifest_file) as metadata:
+            stored, wanted = metadata.get("huerta", {}), json.loads(json.dumps(about))
+            for each in (stored, wanted):
+                each["bot"] = without_delivery(each.get("bot", ""))
+            for key in wanted:
+                if key not in _MAY_DIFFER and stored.get(key) != wanted[key]:
+                    return key
+            if not stored["options"].items() <= wanted["options"].items():
+                return "options"
+            episodes = int(metadata["total_episodes"])
+        if episodes >= self._games:
+            raise Taken(f"{self.path} exists already, with {episodes:,} episodes; {self.advice}")
+        return None
 
-    def _is_barely_begun(self) -> bool:
-        """Its writer stopped before the first metadata."""
-        first = self._about.with_name(f"episodes-{0:09}.hdf5")
+    @property
+    def is_unused(self) -> bool:
+        """A writer may have stopped after its first episodes, and before their metadata."""
+        first = self._index.with_name(f"episodes-{0:09}.hdf5")
         own = {first.parent, *((first, self._index) if first.exists() else ())}
-        return self.path.is_dir() and set(self.path.rglob("[!.]*")) <= own
+        return not self.path.is_file() and set(self.path.rglob("[!.]*")) <= own
 
     def open(self, env: Env[Any, Any], about: Data, longest: int) -> int:
         """Return how many episodes are stored."""
-        if self._about.exists():
-            self.metadata = json.loads(self._about.read_bytes())
+        if self.is_begun:
+            self.metadata = json.loads(self.manifest_file.read_bytes())
             return self.metadata["total_episodes"]
         game, _, version = about["version"].rpartition("_")
         arguments = {"game": game, "opponents": about["against"], **about["options"]}
@@ -88,7 +86,7 @@ class DatasetFolder:
 
     def append(self, episodes: Sequence[tuple[Data, Data]]) -> None:
         """Stored episodes are passed over, so an interrupted call can be repeated."""
-        first, folder = self.metadata["total_episodes"], self._about.parent
+        first, folder = self.metadata["total_episodes"], self.manifest_file.parent
         if not (episodes := [each for each in episodes if each[1]["id"] >= first]):
             return
         name, content = f"episodes-{first:09}.hdf5", io.BytesIO()
@@ -114,5 +112,5 @@ class DatasetFolder:
             + sum(e[1]["total_steps"] for e in episodes),
             "dataset_size": round(self.metadata["dataset_size"] + len(content.getvalue()) / 1e6, 3),
         }
-        write_json(self._about, grown)
+        write_json(self.manifest_file, grown)
         self.metadata = grown

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.envs.core import Opponents, SeatedGames
-from tabletop.batch import MAX_GAMES, Finished, GamesInPlay, checked_deals
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.macros import Macros
-from tabletop.pool import Pool, whole_numbers
+from tabletop.play.batch import MAX_GAMES, Finished, GamesInPlay, checked_deals
+from tabletop.play.macros import Macros
+from tabletop.play.pool import Pool, whole_numbers
+from tabletop.play.selection import Names
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag, checked_whole
-from tabletop.selection import Names
 from tabletop.state import Status
 
 
@@ -36,7 +36,7 @@ class SeatedStep(NamedTuple):
 
 
 class SeatedFinished(Finished):
-    """These are the games that the last step ended, with who sat where in each."""
+    """The games that the last step ended, with who sat where in each."""
 
     def __init__(self, games: SeatedGames, rows: Array, names: Names) -> None:
         super().__init__(Pool(games.ruleset, games.pool.states.take(rows)), rows, names)

@@ -10,13 +10,13 @@ from agents.bots.base import Bot, label_of
 from agents.bots.guard import check_can_play
 from agents.bots.population import Population
 from agents.envs.seating import CALLER, Seating, find_unpaid
-from agents.loading import BotSource, load
+from agents.loading.bots import BotSource, load
 from agents.registry import entry_for
-from tabletop.batch import require_room
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.macros import Macros
-from tabletop.pool import stream_seeds
+from tabletop.play.batch import require_room
+from tabletop.play.macros import Macros
+from tabletop.play.pool import stream_seeds
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag

@@ -9,11 +9,11 @@ from agents.envs.core import Opponents
 from agents.envs.single_seat import SingleSeat, WithState
 from tabletop.aec import unit_box
 from tabletop.jit import Array
-from tabletop.rendering import METADATA, Renderer, svg_of
+from tabletop.play.rendering import METADATA, Renderer, svg_of
+from tabletop.play.view import View
 from tabletop.rng import checked_seed
 from tabletop.ruleset import FIRST_ROW, Data, Ruleset, as_action
 from tabletop.state import Status
-from tabletop.view import View
 
 
 class SeatEnv(WithState, gymnasium.Env[Array, Any]):

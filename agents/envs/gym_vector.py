@@ -11,11 +11,11 @@ from agents.envs.core import Opponents
 from agents.envs.single_seat import SingleSeat, WithPictures, WithState
 from agents.registry import ruleset_for
 from tabletop.aec import unit_box
-from tabletop.batch import MAX_GAMES
 from tabletop.errors import InputError, unknown
 from tabletop.jit import Array
-from tabletop.pool import whole_numbers
-from tabletop.rendering import METADATA
+from tabletop.play.batch import MAX_GAMES
+from tabletop.play.pool import whole_numbers
+from tabletop.play.rendering import METADATA
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data
 from tabletop.schema import checked_whole

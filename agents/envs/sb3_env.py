@@ -11,10 +11,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from agents.envs.core import Opponents
 from agents.envs.single_seat import SingleSeat, WithPictures, WithState
 from tabletop.aec import unit_box
-from tabletop.batch import MAX_GAMES
 from tabletop.errors import InputError, unknown
 from tabletop.jit import Array
-from tabletop.pool import whole_numbers
+from tabletop.play.batch import MAX_GAMES
+from tabletop.play.pool import whole_numbers
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole

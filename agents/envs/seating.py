@@ -9,12 +9,12 @@ from agents.bots.guard import calling, check_can_play
 from agents.bots.moves import in_rounds, out_of_turn
 from tabletop.errors import InputError
 from tabletop.jit import Array, kernel
-from tabletop.pool import Pool
+from tabletop.play.pool import Pool
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
 
 CALLER = -1
-"""This stands in place of a bot's number for a seat that is played from outside."""
+"""Stands in place of a bot's number for a seat that is played from outside."""
 
 
 @kernel

@@ -14,7 +14,7 @@ from tabletop.errors import InputError
 from tabletop.fields import Fields
 from tabletop.jit import Array
 from tabletop.log import events_since
-from tabletop.rendering import METADATA, RECENT, Renderer
+from tabletop.play.rendering import METADATA, RECENT, Renderer
 from tabletop.ruleset import Data
 from tabletop.state import Status
 
@@ -70,7 +70,7 @@ class SingleSeat(SeatedGames):
 
 
 class WithState:
-    """This gives a single-seat environment the layout and the space of its `state()`."""
+    """Gives a single-seat environment the layout and the space of its `state()`."""
 
     _games: SingleSeat
 
@@ -80,12 +80,12 @@ class WithState:
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
-        """This is the space of one game's state."""
+        """The space of one game's state."""
         return unit_box(self.state_fields.size)
 
 
 class WithPictures:
-    """This lets an environment of many games render each of them. A window shows only the first."""
+    """Lets an environment of many games render each of them. A window shows only the first."""
 
     _games: SingleSeat
     _renderer: Renderer | None = None

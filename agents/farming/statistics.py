@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 
 from farming_env import actions
 from farming_env.state import PILES
-from tabletop.view import View
+from tabletop.play.view import View
 
 
 def behaviour_statistics(

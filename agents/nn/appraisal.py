@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.bots.scripted import TunedBot
 from tabletop.jit import Array
-from tabletop.view import Views
+from tabletop.play.view import Views
 
 VERSION = "values_v1"
 """Adjusted figures name the value networks by this. Released weights never change."""
@@ -17,7 +17,7 @@ class Verdicts(NamedTuple):
     """Each array has an entry for each of some decisions."""
 
     kinds: Array
-    """These are indices of the game's `kinds`."""
+    """Indices of the game's `kinds`."""
     losses: Array
     """Each move gave away so much reward."""
     better: Array

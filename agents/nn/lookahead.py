@@ -7,9 +7,9 @@ import torch
 
 from agents.nn.values import Critic
 from tabletop.jit import Array
+from tabletop.play.view import Views
+from tabletop.play.worlds import Afterstates, Worlds
 from tabletop.ruleset import Ruleset
-from tabletop.view import Views
-from tabletop.worlds import Afterstates, Worlds
 
 AT_ONCE = 2000
 """So many positions go through the network together. A power of two is slower in the cache."""
@@ -108,9 +108,8 @@ class Lookahead:
     ) -> None:
         self.ruleset, self.seats = ruleset, seats = views.ruleset, views.seats
         self.worlds = imagined_for(critic, views)
-        self.after = after = self.worlds.afterstates(
-            offers & self.would_offer(), self.larger_offers
-        )
+        offering = offers & self.would_offer()
+        self.after = after = self.worlds.afterstates(offering, self.larger_offers)
         self.offers = np.flatnonzero(after.moves >= ruleset.num_actions)
         """The afterstates that follow an offer."""
         keep_units &= len(self.offers) > 0
@@ -140,9 +139,8 @@ class Lookahead:
             return
         ending, shares = np.flatnonzero(after.done), []
         for deal in range(DETERMINIZATIONS):
-            again = self.guess(views.picked(rows), np.full(len(rows), deal, np.uint64)).afterstates(
-                False
-            )
+            worlds = self.guess(views.picked(rows), np.full(len(rows), deal, np.uint64))
+            again = worlds.afterstates(offers=False)
             shares.append(shares_of(again.returns[again.done], ruleset))
         observers = self.seats[after.parents[ending]]
         self.valued.chances[ending] = by_place(np.mean(shares, axis=0), observers)
@@ -150,9 +148,14 @@ class Lookahead:
     def best(self, bonus: Array | float = 0.0) -> Array:
         """Return the afterstate of each decision's best move. `bonus` is added to the scores."""
         parents, scores = self.after.parents, self.scores() + bonus
-        starts = np.flatnonzero(np.diff(parents, prepend=-1))
-        tops = np.flatnonzero(scores == np.maximum.reduceat(scores, starts)[parents])
-        return tops[np.diff(parents[tops], prepend=-1) > 0]
+        best_scores = np.maximum.reduceat(scores, _run_starts(parents))
+        tied = np.flatnonzero(scores == best_scores[parents])
+        return tied[_run_starts(parents[tied])]
+
+
+def _run_starts(parents: Array) -> Array:
+    """Return where each decision's afterstates begin. They stand together, in order."""
+    return np.flatnonzero(np.diff(parents, prepend=-1))
 
 
 def answered(worlds: Worlds, offers: Array) -> tuple[Afterstates, Array, Array]:

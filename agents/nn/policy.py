@@ -7,15 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.bots.bargaining import Bargaining, adapted
 from agents.bots.base import BuiltIn, Opinion
+from agents.bots.memory import Remembering, SlotMemory
 from agents.nn.network import is_own, memory_size, run_network, sample
-from agents.nn.spec import Bargaining, Spec
+from agents.nn.spec import Spec
 from agents.nn.weights import tensor_bytes
 from agents.user_code.code import Code
 from tabletop.jit import Array
-from tabletop.macros import NO_ACTION, Macros
+from tabletop.play.macros import NO_ACTION, Macros
+from tabletop.play.view import Views
 from tabletop.schema import checked_flag
-from tabletop.view import Views
 
 
 class Policy(BuiltIn):
@@ -49,7 +51,7 @@ class Policy(BuiltIn):
     def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array, Array]:
         """Return the log-probabilities, the values, and the action that each choice plays now."""
         self.check(views.ruleset)
-        views = views.adapted(*self.bargaining)
+        views = adapted(views, *self.bargaining)
         if self.macros:
             observations, masks, steps = self.macros.decisions(views)
         else:
@@ -99,24 +101,22 @@ def _own_steps(rows: int, actions: int) -> Array:
     return np.broadcast_to(np.arange(actions), (rows, actions))
 
 
-class RecurrentPolicy(Policy):
+class RecurrentPolicy(Remembering, Policy):
     """A recurrent policy keeps one memory for each slot, which is one seat of one game."""
 
     def __init__(
         self, game: str, network: nn.Module, sample: bool = False, macros: Macros | None = None
     ) -> None:
         super().__init__(game, network, sample, macros)
-        self.memories = np.zeros((0, memory_size(network)), np.float32)
+        self.memories = SlotMemory((memory_size(network),))
         self._earlier: dict[int, Array] = {}
         """The steps of a whole offer are one decision, so each starts from the same memory."""
 
     def reset(self, slot: int) -> None:
-        self.memories[slot : slot + 1] = 0.0
+        self.memories[slot] = 0.0
         self._earlier.pop(slot, None)
 
     def _recall(self, views: Views, resumed: Array) -> Tensor:
-        if (lacking := int(views.slots.max(initial=0)) + 1 - len(self.memories)) > 0:
-            self.memories = np.pad(self.memories, ((0, lacking), (0, 0)))
         memories = self.memories[views.slots]
         for row in np.flatnonzero(resumed):
             memories[row] = self._earlier.get(int(views.slots[row]), memories[row])

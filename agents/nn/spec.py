@@ -2,23 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
+from agents.bots.bargaining import Bargaining
 from agents.nn.features import Features
 from tabletop.errors import InputError
 from tabletop.fields import Fields
-from tabletop.macros import Macros
+from tabletop.play.macros import Macros
 from tabletop.ruleset import Ruleset
 
 NETWORKS = "mlp", "shared", "structured", "standardised"
 """Huerta's observation networks. All but the first are kept for stored agents."""
-
-
-class Bargaining(NamedTuple):
-    """An agent plays under these two options as it was trained, whatever its table has."""
-
-    counter_offers: bool = False
-    offer_history: int = 0
 
 
 @dataclass(frozen=True)
@@ -31,14 +25,14 @@ class Spec:
     observation_fields: Fields
     state_fields: Fields
     features: Features | None
-    """These are the hand-made inputs of the `shared` network, for a game that has them."""
+    """The hand-made inputs of the `shared` network, for a game that has them."""
     macros: Macros | None = None
     structured: Callable[["Spec", int], Any] | None = None
-    """This makes the game's own `structured` network, of a given width."""
+    """Makes the game's own `structured` network, of a given width."""
     whole_offers: bool = False
     """If this is set, `num_actions` counts the macro-actions too."""
     value_network: Callable[[int], Any] | None = None
-    """This makes the game's own network of afterstates, of a given width."""
+    """Makes the game's own network of afterstates, of a given width."""
     bargaining: Bargaining = Bargaining()  # noqa: RUF009
     rules: type[Ruleset] = Ruleset  # type: ignore[type-abstract]
 
@@ -52,7 +46,9 @@ class Spec:
     def with_bargaining(self, bargaining: Bargaining) -> "Spec":
         if bargaining == self.bargaining:
             return self
-        seen, whole = self.rules.fields_with(bargaining.offer_history)
+        offers = bargaining.offer_history
+        rules = self.rules.create(offer_history=offers) if offers else self.rules
+        seen, whole = rules.observation_fields, rules.state_fields
         return replace(self, observation_fields=seen, state_fields=whole, bargaining=bargaining)
 
     def with_whole_offers(self, whole_offers: bool = True) -> "Spec":
@@ -78,7 +74,7 @@ class Spec:
 
     @property
     def history(self) -> slice:
-        """This is where `offer_history` stands in an observation. It may be empty."""
+        """Where `offer_history` stands in an observation. It may be empty."""
         return self.observation_fields.get("offer_history", slice(0, 0))
 
     @property

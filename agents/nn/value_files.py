@@ -17,9 +17,9 @@ from agents.nn.td.tastes import Tastes
 from agents.nn.values import SEATS, SEATS_V1, Critic
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
-from tabletop.formats import heading, without_heading
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole
+from tabletop.storage.formats import heading, without_heading
 
 TD, ACTOR = "afterstates", "actor"
 """The `kind` in the description of a TD agent's weights, and in that of PPO's default network."""

@@ -11,8 +11,8 @@ from agents.nn.spec import Spec
 from agents.user_code.importing import Plugin
 from agents.user_code.running import blaming, fault
 from tabletop.errors import InputError, shown
+from tabletop.play.selection import all_fields, selection_of
 from tabletop.ruleset import Ruleset
-from tabletop.selection import all_fields, selection_of
 from tabletop.state import MAX_SEATS
 
 SEATS, SEATS_V1 = "seats", "seats_v1"

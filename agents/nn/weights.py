@@ -9,16 +9,17 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from agents.bots.bargaining import Bargaining
 from agents.nn.header import description_in
 from agents.nn.network import Shape, make_network
-from agents.nn.spec import Bargaining, Spec
+from agents.nn.spec import Spec
 from agents.user_code import snapshot
 from agents.user_code.importing import Plugin
 from tabletop import package_version
 from tabletop.errors import InputError, shown
-from tabletop.files import write_atomically
-from tabletop.formats import heading, without_heading
 from tabletop.ruleset import Data
+from tabletop.storage.formats import heading, without_heading
+from tabletop.system.atomic import write_atomically
 
 CUSTOM = "custom"
 """The description of a user's network has this `kind`."""
@@ -66,7 +67,8 @@ def spec_in(file: Path, spec: Spec) -> Spec:
     try:
         stored = Bargaining(**read_tensors(file)[1].get("bargaining", {}))
         history = {"offer_history": stored.offer_history} if stored.offer_history else {}
-        stored = Bargaining(bool(stored.counter_offers), spec.rules.create(**history).offer_history)
+        checked = Bargaining.of(spec.rules.create(**history))
+        stored = checked._replace(counter_offers=bool(stored.counter_offers))
     except (TypeError, InputError) as error:
         raise InputError(f"{file} is damaged: {error}") from None
     return spec.with_bargaining(stored)

@@ -7,16 +7,16 @@ import numpy as np
 
 from agents.arena.analysis.values import judge_for, values_by_seat
 from agents.envs.core import Opponents, SeatedGames
-from tabletop.batch import MAX_GAMES
 from tabletop.errors import InputError, shown
 from tabletop.jit import Array
-from tabletop.pool import Pool, stream_seeds
-from tabletop.prompting import asked_again, choices
+from tabletop.play.batch import MAX_GAMES
+from tabletop.play.pool import Pool, stream_seeds
+from tabletop.play.view import Views
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_real, checked_whole
 from tabletop.state import Status
-from tabletop.view import Views
+from tabletop.text.prompting import asked_again, choices
 
 
 class TextStep(NamedTuple):

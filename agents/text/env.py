@@ -7,11 +7,11 @@ import gymnasium
 from gymnasium import spaces
 
 from agents.text.batch import TextBatch, TextStep
+from tabletop.play.view import View
 from tabletop.ruleset import Data
-from tabletop.view import View
 
 LONGEST = 20_000
-"""This only sizes the spaces. A reply may be longer, and hold any characters."""
+"""Only sizes the spaces. A reply may be longer, and hold any characters."""
 
 
 class TextEnv(gymnasium.Env[str, str]):

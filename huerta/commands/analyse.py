@@ -9,8 +9,8 @@ from agents.arena.reports import bargaining, plots
 from agents.arena.reports.tables import Table, behaviour_table, with_span
 from huerta.commands.flags import Parser
 from tabletop.errors import InputError, printable
-from tabletop.files import write_atomically
 from tabletop.ruleset import Data
+from tabletop.system.atomic import write_atomically
 
 
 def command(arguments: Sequence[str], name: str) -> Data | None:

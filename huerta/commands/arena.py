@@ -22,7 +22,7 @@ from tabletop.schema import Flag, real, whole
 
 
 class SpreadSettings(Settings):
-    """These are the settings of a command that spreads games over workers and keeps them."""
+    """The settings of a command that spreads games over workers and keeps them."""
 
     workers: Annotated[int, whole(1, MAX_WORKERS)] | None = Field(
         None, description="processes; the result does not depend on it [all cores]"

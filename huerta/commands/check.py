@@ -8,7 +8,7 @@ from pydantic import Field
 from agents.arena.reports.tables import Table, evaluation_table, span, with_span
 from agents.compost.balance import report
 from agents.settings import Settings
-from compost_env.components import load_components
+from compost_env.cards.components import load_components
 from compost_env.ruleset import Compost
 from huerta.commands.flags import Parser, settings_from
 from tabletop.errors import InputError, printable

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.names import weights_path
+from agents.loading.names import weights_path
 from huerta.commands.flags import Parser
 from tabletop.errors import InputError, printable
 

@@ -11,20 +11,20 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import blaming
-from agents.loading import load
+from agents.bots.guard import blaming_bot
+from agents.loading.bots import load
 from agents.registry import recorded_game
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
 from huerta.table.advice import hint, losing_actions
 from huerta.table.match import Match
 from tabletop.errors import InputError, printable
-from tabletop.files import write_json
 from tabletop.game import Game
-from tabletop.prompting import choice_lines
 from tabletop.rng import MAX_SEED, checked_seed
 from tabletop.schema import folded, whole
 from tabletop.state import MAX_SEATS
+from tabletop.storage.json_files import write_json
+from tabletop.text.prompting import choice_lines
 
 GAMES = Path("games")
 
@@ -135,7 +135,7 @@ def _ask(match: Match, adviser: Bot) -> bool:
             if word in ("q", "quit", "exit"):
                 return False
             if word in ("h", "hint", "?"):
-                with blaming(adviser):
+                with blaming_bot(adviser):
                     print(printable(f"{label_of(adviser)} would {hint(adviser, view)}."))
             elif word in ("rules", "help"):
                 rules = [f"{topic}: {text}" for topic, text in guide.rules(view.table).items()]

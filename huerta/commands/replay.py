@@ -8,12 +8,12 @@ from agents import arena
 from agents.registry import recorded_game
 from huerta.commands.flags import Parser
 from huerta.table.match import Match
+from huerta.table.transcript import transcript
 from tabletop.errors import InputError, printable, unknown
-from tabletop.files import write_atomically
 from tabletop.game import Game
 from tabletop.ruleset import Data
 from tabletop.schema import Schema, checked_whole, real
-from tabletop.transcript import transcript
+from tabletop.system.atomic import write_atomically
 
 KINDS = (".gif", ".html")
 PICTURE_FLAGS = {

@@ -15,9 +15,9 @@ from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
 from huerta.table.web.lobby import MOVE_TIME, Lobby
 from tabletop.errors import InputError, printable
-from tabletop.extras import require
 from tabletop.rng import MAX_SEED
 from tabletop.schema import real, whole
+from tabletop.system.extras import require
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

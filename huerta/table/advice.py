@@ -1,11 +1,11 @@
 """What a bot makes of a decision, in words. It is given one seat's view, and nothing more."""
 
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import blaming
+from agents.bots.guard import blaming_bot
 from agents.bots.moves import checked_in
 from tabletop.errors import printable
+from tabletop.play.view import View
 from tabletop.ruleset import Data, Offer
-from tabletop.view import View
 
 
 def advice(bot: Bot, view: View) -> Data:
@@ -13,7 +13,7 @@ def advice(bot: Bot, view: View) -> Data:
 
     A bot that states no probabilities has only the move that it would play.
     """
-    with blaming(bot):
+    with blaming_bot(bot):
         bot.reset(view.slot)
         probabilities, values = bot.opinion(view.stacked())
         rows: list[tuple[int, str, float | None]]

@@ -16,7 +16,7 @@ from tabletop.drawing.raster import image
 from tabletop.drawing.scene import Scene
 from tabletop.drawing.svg import fragments
 from tabletop.errors import InputError, printable
-from tabletop.rendering import scene_of
+from tabletop.play.rendering import scene_of
 
 MAX_FRAMES = 1000
 WEB = Path(__file__).with_name("web")

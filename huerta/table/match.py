@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from agents.bots.base import Bot, label_of
-from agents.bots.guard import blaming, check_can_play
+from agents.bots.guard import blaming_bot, check_can_play
 from agents.bots.moves import Move, checked_in
 from tabletop.errors import InputError, printable
 from tabletop.game import Game, Handover
@@ -21,14 +21,14 @@ class Line(NamedTuple):
     moves: int
     """So many had been played once it had happened."""
     speaker: str
-    """This player then had the seat that the line is about, if it is about one."""
+    """The player who then had the seat that the line is about, if it is about one."""
     text: str
     answers: int | None = None
     """It tells how an offer of this seat's was answered."""
 
 
-class Moment(NamedTuple):
-    """A moment to look at is a decision, even one that has only one action."""
+class Stop(NamedTuple):
+    """A point at which a game can be looked at: a decision, even one with only one action."""
 
     moves: int
     lines: int
@@ -53,9 +53,9 @@ class Match:
         self.opened = time.time()
         self.actions: list[int] = []
         self.lines: list[Line] = []
-        self.steps: list[Moment] = []
+        self.steps: list[Stop] = []
         self._table: Data = {}
-        """This is the table at the latest step, if a person plays."""
+        """The table at the latest step, if a person plays."""
         self._own_move = 0
         """The person's latest move had this many before it."""
         if seats and not self.game.names:
@@ -72,7 +72,7 @@ class Match:
 
     @property
     def names(self) -> list[str]:
-        """These players have the seats now."""
+        """The players who have the seats now."""
         return self.game.names_after(len(self.actions))
 
     def names_at(self, number: int) -> list[str]:
@@ -84,7 +84,7 @@ class Match:
 
     @property
     def waits_for(self) -> str | None:
-        """This is `person`, `bot`, or None if the game is over or is only a record."""
+        """`person`, `bot`, or None if the game is over or is only a record."""
         if self.game.done or not self.seats:
             return None
         return "person" if self.seats[self.game.seat] is None else "bot"
@@ -159,7 +159,7 @@ class Match:
 
         def ask() -> list[int]:
             told, actions = game.num_events, list[int]()
-            with blaming(bot):
+            with blaming_bot(bot):
                 if unready:
                     bot.reset(seat)
                 while game.num_events == told and game.seat == seat and not game.done:
@@ -207,4 +207,4 @@ class Match:
             reason = guide.why_forced(game.view().table)[own]
             if own:
                 self.lines.append(Line(moves, "", reason))
-        self.steps.append(Moment(moves, len(self.lines), forced, reason))
+        self.steps.append(Stop(moves, len(self.lines), forced, reason))

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from tabletop.ruleset import Data
-
+Data = dict[str, Any]
 Point = tuple[float, float]
 
 
@@ -76,7 +75,7 @@ class Moment(NamedTuple):
     narrow: bool = False
     """For a phone."""
     viewer: int | None = None
-    """This is the seat of the person who looks."""
+    """The seat of the person who looks."""
 
 
 class Gesture(NamedTuple):

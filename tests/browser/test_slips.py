@@ -59,7 +59,7 @@ def test_digits_answer_an_offer_and_space_does_not(page):
     for key in (" ", "Enter", "2"):
         page.keyboard.press(key)
     expect(page.locator("#log")).to_contain_text("Seat 0 declines")
-    assert match.actions[before] == compost_env.actions.ACCEPT + 1
+    assert match.actions[before] == compost_env.rules.actions.ACCEPT + 1
 
 
 def test_a_draft_outlasts_a_reload_and_a_turn_of_the_phone_and_says_its_limits(page):

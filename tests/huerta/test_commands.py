@@ -1,5 +1,10 @@
-import pytest
+import contextlib
 
+import pytest
+import yaml
+
+import agents
+from agents.registry import ruleset_for
 from tests.helpers import ROOT, every_game
 
 
@@ -57,8 +62,13 @@ def test_components_in_a_config_are_found_beside_it(huerta, tmp_path):
 
 
 @pytest.mark.parametrize("preset", sorted(ROOT.glob("configs/arena/*.yaml")), ids=lambda p: p.stem)
-def test_arena_preset_plays(huerta, preset):
-    bots = "greedy", "random"
+def test_arena_preset_plays_and_its_bots_load(huerta, preset):
+    settings = yaml.safe_load(preset.read_text())
+    rules = ruleset_for(settings["env"], {"num_players": settings.get("players", 3)})
+    with contextlib.chdir(ROOT):
+        for name in settings["bots"]:
+            agents.load(name, settings["env"]).check(rules)
+    bots = "greedy", "random"  # the presets' own are slow
     assert huerta.json("arena", "--config", preset, "--games", 1, *bots)["seeds"] == 2
 
 

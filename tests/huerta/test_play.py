@@ -75,7 +75,7 @@ def test_hint_tells_a_whole_offer_as_it_can_be_typed():
         game.step(action)
     for step in game.view().parse(hint(bot, game.view())):
         game.step(step)
-    assert bot.act(game.view()) == compost_env.actions.ACCEPT
+    assert bot.act(game.view()) == compost_env.rules.actions.ACCEPT
 
 
 def test_hint_is_to_roll_if_the_bot_would_drop_its_last_offer():

@@ -13,7 +13,7 @@ import agents
 from agents.registry import entry_for, ruleset_for
 from huerta.cli import main
 from huerta.table.web.lobby import Lobby
-from tests.helpers import GAMES, ROOT
+from tests.helpers import GAMES
 from tests.stored import pins
 
 POPULATION_TABLES = "compost", "compost-coop-hen", "farming-4"
@@ -103,7 +103,6 @@ def bots():
 def write_runs():
     """Each run is stored part way, beside the weights that resuming it gives."""
     Path("stored_plugins.py").write_text(PLUGINS)
-    shutil.copy(ROOT / "train/ppo.py", "my_ppo.py")
     own = [f"--{key}=stored_plugins:{name}" for key, name in PLUGIN_NAMES.items()]
     short = "--total-timesteps", STEPS, "--width", 8
     pins.train("--env", "farming", *own, *short, "--opponents", "league", "--out", "plugins")

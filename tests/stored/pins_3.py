@@ -15,7 +15,7 @@ from agents.bench.plan import tables_of
 from agents.bench.suite import SUITES
 from agents.bots.population import TEST_V1, TRAIN_V1
 from agents.registry import entry_for
-from compost_env.components import load_components
+from compost_env.cards.components import load_components
 from huerta.cli import main
 from tests.helpers import GAMES, HAGGLING
 from tests.stored import pins, pins_2

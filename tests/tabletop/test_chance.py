@@ -10,7 +10,7 @@ from scipy.stats import chi2_contingency
 import compost_env
 import farming_env
 from agents.registry import recorded_game
-from tabletop.pool import Pool
+from tabletop.play.pool import Pool
 from tests import toy_game
 from tests.helpers import GAMES, every_table, played
 
@@ -83,7 +83,7 @@ def test_outcomes_have_the_odds_of_the_box():
     game = compost_env.Game(0, chance="explicit")
     assert [odds for _, odds in game.chance_outcomes()] == pytest.approx([1 / 44] * 44)
     game.step(1)
-    game.step(compost_env.actions.ROLL)
+    game.step(compost_env.rules.actions.ROLL)
     named = {game.action_name(face): odds * 6 for face, odds in game.chance_outcomes()}
     faces = {"dry": 3, "wet": 2, "oxygen": 1}
     assert named == pytest.approx({f"seat 0's plain die shows {f}": n for f, n in faces.items()})

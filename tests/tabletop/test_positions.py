@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 import compost_env
 import farming_env
-from tabletop.transcript import transcript
+from huerta.table.transcript import transcript
 from tests import strategies
 from tests.compost_positions import FOUR, player
 from tests.helpers import GAMES, ROOT, every_game, every_table, play_env, play_randomly, played

@@ -11,7 +11,7 @@ import compost_env
 from agents.nn.lookahead import LEAST_GAIN, valued
 from agents.nn.ppo.prospects import Foresight
 from agents.registry import ruleset_for
-from compost_env import actions
+from compost_env.rules import actions
 from compost_env.whole_offers import FIRST_LARGER, LARGER_OFFERS, WHOLE_OFFERS
 from tests.helpers import GAMES, TINY, build, every_table, weights
 from train.plugins.settings import PpoSettings

@@ -11,7 +11,7 @@ import train
 from agents.bots.shipped import FOLDER
 from agents.nn.lookahead import Valued
 from agents.registry import ruleset_for
-from compost_env import actions
+from compost_env.rules import actions
 from tests.helpers import (
     GAMES,
     ROOT,
@@ -22,7 +22,8 @@ from tests.helpers import (
     weights,
 )
 from train.critic import Played, outcomes, td_targets
-from train.td import TD, Settings
+from train.parts import TdSettings
+from train.td import TD
 
 TRAIN = (
     "train",
@@ -40,7 +41,7 @@ NETWORK = f"{ROOT}/examples/value_network.py:Values"
 
 
 def learner(env="compost", **settings):
-    return build(Settings.parse({"env": env, "algorithm": "td", "num_envs": 8} | settings))
+    return build(TdSettings.parse({"env": env, "algorithm": "td", "num_envs": 8} | settings))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from agents.bots.base import Bot
-from agents.loading import load, pinned
+from agents.loading.bots import load, pinned
 from agents.registry import entry_for
 from agents.user_code.running import blaming
 from tabletop.jit import Array
@@ -22,11 +22,11 @@ RECENT_GAMES = 4000
 SHARPNESS = 6.0
 """A member against which the learner earns 1/6 less reward is met e times as often."""
 FLOOR = 0.1
-"""This share of the games is spread evenly, so that no member's record goes stale."""
+"""The share of the games that is spread evenly, so that no member's record goes stale."""
 
 
 class League:
-    """This is prioritised fictitious self-play. In each game one member has all the other seats."""
+    """Prioritised fictitious self-play. In each game one member has all the other seats."""
 
     def __init__(self, games: Mix, network: nn.Module, as_bot: Callable[[nn.Module], Bot]) -> None:
         self._parts, self._network = games.parts, network

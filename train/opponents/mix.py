@@ -8,9 +8,9 @@ import numpy as np
 from agents.bots.base import caveats_in
 from agents.envs.batch import SeatedBatch, SeatedStep
 from agents.envs.core import SELF
-from agents.loading import pinned
+from agents.loading.bots import pinned
 from tabletop.jit import Array
-from tabletop.pool import whole_numbers
+from tabletop.play.pool import whole_numbers
 from tabletop.rng import derive_seed
 from train.opponents.settings import LEAGUE, MixSettings, Part
 
@@ -37,9 +37,9 @@ class Mix:
         self.parts: list[SeatedBatch] = []
         """Each entry of the mix is one `agents.batch`."""
         self.spans: list[slice] = []
-        """These say where each part's games stand among the N."""
+        """Where each part's games stand among the N."""
         self.redealt = np.zeros(self.size, np.bool_)
-        """These games were dealt anew before this round, because their cards changed."""
+        """The games that were dealt anew before this round, because their cards changed."""
         self.payments: list[Payments] = []
         """Each step of this round adds what it paid the learner."""
         self.dealt = False

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from agents.bots.bargaining import Bargaining
 from agents.envs.core import SELF
-from agents.nn.spec import Bargaining, Spec
+from agents.nn.spec import Spec
 from agents.registry import entry_for, ruleset_for
 from agents.settings import Settings, Text, from_yaml
 from tabletop.errors import InputError
@@ -14,7 +15,7 @@ from tabletop.schema import Flag, Schema, real, whole, with_field_keys
 
 LEAGUE = "league"
 LARGEST_DECK = 3
-"""This generated set has enough menus for any table."""
+"""A generated set with enough menus for any table."""
 CardSets = Annotated[int, whole(0, TRAINING_SETS)]
 
 
@@ -62,8 +63,8 @@ class MixSettings(Settings):
 
     def spec(self) -> Spec:
         rulesets, spec = self.rulesets(), entry_for(self.env).spec
-        counters = any(ruleset.counter_offers for ruleset in rulesets)
-        spec = spec.with_bargaining(Bargaining(counters, rulesets[0].offer_history))
+        counters = any(Bargaining.of(ruleset).counter_offers for ruleset in rulesets)
+        spec = spec.with_bargaining(Bargaining.of(rulesets[0])._replace(counter_offers=counters))
         return spec.with_whole_offers(self.whole_offers)
 
     def fields(self) -> list[str] | None:
@@ -105,7 +106,7 @@ class MixSettings(Settings):
                 rulesets.append(ruleset_for(self.env, options))
                 if rulesets[-1].cooperative != own.cooperative:
                     raise InputError("one run cannot mix cooperative and competitive games")
-                if rulesets[-1].offer_history != own.offer_history:
+                if Bargaining.of(rulesets[-1]).offer_history != Bargaining.of(own).offer_history:
                     raise InputError("offer_history is the same for a whole run", ("options",))
             except InputError as error:
                 raise error.within("mix", number) from None

@@ -10,8 +10,8 @@ import torch
 from torch import nn
 
 from agents.bots.base import Bot
-from agents.loading import load, pinned
-from agents.names import CRITIC_FILE, WEIGHTS_FILE
+from agents.loading.bots import load, pinned
+from agents.loading.names import CRITIC_FILE, WEIGHTS_FILE
 from agents.nn import value_files
 from agents.nn.network import Shape, make_network
 from agents.nn.players.ppo import ActorPlayer
@@ -37,7 +37,7 @@ from train.plugins.users_loss import UsersLoss
 from train.runs.learner import Learner
 
 
-class PluggedLearner(Learner):
+class PpoLearner(Learner):
     """The part of `PPO` that is no algorithm: how it is put together, saved and played."""
 
     Settings = PpoSettings

@@ -104,9 +104,9 @@ class Minibatch:
     network: nn.Module
     spec: Spec
     progress: float
-    """This is the share of the run that is done."""
+    """The share of the run that is done."""
     extras: dict[str, Tensor]
-    """These are the rows of the arrays that hooks collected."""
+    """The rows of the arrays that hooks collected."""
     metrics: dict[str, Tensor] = field(default_factory=dict)
     """A scalar that is put here is logged as `train/NAME`."""
 

@@ -35,7 +35,7 @@ class Transitions:
 
 
 class NextObservations(Hook):
-    """This hook records each decision's next observation, for the user's reward and loss."""
+    """Records each decision's next observation, for the user's reward and loss."""
 
     def __init__(self, games: Mix) -> None:
         self._games = games
@@ -63,7 +63,7 @@ class NextObservations(Hook):
 
 
 class RewardFunction(Hook):
-    """This hook replaces the game's rewards with those of a user's function."""
+    """Replaces the game's rewards with those of a user's function."""
 
     def __init__(self, function: Callable[[Transitions], Any], spec: Spec) -> None:
         self._function, self._spec = function, spec

@@ -10,9 +10,9 @@ from agents.registry import entry_for
 from agents.settings import Text
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
-from tabletop.memory import require_memory
 from tabletop.ruleset import Data
 from tabletop.schema import one_of, real, whole
+from tabletop.system.memory import require_memory
 from train import migrations
 from train.plugins.starting import (
     Init,
@@ -170,7 +170,7 @@ class PpoSettings(Settings):
         require_memory(here * (decisions * per_decision + rows * per_row), what, advice)
 
     def dry_run_sizes(self) -> Data | None:
-        """These sizes are small, and unlike any that a plug-in could have hard-coded."""
+        """Small sizes, unlike any that a plug-in could have hard-coded."""
         games = max(7, len(self.mix))
         sizes = {"num_envs": games, "n_steps": 5, "n_epochs": 1, "total_timesteps": 5 * games}
         return sizes if self.plugins() else None

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from agents.bots.shipped import weights_file
-from agents.names import CRITIC_FILE, is_file, weights_path
+from agents.loading.names import CRITIC_FILE, is_file, weights_path
 from agents.nn.header import description_in
 from agents.nn.spec import NETWORKS
 from agents.registry import entry_for

@@ -10,13 +10,14 @@ import numpy as np
 from torch import Tensor
 
 from agents.bots.base import BuiltIn
+from agents.bots.memory import Remembering
 from agents.envs.batch import SeatedBatch
 from agents.nn.weights import put_weights, read_tensors, tensor_bytes, write_tensors
 from agents.user_code.running import fault
 from tabletop.errors import InputError
-from tabletop.formats import heading, without_heading
-from tabletop.layouts import dtype_of, layout_of, migrated
 from tabletop.ruleset import Data
+from tabletop.storage.formats import heading, without_heading
+from tabletop.storage.layouts import dtype_of, layout_of, migrated
 from train import migrations
 from train.runs import state, versions
 from train.runs.settings import Settings
@@ -37,7 +38,7 @@ class Checkpoint(NamedTuple):
             saved = {"learner": learner.state_dict(), "network": training.network.state_dict()}
         saved |= {name: each.state_dict() for name, each in _opponents(training).items()}
         for number, part in enumerate(training.games.parts):
-            memories = {name: bot.memories for name, bot in _remembering_bots(part).items()}
+            memories = {name: bot.memories.rows for name, bot in _remembering_bots(part).items()}
             saved[f"games_{number}"] = part.seated.arrays() | memories
         try:
             layout = state.split(saved, tensors)
@@ -105,7 +106,7 @@ class Checkpoint(NamedTuple):
             arrays["states"] = migrated(arrays["states"].tobytes(), *layouts).view(np.uint8)
             part.restore(arrays)
             for name, bot in _remembering_bots(part).items():
-                bot.memories = arrays[name]
+                bot.memories.rows = arrays[name]
         # The learner's come first. One of an earlier release may have had more of them.
         (own, of_games), kept = _generators(training), about["generators"]
         kept = kept[: len(own)] + kept[-len(of_games) :]
@@ -133,7 +134,7 @@ def _generators(training: Training) -> tuple[list[Any], list[Any]]:
 
 def _remembering_bots(part: SeatedBatch) -> dict[str, Any]:
     bots = [(n, bot) for n, bot in enumerate(part.seated.bots) if isinstance(bot, BuiltIn)]
-    return {f"memory_{n}": bot for n, bot in bots if hasattr(bot, "memories")}
+    return {f"memory_{n}": bot for n, bot in bots if isinstance(bot, Remembering)}
 
 
 def _digest(tensors: dict[str, Tensor], about: Data) -> str:

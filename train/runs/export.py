@@ -13,18 +13,19 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from agents import vec_env
+from agents.bots.bargaining import Bargaining
 from agents.nn.network import Network, Shape, make_encoder
-from agents.nn.spec import Bargaining, Spec
+from agents.nn.spec import Spec
 from agents.nn.value_files import ACTOR, TD
 from agents.nn.weights import CUSTOM, LEARNERS, load_network, read_tensors, read_weights
 from agents.registry import entry_for
 from tabletop.errors import InputError
-from tabletop.extras import require
-from tabletop.files import write_atomically
+from tabletop.system.atomic import write_atomically
+from tabletop.system.extras import require
 
 
 class Extractor(BaseFeaturesExtractor):
-    """This holds a network's encoder where the stock policy expects it."""
+    """Holds a network's encoder where the stock policy expects it."""
 
     def __init__(
         self,

@@ -11,23 +11,35 @@ from pathlib import Path
 
 import yaml
 
-from agents.names import CHECKPOINT_FILE, CRITIC_FILE, RUNS, SEEDED, SNAPSHOTS, WEIGHTS_FILE
+from agents.loading.names import (
+    CHECKPOINT_FILE,
+    CONFIG_FILE,
+    CRITIC_FILE,
+    RUNS,
+    SEEDED,
+    SNAPSHOTS,
+    WEIGHTS_FILE,
+)
 from agents.user_code.folders import distrusting
 from tabletop.errors import InputError, printable, shown
-from tabletop.files import json_text, naming, read_document, write_atomically, write_json
-from tabletop.folders import Taken, holding, is_unused
-from tabletop.formats import VERSIONS, heading
 from tabletop.ruleset import Data
+from tabletop.storage.files import read_document
+from tabletop.storage.folders import ResultsFolder, Taken
+from tabletop.storage.formats import VERSIONS, heading
+from tabletop.storage.json_files import json_text, write_json
+from tabletop.system.atomic import naming, write_atomically
 from train import migrations
 from train.runs import versions
 from train.runs.setting_types import by_name
 from train.runs.settings import FREE_ON_RESUME, Settings
 
 
-class RunFolder:
+class RunFolder(ResultsFolder):
+    kind, manifest_name = "run", CONFIG_FILE
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.config = path / "config.yaml"
+        super().__init__(path)
+        self.config = self.manifest_file
         self.weights = path / WEIGHTS_FILE
         self.critic = path / CRITIC_FILE
         self.checkpoint = path / CHECKPOINT_FILE
@@ -48,14 +60,13 @@ class RunFolder:
         with contextlib.ExitStack() as stack:
             if config.out is not None:
                 folder = cls.of(config)
-                check = folder._check_resumable if resume else folder._check_unused
-                stack.enter_context(holding(folder.path, check))
+                stack.enter_context(folder.held(resume))
             else:
                 stem = f"{config.env}-{time.strftime('%Y%m%d-%H%M%S')}"
                 for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2))):
                     with contextlib.suppress(Taken):
                         folder = cls(RUNS / name)
-                        stack.enter_context(holding(folder.path, folder._check_unused))
+                        stack.enter_context(folder.held(False))
                         break
             if resume and (news := migrations.keep_recipe_run(folder.path, config.total_timesteps)):
                 print(printable(news), flush=True)
@@ -63,18 +74,13 @@ class RunFolder:
                 folder._write_config(config)
             yield folder
 
-    @property
-    def is_begun(self) -> bool:
-        return self.config.is_file() and self.config.stat().st_size > 0
-
     def snapshot(self, number: int) -> Path:
         return self.path / SNAPSHOTS / str(number)
 
-    def _check_unused(self) -> None:
-        if not is_unused(self.path):
+    def check(self, resume: bool) -> None:
+        """`resumed_config` has compared the settings of a run that resumes."""
+        if not resume and not self.is_unused:
             raise Taken(f"{self.path} is not empty; choose another --out, or --resume")
-
-    def _check_resumable(self) -> None:
         if self.weights.exists() and not self.checkpoint.exists():
             raise InputError(
                 f"{self.path} has a trained agent but no {self.checkpoint.name}, and to resume "
@@ -155,7 +161,7 @@ def resumed_config(
         raise InputError("--resume needs --out, the folder of the run")
     folder = RunFolder(Path(out).expanduser())
     if not folder.is_begun:
-        if folder.path.is_dir() and is_unused(folder.path) and (files or "env" in given):
+        if folder.path.is_dir() and folder.is_unused and (files or "env" in given):
             return None
         raise InputError(f"there is no run to resume in {folder.path}")
     stored = _stored(folder, kind)

@@ -3,7 +3,7 @@
 A run keeps every hash that each of them has had, so that no change passes unsaid.
 """
 
-from agents import identity
+from agents.loading import identity
 from agents.registry import entry_for
 from agents.user_code.code import ANYWAY, Code, refuse_or_note
 from agents.user_code.importing import Plugin

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from agents.bots.base import Bot
-from agents.names import WEIGHTS_FILE
+from agents.loading.names import WEIGHTS_FILE
 from agents.nn.weights import put_weights, save_weights
 from agents.registry import GAMES
 from agents.user_code.running import blaming, fault, seeded_globals
@@ -65,7 +65,7 @@ class Learner:
 
     @property
     def progress(self) -> float:
-        """This is the share of the run that is done, from 0 to 1."""
+        """The share of the run that is done, from 0 to 1."""
         return min(self.steps / self.config.total_timesteps, 1.0)
 
     def learn(self) -> Iterator[dict[str, float]]:

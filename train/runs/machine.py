@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 
 from tabletop.errors import InputError, unknown
-from tabletop.threads import in_spans
+from tabletop.system.threads import in_spans
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _MEGABYTE = 2**20

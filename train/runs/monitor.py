@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agents.bench import held_out
-from agents.names import SNAPSHOTS, WEIGHTS_FILE
+from agents.loading.names import SNAPSHOTS, WEIGHTS_FILE
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
-from tabletop.signals import stopping_gently
+from tabletop.system.signals import stopping_gently
 from train.opponents.settings import LEAGUE
 from train.runs.checkpoint import Checkpoint
 from train.runs.folder import RunFolder

@@ -14,7 +14,7 @@ from agents.registry import entry_for
 from agents.user_code.code import accepting_changes
 from agents.user_code.importing import Plugin
 from tabletop.errors import printable
-from tabletop.files import write_atomically
+from tabletop.system.atomic import write_atomically
 from train.runs.folder import RunFolder
 from train.runs.learner import Learner
 from train.runs.settings import Settings

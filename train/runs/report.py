@@ -1,15 +1,19 @@
 """A run's report: how its agent fared over time, and how it plays."""
 
 import itertools
-import os
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from agents.arena.reports.plots import as_png, short_label
-from agents.arena.reports.tables import behaviour_table, caveat_lines, escaped, evaluation_table
-from tabletop.files import write_atomically
+from agents.arena.reports.tables import (
+    Page,
+    behaviour_table,
+    caveat_lines,
+    evaluation_table,
+)
 from tabletop.ruleset import Data
+from tabletop.system.atomic import write_atomically
 from train.runs.folder import RunFolder
 
 BEHAVIOUR_GAMES = 200
@@ -21,25 +25,21 @@ def headline(evaluation: Data) -> str:
 
 
 def write_report(folder: RunFolder, results: Data) -> None:
-    behaviour = behaviour_table(results["habits"])
-    final = evaluation_table(results["evaluations"])
-    parts = [
-        f"# {escaped(os.fspath(folder.path.absolute().name))}",
-        f"{escaped(results['method'])}.",
-        f"{results['steps']:,} steps in {results['seconds']:,.0f} seconds. The agent is that of "
-        f"step {results['agent_steps']:,}. `config.yaml` has the settings.",
-        *map(escaped, caveat_lines(results)),
-        "## Results",
-        escaped(final.title),
-        final.markdown(),
-        "## Over time",
-        "On validation seeds, which the results above do not use. Bands are 95% intervals.",
-        f"![Strength against each bot over time]({folder.plot.name})",
-    ]
-    if behaviour.rows:
-        parts += ["## How it plays", behaviour.markdown()]
+    facts = (
+        f"{results['method']}. {results['steps']:,} steps in {results['seconds']:,.0f} seconds. "
+        f"The agent is that of step {results['agent_steps']:,}."
+    )
+    tables = evaluation_table(results["evaluations"]), behaviour_table(results["behaviour"])
+    caption = "Strength over time, on validation seeds. Bands are 95% intervals."
+    page = Page(
+        folder.path.absolute().name,
+        facts,
+        [table for table in tables if table.rows],
+        caveat_lines(results),
+        pictures={folder.plot.name: caption},
+    )
     write_atomically(folder.plot, _plot(results["validations"], results["evaluations"][0]))
-    write_atomically(folder.report, "\n\n".join(parts) + "\n")
+    write_atomically(folder.report, page.markdown())
 
 
 def _plot(validations: list[Data], example: Data) -> bytes:

@@ -8,14 +8,14 @@ import loky
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from agents.envs.core import SELF
-from agents.pools import terms_of
+from agents.loading.pools import terms_of
 from agents.registry import MAX_TIMESTEPS, entry_for
 from agents.settings import Text
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError, warn
-from tabletop.files import Document
 from tabletop.ruleset import Data
 from tabletop.schema import as_whole, real, whole, with_field_keys
+from tabletop.storage.files import Document
 from train import migrations
 from train.opponents.settings import MixSettings
 from train.runs import versions
@@ -44,7 +44,7 @@ class Settings(MixSettings):
     defaults: ClassVar[Data] = {}
     """An algorithm gives its own defaults for the harness's settings here."""
     starting_keys: ClassVar[tuple[str, ...]] = ()
-    """These settings name weights that a run starts from."""
+    """The settings that name weights that a run starts from."""
 
     algorithm: Annotated[Any, BeforeValidator(algorithm_named)] = Field(
         ALGORITHMS[0], description=f"{', '.join(ALGORITHMS)}, or your own file.py:Class"
@@ -76,7 +76,9 @@ class Settings(MixSettings):
     )
 
     _defaulted: frozenset[str] = frozenset()
-    """These settings were not given."""
+    """The settings that were not given."""
+
+    # Defaults. Those that depend on other settings are filled in once all are checked.
 
     @model_validator(mode="before")
     @classmethod
@@ -106,6 +108,8 @@ class Settings(MixSettings):
     def defaulted(self) -> frozenset[str]:
         return self._defaulted
 
+    # What an algorithm's own settings may override.
+
     @property
     def torch_threads(self) -> int:
         """An algorithm that shares its work among threads of its own leaves torch fewer."""
@@ -120,18 +124,6 @@ class Settings(MixSettings):
         """Return what a config file, or a checkpoint, of an earlier release means today."""
         return settings
 
-    @classmethod
-    def settings_in(cls, document: Document) -> Data:
-        settings = super().settings_in(document)
-        version = as_whole(with_field_keys(document.data).get("format_version"))
-        has_old_keys = settings.keys() & set(migrations.RECIPE_KEYS) - cls.model_fields.keys()
-        if version != 1 and not (version is None and has_old_keys):
-            return settings
-        today = cls.from_format_1(settings)
-        if dropped := [key for key in settings if key not in today and settings[key]]:
-            warn(f"{document.name}: PPO has no recipes now, and does without {', '.join(dropped)}")
-        return today
-
     def deciding_settings(self) -> set[str]:
         """Name the settings on which the defaults of others depend."""
         return {"options"}
@@ -143,21 +135,11 @@ class Settings(MixSettings):
         """Return the changes for the round that tries a user's code, or None for no round."""
         return {} if self.plugins() or isinstance(self.algorithm, Plugin) else None
 
-    def bare_names(self) -> list[str]:
-        """Return each bot and each source of weights that was given, by its own name."""
-        unasked = {
-            getattr(self, key)
-            for key in ("opponents", *self.starting_keys)
-            if key in self.defaulted
-        }
-        named = (
-            {*self.bots(), *(getattr(self, key) for key in self.starting_keys)} - unasked - {None}
-        )
-        return [name for text in sorted(named) for _, name in terms_of(text)]
-
     def starting_files(self) -> dict[str, Path]:
         """Return the file of each source that the `starting_keys` name."""
         return {}
+
+    # Sweeps.
 
     @model_validator(mode="after")
     def _sweep_is_possible(self) -> Self:
@@ -183,6 +165,28 @@ class Settings(MixSettings):
             except InputError as error:
                 raise error.within("sweep", number) from None
         return configs
+
+    # Reading and writing config.yaml, and comparing it when a run resumes.
+
+    @classmethod
+    def settings_in(cls, document: Document) -> Data:
+        settings = super().settings_in(document)
+        version = as_whole(with_field_keys(document.data).get("format_version"))
+        has_old_keys = settings.keys() & set(migrations.RECIPE_KEYS) - cls.model_fields.keys()
+        is_format_1 = version == 1 or (version is None and has_old_keys)
+        if not is_format_1:
+            return settings
+        today = cls.from_format_1(settings)
+        if dropped := [key for key in settings if key not in today and settings[key]]:
+            warn(f"{document.name}: PPO has no recipes now, and does without {', '.join(dropped)}")
+        return today
+
+    def bare_names(self) -> list[str]:
+        """Return each bot and each source of weights that was given, by its own name."""
+        sources = {key: getattr(self, key) for key in ("opponents", *self.starting_keys)}
+        defaults = {source for key, source in sources.items() if key in self.defaulted}
+        named = {*self.bots(), *sources.values()} - defaults - {None}
+        return [name for text in sorted(named) for _, name in terms_of(text)]
 
     def plugins(self) -> dict[str, Plugin]:
         """Return the user's code that the algorithm is given."""

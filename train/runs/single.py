@@ -8,7 +8,7 @@ from pathlib import Path
 from agents.arena.analysis.behaviour import behaviour_of
 from agents.arena.evaluation import evaluate_under
 from agents.arena.reports.tables import caveat_lines, evaluation_table
-from agents.loading import load, pinned
+from agents.loading.bots import load, pinned
 from agents.registry import entry_for
 from agents.user_code.importing import Plugin
 from tabletop.errors import HuertaWarning, InputError, printable
@@ -96,4 +96,4 @@ def _measure(folder: RunFolder, config: Settings, label: str, training_caveats: 
         k: behaviour_of(config.ruleset(), v, games, config.seed) for k, v in players.items()
     }
     caveats = [*agent.caveats, *training_caveats]
-    return {"evaluations": evaluations, "habits": behaviour, "caveats": caveats}
+    return {"evaluations": evaluations, "behaviour": behaviour, "caveats": caveats}

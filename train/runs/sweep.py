@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from agents import cluster
-from agents.arena.reports.tables import Table, escaped, span
+from agents.arena.reports.tables import Page, Table, span
 from agents.arena.statistics.intervals import mean_of
 from tabletop.errors import printable, warn
-from tabletop.files import read_json, reading_json, write_atomically
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data
+from tabletop.storage.json_files import read_json, reading_json
+from tabletop.system.atomic import write_atomically
 from train.runs.folder import RunFolder, with_stored_defaults
 from train.runs.inputs import changes_since, history_in, inputs_of
 from train.runs.learner import Learner
@@ -68,8 +69,8 @@ def train_sweep(
             for row in rows
             if row["unlike"]
         ]
-        parts = [f"# {table.title}", table.markdown(), *map(escaped, remarks)]
-        write_atomically(folder.report, "\n\n".join(parts) + "\n")
+        page = Page(folder.path.absolute().name, "", [table], remarks)
+        write_atomically(folder.report, page.markdown())
         folder.write_results({"sweep": rows})
     table.show()
     for remark in remarks:

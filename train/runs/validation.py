@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agents.arena.evaluation import evaluate_under
 from agents.bots.base import Bot
-from agents.loading import BotSource, load, pinned
+from agents.loading.bots import BotSource, load, pinned
 from agents.registry import entry_for
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset

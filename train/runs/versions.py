@@ -6,7 +6,7 @@ A run stores a bare name, such as `heuristic`, only while that means version 0.
 from collections.abc import Callable
 from typing import Any
 
-from agents.loading import as_versioned_in, renamed
+from agents.loading.bots import as_versioned_in, renamed
 from tabletop.ruleset import Data
 
 NAMING = "opponents", "teacher"

@@ -8,14 +8,14 @@ import numpy as np
 from agents.arena.play.referee import play_once_each
 from agents.arena.play.schedule import in_each_seat
 from agents.bots.base import Bot
-from agents.loading import load
+from agents.loading.bots import load
 from agents.registry import entry_for
+from tabletop.play.view import View
 from tabletop.ruleset import Ruleset
-from tabletop.view import View
 
 
 class Behaviour:
-    """This is one bot's tally."""
+    """One bot's tally."""
 
     def __init__(self, ruleset: Ruleset) -> None:
         self._statistics = entry_for(ruleset.name).behaviour_statistics

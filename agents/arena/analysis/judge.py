@@ -9,19 +9,19 @@ from agents.arena.analysis.luck import appraisal_for
 from agents.arena.analysis.values import judge_for, q_values
 from tabletop.game import Game
 from tabletop.jit import Array
+from tabletop.play.view import View, Views
 from tabletop.ruleset import Data, Ruleset
-from tabletop.view import View, Views
 
 
 class Judged(NamedTuple):
     game: int
-    """This is the game's place among those that were judged."""
+    """The game's place among those that were judged."""
     move: int
     """So many actions of its record came before."""
     seat: int
     kind: str
     loss: float
-    """This is the chance of a win that the move gave away or, in a team, the reward."""
+    """The chance of a win that the move gave away or, in a team, the reward."""
     better: int
 
 

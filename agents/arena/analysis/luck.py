@@ -18,11 +18,11 @@ from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.log import REFEREE
-from tabletop.pool import Pool
+from tabletop.play.pool import Pool
+from tabletop.play.view import Views
+from tabletop.play.worlds import Worlds
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
-from tabletop.view import Views
-from tabletop.worlds import Worlds
 
 if TYPE_CHECKING:
     from agents.nn.values import Critic

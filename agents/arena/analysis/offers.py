@@ -8,8 +8,8 @@ import numpy as np
 from agents.arena.analysis.values import offer_gains, values_by_seat
 from agents.arena.play.replay import replayed_records
 from tabletop.jit import Array
-from tabletop.macros import Macros
-from tabletop.pool import Pool
+from tabletop.play.macros import Macros
+from tabletop.play.pool import Pool
 from tabletop.ruleset import Data, Ruleset
 
 GOOD_GAIN = 0.005
@@ -20,12 +20,12 @@ NO_ANSWER = "none"
 
 class Sent(NamedTuple):
     game: int
-    """This is the game's place among the records."""
+    """The game's place among the records."""
     move: int
     """So many actions of its record came before the one that sent it."""
     turn: int
     place: int
-    """This is its place in the haggling: 1 for an opening offer, 2 for a counter to that."""
+    """Its place in the haggling: 1 for an opening offer, 2 for a counter to that."""
     maker: int
     partner: int
     give: dict[str, int]
@@ -34,7 +34,7 @@ class Sent(NamedTuple):
     gains: list[float]
     """If it is accepted, each seat's chance to win changes so, as far as that seat can tell."""
     best_surplus: float
-    """This is the most that the two could have gained together, with neither the worse for it."""
+    """The most that the two could have gained together, with neither the worse for it."""
 
 
 class Missed(NamedTuple):
@@ -62,7 +62,7 @@ def offers_in(ruleset: Ruleset, records: Sequence[Data]) -> tuple[list[Sent], li
 
 
 class _Moments:
-    """These are states, each with its game and the number of its next move."""
+    """States, each with its game and the number of its next move."""
 
     def __init__(self) -> None:
         self.games, self.moves, self._states = list[int](), list[int](), bytearray()

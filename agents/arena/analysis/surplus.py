@@ -8,7 +8,7 @@ import numpy as np
 
 from agents.arena.analysis.offers import NO_ANSWER, Missed, Sent
 from agents.arena.statistics.estimates import Estimate
-from agents.arena.statistics.ratios import rate_of, ratio_of
+from agents.arena.statistics.ratios import ratio_of, share_of_hits
 from tabletop.jit import Array
 
 
@@ -102,8 +102,8 @@ class Ledger:
             name,
             games=int(sum(self._sums[name, "games"].values())),
             offers=ratio("offers"),
-            accepted=rate_of(*self._by_seed(name, "accepted", "answered")),
-            accepts=rate_of(*self._by_seed(name, "accepts", "asked")),
+            accepted=share_of_hits(*self._by_seed(name, "accepted", "answered")),
+            accepts=share_of_hits(*self._by_seed(name, "accepts", "asked")),
             gain_as_maker=ratio("as_maker"),
             gain_as_partner=ratio("as_partner"),
             gain_from_trade=ratio("kept"),
@@ -121,7 +121,7 @@ class Ledger:
         return PairTrade(
             *pair,
             offers=int(sum(self._sums[pair, "offers"].values())),
-            accepted=rate_of(*self._by_seed(pair, "accepted", "answered")),
+            accepted=share_of_hits(*self._by_seed(pair, "accepted", "answered")),
             maker_gain=ratio("made"),
             partner_gain=ratio("taken"),
             bystander_gain=ratio("others"),

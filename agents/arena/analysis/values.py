@@ -6,10 +6,10 @@ from agents.nn.players.td import ShippedTd
 from agents.registry import entry_for
 from tabletop.errors import InputError, shown
 from tabletop.jit import Array
-from tabletop.pool import Pool
+from tabletop.play.pool import Pool
+from tabletop.play.view import View, Views
+from tabletop.play.worlds import Worlds
 from tabletop.ruleset import Ruleset
-from tabletop.view import View, Views
-from tabletop.worlds import Worlds
 
 JUDGE = "td_v0"
 

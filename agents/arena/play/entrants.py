@@ -8,14 +8,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents import identity
 from agents.bots.base import Bot, caveats_in, label_of
-from agents.loading import BotSource, refuse_if_ambiguous
-from agents.names import SEEDED, WEIGHTS_FILE, exists, is_folder, parsed, share_trained, steps_of
-from agents.pools import PLUS, terms_of
+from agents.loading import identity
+from agents.loading.bots import BotSource, refuse_if_ambiguous
+from agents.loading.names import (
+    SEEDED,
+    WEIGHTS_FILE,
+    exists,
+    is_folder,
+    parsed,
+    share_trained,
+    steps_of,
+)
+from agents.loading.pools import PLUS, terms_of
 from agents.registry import entry_for
 from tabletop.errors import InputError, shown, warn
-from tabletop.files import read_document, read_json
+from tabletop.storage.files import read_document
+from tabletop.storage.json_files import read_json
 
 Methods = Sequence[BotSource] | Mapping[str, BotSource | Sequence[BotSource]]
 _NAMED = re.compile(r"([^=:/\\]*)=(.*)", re.DOTALL)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents import identity
 from agents.arena.play.outcomes import Outcomes, provenance
 from agents.arena.play.referee import Chunk
 from agents.arena.play.replay import replayed
@@ -17,10 +16,11 @@ from agents.arena.play.reuse import check_reuse
 from agents.arena.play.storage import ArenaFolder
 from agents.arena.play.workers import Job, play_chunks, play_chunks_on
 from agents.bots.base import Bot, Unavailable, label_of
-from agents.bots.language_model import COUNTS, models_among
+from agents.bots.language_model.bot import COUNTS, models_among
+from agents.loading import identity
 from agents.user_code.code import ANYWAY, accepting_changes, refuse_or_note
 from tabletop.errors import InputError
-from tabletop.pool import Pool
+from tabletop.play.pool import Pool
 from tabletop.ruleset import Data
 from tabletop.schema import checked_real, checked_whole
 
@@ -39,10 +39,11 @@ class Forfeits(NamedTuple):
     first_traceback: str | None
 
 
-class Finished(NamedTuple):
+class Totals(NamedTuple):
+    """What a fixture's games came to. The three mappings are by bot."""
+
     outcomes: Outcomes
     forfeits: dict[str, Forfeits]
-    """This and the next two are by bot."""
     seconds_per_move: dict[str, float]
     language_models: Data
 
@@ -78,7 +79,7 @@ class Fixture:
             "earlier_chunks": schedule.earlier_chunks,
         }
         self.schedule = schedule
-        """This is the job's schedule, or its start if a sequential test has stopped early."""
+        """The job's schedule, or its start if a sequential test has stopped early."""
         self._chunks: dict[range, Chunk] = {}
         self._accepts_changes = False
         self.changes: dict[str, None] = {}
@@ -96,7 +97,7 @@ class Fixture:
 
     @property
     def todo(self) -> list[tuple[range, Chunk | None]]:
-        """These chunks are still to play or, if they are stored, to have their luck measured."""
+        """The chunks that are still to play or, if they are stored, to have their luck measured."""
         chunks = self.schedule.chunks
         return [(seeds, self._chunks.get(seeds)) for seeds in chunks if not self.is_ready(seeds)]
 
@@ -157,7 +158,7 @@ class Fixture:
     def chunk(self, seeds: range) -> Chunk:
         return self._chunks[seeds]
 
-    def finish(self) -> Finished:
+    def finish(self) -> Totals:
         """Join the chunks, and let go of them."""
         chunks = [self._chunks.pop(seeds) for seeds in self.schedule.chunks]
         outcomes = Outcomes.joined([chunk.outcomes for chunk in chunks])
@@ -178,7 +179,7 @@ class Fixture:
             first = next((each for each in failures if each["bot"] == bot), {})
             count = int((offenders == bot).sum())
             forfeits[name] = Forfeits(count, first.get("game"), first.get("traceback"))
-        return Finished(outcomes, forfeits, seconds, models)
+        return Totals(outcomes, forfeits, seconds, models)
 
 
 def play_all(

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tabletop import package_version
-from tabletop.formats import heading
 from tabletop.jit import Array
 from tabletop.ruleset import Data, Ruleset
 from tabletop.state import Status
+from tabletop.storage.formats import heading
 
 NO_FORFEIT = -1
 
@@ -26,7 +26,7 @@ class Outcomes(NamedTuple):
     truncated: Array
     turns: Array
     forfeited_by: Array
-    """This is the offender's seat, or `NO_FORFEIT`."""
+    """The offender's seat, or `NO_FORFEIT`."""
     scores: Array | None = None
     """(games, seats): the final points, for a game that has any."""
     luck: Array | None = None

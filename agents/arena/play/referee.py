@@ -19,10 +19,10 @@ from agents.envs.seating import Seating
 from agents.user_code.running import seeded_globals
 from tabletop.game import FORFEITED
 from tabletop.jit import Array
-from tabletop.pool import Pool, whole_numbers
+from tabletop.play.pool import Pool, whole_numbers
+from tabletop.play.view import View, Views
 from tabletop.rng import derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset
-from tabletop.view import View, Views
 
 MoveTimes = Mapping[int, float | None]
 """A bot that has a limit on its moves has it under its number."""
@@ -35,17 +35,17 @@ AT_ONCE = 1024
 class Chunk:
     outcomes: Outcomes
     actions: Array
-    """This holds all games' actions, one game after another."""
+    """All games' actions, one game after another."""
     lengths: Array
     seconds: Array
-    """This and `moves` have one entry for each bot."""
+    """By bot, as `moves` is."""
     moves: Array
     failures: list[Data]
     """Each bot's first failure is kept, with its `bot`, `game` and `traceback`."""
     files: dict[str, str | None] = field(default_factory=dict)
-    """These are the user's files that the bots opened, as `agents.identity` records them."""
+    """The user's files that the bots opened, with their hashes."""
     values: str | None = None
-    """This is the version of the value network that measured the outcomes' luck."""
+    """The version of the value network that measured the outcomes' luck."""
     usage: Array | None = None
     """(bots, counts): the `COUNTS` of the language models, if any played."""
 
@@ -90,7 +90,7 @@ class Referee(Seating):
 
 
 class ArenaReferee(Referee):
-    """This referee times the bots. One that fails forfeits that one game, and the rest go on."""
+    """Times the bots. One that fails forfeits that one game, and the rest go on."""
 
     def __init__(
         self,

@@ -8,12 +8,12 @@ import numpy as np
 from tabletop.errors import InputError
 from tabletop.game import FORFEITED
 from tabletop.jit import Array
-from tabletop.pool import Pool
+from tabletop.play.pool import Pool
 from tabletop.ruleset import Data, Ruleset
 
 
 class Moves(NamedTuple):
-    """These are about to be played in some rows of a pool."""
+    """Moves that are about to be played in some rows of a pool."""
 
     rows: Array
     moves: Array

@@ -6,10 +6,10 @@ import hashlib
 import cloudpickle
 import numpy as np
 
-from agents import identity
 from agents.arena.play.referee import Chunk
 from agents.arena.play.storage import ArenaFolder
 from agents.arena.play.workers import Job
+from agents.loading import identity
 from agents.user_code.code import ANYWAY, refuse_or_note
 from tabletop.errors import warn
 

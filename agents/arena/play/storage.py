@@ -18,12 +18,13 @@ from agents.arena.play.schedule import Schedule
 from agents.bots.language_model import without_delivery
 from agents.registry import entry_for
 from tabletop.errors import InputError
-from tabletop.files import reading_json, write_atomically, write_json
-from tabletop.folders import holding, is_unused
-from tabletop.formats import VERSIONS, heading, without_heading
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole, with_field_keys
+from tabletop.storage.folders import ResultsFolder
+from tabletop.storage.formats import VERSIONS, heading, without_heading
+from tabletop.storage.json_files import reading_json, write_json
+from tabletop.system.atomic import write_atomically
 
 MANIFEST = "arena.json"
 DEFAULT_SETTINGS: Data = {
@@ -35,21 +36,20 @@ DEFAULT_SETTINGS: Data = {
 """A manifest that lacks one of an arena's settings was played with this value of it."""
 _NOT_COMPARED = "huerta", "format_version", "bot_files", "bot_labels", "users_bots"
 _LENGTH = "games", "seeds", "chunk_seeds", "earlier_chunks"
-"""These change when an arena is made longer."""
+"""The settings that change when an arena is made longer."""
 _AS_JSON = "failures", "files"
 _DAMAGED = (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
-class ArenaFolder:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+class ArenaFolder(ResultsFolder):
+    kind, manifest_name = "arena", MANIFEST
 
     @contextlib.contextmanager
     def claimed(self, manifest: Data) -> Iterator[None]:
         """Hold an empty folder, or one that has this very arena, against other processes."""
-        with holding(self.path, lambda: self._check(manifest)):
+        with self.held(manifest):
             if not any(self.path.glob("chunks/*.npz")):
-                write_json(self.path / MANIFEST, manifest)
+                write_json(self.manifest_file, manifest)
             (self.path / "chunks").mkdir(exist_ok=True)
             yield
 
@@ -72,14 +72,9 @@ class ArenaFolder:
     def lengthen(self, manifest: Data) -> None:
         """Call this once the stored games are known to be of today's bots."""
         if (stored := self.manifest())["seeds"] != manifest["seeds"]:
-            write_json(self.path / MANIFEST, stored | {key: manifest[key] for key in _LENGTH})
+            write_json(self.manifest_file, stored | {key: manifest[key] for key in _LENGTH})
 
-    def _check(self, manifest: Data) -> None:
-        if not (self.path / MANIFEST).exists():
-            if not is_unused(self.path):
-                problem = f"{self.path} is not empty, and holds no arena"
-                raise InputError(f"{problem}; choose another folder")
-            return
+    def difference(self, manifest: Data) -> str | None:
         stored, wanted = self.manifest(), json.loads(json.dumps(manifest))
         if stored.get("version") == wanted["version"]:
             stored = self._as_today(stored)
@@ -89,16 +84,9 @@ class ArenaFolder:
         for number in np.flatnonzero(wanted.get("users_bots", [])):
             for each in (stored, wanted):
                 each.get("bot_fingerprints", [])[number : number + 1] = [None]
-        longer = wanted.get("earlier_chunks") and wanted["earlier_chunks"][-1] == stored.get(
-            "seeds"
-        )
-        for key in wanted:
-            if (
-                key not in _NOT_COMPARED + (_LENGTH if longer else ())
-                and stored.get(key) != wanted[key]
-            ):
-                problem = f"{self.path} holds another arena, which differs in its {key}"
-                raise InputError(f"{problem}; choose another folder")
+        is_longer = wanted.get("earlier_chunks", [])[-1:] == [stored.get("seeds")]
+        free = _NOT_COMPARED + (_LENGTH if is_longer else ())
+        return next((k for k in wanted if k not in free and stored.get(k) != wanted[k]), None)
 
     def _as_today(self, stored: Data) -> Data:
         """Return a stored manifest as today's Huerta would write it, new defaults included."""
@@ -106,7 +94,7 @@ class ArenaFolder:
             rules = entry_for(stored.get("game")).game.ruleset_type
             ruleset = rules.from_written(with_field_keys(stored.get("options")))
         except InputError as error:
-            raise InputError(f"cannot read {self.path / MANIFEST}: {error}") from None
+            raise InputError(f"cannot read {self.manifest_file}: {error}") from None
         rules_today = {
             "options": ruleset.written_options(),
             "components_hash": ruleset.components_hash(),
@@ -114,7 +102,7 @@ class ArenaFolder:
         return DEFAULT_SETTINGS | stored | rules_today
 
     def manifest(self) -> Data:
-        file = self.path / MANIFEST
+        file = self.manifest_file
         if (self.path / "bench.json").exists():
             example = next(self.path.glob("games/*/*"), self.path / "games/BOT/TRACK")
             raise InputError(
@@ -207,7 +195,7 @@ class ArenaFolder:
             if schedule.seatings.max() >= len(manifest["bots"]):
                 raise ValueError("a seat has no bot")
         except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(f"cannot read {self.path / MANIFEST}: {error}") from None
+            raise InputError(f"cannot read {self.manifest_file}: {error}") from None
         return manifest, ruleset, schedule
 
 

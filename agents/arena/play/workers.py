@@ -17,13 +17,14 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from agents import cluster, identity
+from agents import cluster
 from agents.arena.play.referee import Chunk, play_chunk
 from agents.arena.play.schedule import Schedule
 from agents.bots.base import Bot, BuiltIn
-from agents.bots.language_model import COUNTS, models_among
+from agents.bots.language_model.bot import COUNTS, models_among
 from agents.cluster.bundle import Bundle
-from agents.loading import BotSource, load
+from agents.loading import identity
+from agents.loading.bots import BotSource, load
 from agents.registry import Entry
 from agents.user_code import snapshot
 from tabletop.errors import HuertaWarning, InputError, warn
@@ -57,9 +58,9 @@ class Job:
     watches_files: bool = False
     luck: LuckMeter | None = None
     untimed: tuple[int, ...] = ()
-    """These bots are part of the test, and so have no `move_time`."""
+    """Bots that are part of the test, and so have no `move_time`."""
     barred: tuple[int, ...] = ()
-    """These bots neither make nor accept offers."""
+    """Bots that neither make nor accept offers."""
     conversations: Path | None = None
     """Language models keep theirs in this folder."""
 

@@ -7,8 +7,8 @@ from math import nan
 from agents.arena.reports import plots
 from agents.arena.reports.games_csv import as_cell
 from agents.arena.reports.tables import Page, Table, with_span
-from tabletop.formats import VERSIONS
 from tabletop.ruleset import Data
+from tabletop.storage.formats import VERSIONS
 
 OFFERS = {"offers": "offers a game", "accepted": "accepted", "accepts": "it accepts"}
 MISSED = {

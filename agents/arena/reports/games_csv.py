@@ -9,8 +9,8 @@ import numpy as np
 from agents.arena.play.outcomes import NO_FORFEIT, Outcomes
 from agents.arena.play.schedule import Schedule
 from tabletop.errors import printable
-from tabletop.files import replacing
-from tabletop.formats import VERSIONS
+from tabletop.storage.formats import VERSIONS
+from tabletop.system.atomic import replacing
 
 
 def write_games(

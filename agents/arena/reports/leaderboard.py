@@ -16,8 +16,9 @@ from agents.arena.reports.tables import (
 )
 from agents.arena.statistics.intervals import FEW_SEEDS
 from agents.registry import entry_for
-from tabletop.files import write_atomically, write_json
 from tabletop.ruleset import Data
+from tabletop.storage.json_files import write_json
+from tabletop.system.atomic import write_atomically
 
 AMONG = "Cross-play: the win rate of the row's bot among copies of the column's"
 WITH = "Cross-play: the mean reward of the row's bot with the column's as its partners"

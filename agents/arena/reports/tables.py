@@ -1,7 +1,7 @@
 """Results as tables, for a terminal or a Markdown file. Users' text stays text in both."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import rich.console
@@ -42,11 +42,13 @@ class Page(NamedTuple):
     facts: str
     """Only the file has this line."""
     tables: list[Table]
-    remarks: list[str]
-    failures: dict[str, str]
+    remarks: Sequence[str] = ()
+    failures: Mapping[str, str] = {}
     """Each sentence about a bot's forfeits has its traceback."""
     alerts: Sequence[str] = ()
-    """These stand first."""
+    """Shown first, and in bold."""
+    pictures: Mapping[str, str] = {}
+    """Captions by file name, for the Markdown file alone."""
 
     def show(self) -> None:
         print(self.heading, *map(printable, self.alerts), sep="\n")
@@ -58,17 +60,20 @@ class Page(NamedTuple):
 
     def markdown(self) -> str:
         parts = [
-            f"# {self.heading}",
+            f"# {escaped(self.heading)}",
             *(f"**{escaped(line)}**" for line in self.alerts),
             escaped(self.facts),
         ]
         for table in self.tables:
-            parts += [f"## {table.title}", table.markdown()]
-        parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in self.remarks)]
+            parts += [f"## {escaped(table.title)}", table.markdown()]
+        for file, caption in self.pictures.items():
+            parts += [f"![{caption}]({file})", caption]
+        if self.remarks:
+            parts += ["## Remarks", "\n".join(f"- {escaped(line)}" for line in self.remarks)]
         for words, traceback in self.failures.items():
             lines = (f"    {printable(line)}" for line in traceback.splitlines())
             parts += [f"Bot {escaped(words)}", "\n".join(lines)]
-        return "\n\n".join(parts) + "\n"
+        return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def escaped(text: str) -> str:

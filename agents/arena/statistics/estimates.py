@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 class Estimate(NamedTuple):
     value: float
     interval: list[float] | None
-    """This is the 95% interval, if there is enough data for one."""
+    """The 95% interval, if there is enough data for one."""
 
 
 def published(record: Any) -> Any:

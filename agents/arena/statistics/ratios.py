@@ -9,7 +9,7 @@ from tabletop.jit import Array
 FEWEST = 10
 """A ratio has an interval if at least so many deals add to it."""
 NOTHING = Estimate(None, None)  # type: ignore[arg-type]
-"""This is a figure that rests on nothing."""
+"""A figure that rests on nothing."""
 
 
 def ratio_of(tops: Array, bottoms: Array) -> Estimate:
@@ -28,7 +28,7 @@ def ratio_of(tops: Array, bottoms: Array) -> Estimate:
     return Estimate(ratio, (ratio + ends / total).tolist())
 
 
-def rate_of(hits: Array, trials: Array) -> Estimate:
+def share_of_hits(hits: Array, trials: Array) -> Estimate:
     """The interval is binomial, for as many independent trials as give the deals' spread."""
     if not (count := int(np.count_nonzero(trials))):
         return NOTHING

@@ -14,7 +14,7 @@ from agents.arena.statistics.resampling import RESAMPLES, Resampler
 from tabletop.jit import Array
 
 POWER = 0.8416
-"""This is the normal quantile for a power of 0.8."""
+"""The normal quantile for a power of 0.8."""
 
 Sections = dict[str, Any]
 """Each section of a summary holds records, in a list or by the bots' names."""

@@ -13,9 +13,9 @@ from agents.bench.plan import Planned, tables_of
 from agents.bench.results import Played, Result
 from agents.bench.storage import BenchFolder
 from agents.bench.suite import Suite
-from tabletop.files import write_atomically
-from tabletop.formats import heading, without_heading
 from tabletop.ruleset import Data
+from tabletop.storage.formats import heading, without_heading
+from tabletop.system.atomic import write_atomically
 
 FOLDER = Path(__file__).parent
 PARTS = 60

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from agents.bots.bargaining import adapted
 from agents.compost.frozen.features import FEATURES
 from agents.nn.players.frozen import ShippedAgent
-from compost_env import actions
-from compost_env.state import Phase
+from compost_env.rules import actions
+from compost_env.rules.state import Phase
 from tabletop.jit import Array
-from tabletop.macros import NO_ACTION
-from tabletop.pool import Pool
+from tabletop.play.macros import NO_ACTION
+from tabletop.play.pool import Pool
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
-from tabletop.view import Views
 
 MAX_PLANNED = 10_000
 
@@ -25,7 +26,7 @@ class PpoV1(ShippedAgent):
     def __init__(self, game: str, sample: bool = False) -> None:
         super().__init__(game, sample)
         self._planned: dict[bytes, int] = {}
-        """This has the step that it chose in each state of a dry run, to save a second look."""
+        """The step that it chose in each state of a dry run, to save a second look."""
 
     def _policy(self, ruleset: Ruleset) -> Any:
         self._planned = {}
@@ -34,7 +35,7 @@ class PpoV1(ShippedAgent):
     def act_batch(self, views: Views) -> Array:
         if self.samples:
             return super().act_batch(views)
-        views = views.adapted()
+        views = adapted(views)
         self.policy(views.ruleset)
         chosen = np.full(len(views), NO_ACTION)
         building = np.flatnonzero(views.seen["phase"] == Phase.BUILD_OFFER.value)

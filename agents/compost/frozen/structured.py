@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from agents.nn.frozen.all_seats import AllSeatsNetwork
 from agents.nn.frozen.inputs import InputLayer, weights
 from agents.nn.spec import Spec
-from compost_env import actions
 from compost_env.observation import DRAWN, OBSERVATION_FIELDS
-from compost_env.state import RESOURCES, SEATS, SPACES, Phase
+from compost_env.rules import actions
+from compost_env.rules.state import RESOURCES, SEATS, SPACES, Phase
 from compost_env.whole_offers import BALANCES
 from tabletop.jit import Array
 from tabletop.state import MAX_SEATS
@@ -58,7 +58,7 @@ COMPARED = {
     "team": (AT["variants"][:1], 1),
     **{name: (AT[name], 1) for name in ("seated", "active", "partner", "one_to_go")},
 }
-"""These inputs meet each other before any layer. Each has its places, and a scale near 1."""
+"""Inputs that meet each other before any layer. Each has its places, and a scale near 1."""
 
 PAIR_INPUTS, PAIR_UNITS, ROLES = 8, 16, RESOURCES + 2
 MOST = 2

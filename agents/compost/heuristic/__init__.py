@@ -16,10 +16,10 @@ from agents.compost.heuristic.hand_values import (
     stock_value,
 )
 from agents.compost.heuristic.weights import WEIGHTS
-from compost_env import actions, bin, resources
-from compost_env.resources import face_amounts, hand_of, minus, plus
-from compost_env.scoring import value_of
-from compost_env.state import NONE, SPACES, Amounts, Phase, Setup, State
+from compost_env.rules import actions, bin, resources
+from compost_env.rules.resources import face_amounts, hand_of, minus, plus
+from compost_env.rules.scoring import value_of
+from compost_env.rules.state import NONE, SPACES, Amounts, Phase, Setup, State
 from tabletop.jit import Array, Record, compiled, wide
 from tabletop.ruleset import Ruleset
 from tabletop.state import seat_after

@@ -2,9 +2,9 @@
 
 import math
 
-from compost_env import rules, scoring
-from compost_env.resources import hand_of, total
-from compost_env.state import NONE, ORGANICS_TO_END, Place, Setup, State
+from compost_env.rules import scoring, turn
+from compost_env.rules.resources import hand_of, total
+from compost_env.rules.state import NONE, ORGANICS_TO_END, Place, Setup, State
 from tabletop.jit import Record, compiled, wide
 
 NEVER = -1000.0
@@ -19,7 +19,7 @@ def size_up(state: State, setup: Setup, weights: Record, scratch: Record) -> Non
     for seat in range(setup.players):
         scratch.score[seat] = scoring.score(state, setup, seat, state.seat)
         scratch.team_score += scratch.score[seat]
-    scratch.last_round = rules.last_round_turns(state, setup) > 0
+    scratch.last_round = turn.last_round_turns(state, setup) > 0
     if setup.coop:
         size_up_team(state, setup, weights, scratch)
     else:

@@ -6,9 +6,9 @@ import numpy as np
 
 from agents.bots.scripted import RATINGS
 from agents.compost.heuristic.card_values import NEVER, card_value
-from compost_env import bin, resources
-from compost_env.resources import plus
-from compost_env.state import NONE, RESOURCES, SEATS, SPACES, Amounts, Setup, State
+from compost_env.rules import bin, resources
+from compost_env.rules.resources import plus
+from compost_env.rules.state import NONE, RESOURCES, SEATS, SPACES, Amounts, Setup, State
 from tabletop.jit import Array, Record, compiled, record_dtype
 from tabletop.state import steps_between
 

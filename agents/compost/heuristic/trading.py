@@ -1,9 +1,9 @@
 """How the compost heuristic trades: with the supply, by offers, and in answer to them."""
 
 from agents.compost.heuristic.hand_values import appraise_for_coming_turn, hand_value
-from compost_env import actions, resources
-from compost_env.resources import hand_of, minus, only, plus
-from compost_env.state import RESOURCES, Amounts, Setup, State
+from compost_env.rules import actions, resources
+from compost_env.rules.resources import hand_of, minus, only, plus
+from compost_env.rules.state import RESOURCES, Amounts, Setup, State
 from tabletop.jit import Record, compiled, wide
 from tabletop.state import is_legal, seat_after
 

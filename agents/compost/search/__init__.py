@@ -17,10 +17,10 @@ from agents.compost.heuristic import trading
 from agents.compost.heuristic.card_values import size_up
 from agents.compost.heuristic.hand_values import appraise_for_coming_turn
 from agents.compost.search.playout import play_out
-from compost_env import actions
-from compost_env.resources import minus, only
+from compost_env.rules import actions
+from compost_env.rules.resources import minus, only
+from compost_env.rules.state import Phase, Setup, State
 from compost_env.ruleset import Compost
-from compost_env.state import Phase, Setup, State
 from tabletop.jit import Record, compiled, wide
 from tabletop.state import is_legal, seat_after
 

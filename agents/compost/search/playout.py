@@ -4,11 +4,11 @@ from agents.bots.scripted import best_rated
 from agents.compost import heuristic
 from agents.compost.greedy import organic_of
 from agents.compost.heuristic.card_values import LAST_PLACE
-from compost_env import actions, bin, resources
-from compost_env.resources import hand_of, minus, only, plus, total
+from compost_env.rules import actions, bin, resources
+from compost_env.rules.resources import hand_of, minus, only, plus, total
+from compost_env.rules.scoring import score, value_of
+from compost_env.rules.state import NONE, Amounts, Phase, Setup, State
 from compost_env.ruleset import Compost
-from compost_env.scoring import score, value_of
-from compost_env.state import NONE, Amounts, Phase, Setup, State
 from tabletop.jit import Record, compiled, wide
 from tabletop.rng import branch
 

@@ -17,7 +17,7 @@ from tabletop.state import seat_after
 
 WEIGHTS_FILE = Path(__file__).with_name("mcts_v0.safetensors")
 OWN, NEIGHBOUR, TABLE = 22, 8, 10
-"""This many inputs describe the farmer, each of two neighbours, and the table."""
+"""How many inputs describe the farmer, each of two neighbours, and the table."""
 INPUTS = OWN + 2 * NEIGHBOUR + TABLE
 WIDE, NARROW = 48, 16
 

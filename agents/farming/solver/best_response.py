@@ -6,10 +6,10 @@ from agents.bots.base import Bot, label_of
 from agents.bots.guard import calling
 from agents.farming.solver.exact import PLAYERS, Solver, solver_for
 from tabletop.errors import InputError
-from tabletop.formats import heading
 from tabletop.jit import Array
+from tabletop.play.view import Views
 from tabletop.ruleset import Data
-from tabletop.view import Views
+from tabletop.storage.formats import heading
 
 WORST = 5
 

@@ -5,8 +5,8 @@ import functools
 from agents.bots.base import Bot, BuiltIn
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.play.view import Views
 from tabletop.ruleset import Data, Ruleset
-from tabletop.view import Views
 
 
 @functools.cache

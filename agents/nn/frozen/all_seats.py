@@ -29,7 +29,7 @@ class AllSeatsNetwork(nn.Module):
 
 
 class StandardisedMlp(AllSeatsNetwork):
-    """This perceptron suits any game."""
+    """A perceptron that suits any game."""
 
     def __init__(self, spec: Spec, width: int, depth: int = 3) -> None:
         super().__init__()

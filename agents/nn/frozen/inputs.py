@@ -13,7 +13,7 @@ def weights(outputs: int, inputs: int, gain: float = 1.0) -> nn.Parameter:
 
 
 class InputLayer(nn.Module):
-    """This linear layer has the same weights for each of several tokens, such as the seats.
+    """A linear layer with the same weights for each of several tokens, such as the seats.
 
     Its results are (outputs, tokens, N). With the games last, sums over tokens are quick on a CPU.
     """

@@ -8,7 +8,7 @@ from agents.nn.perceptron import layer
 
 
 class Merge(nn.Module):
-    """This is a rectified layer with several inputs. It saves the copy that joining them takes."""
+    """A rectified layer with several inputs. It saves the copy that joining them takes."""
 
     def __init__(self, inputs: list[int], outputs: int, gain: float = 1.0) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class Merge(nn.Module):
 
 
 class SharedEncoder(nn.Module):
-    """This encoder has one set of weights for all seats, and one for all items, pairs and plans.
+    """An encoder with one set of weights for all seats, and one for all items, pairs and plans.
 
     It returns a summary of the table, and then a score for each list of `scored_actions`.
     """

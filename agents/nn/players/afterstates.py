@@ -9,10 +9,10 @@ from agents.bots.base import BuiltIn, Opinion
 from agents.bots.memory import SlotMemory
 from agents.bots.shipped import weights_file
 from tabletop.jit import Array
-from tabletop.macros import NO_ACTION
+from tabletop.play.macros import NO_ACTION
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
-from tabletop.view import Views
 
 
 class AfterstatePlayer(BuiltIn):

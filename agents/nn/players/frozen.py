@@ -9,9 +9,9 @@ from agents.bots.shipped import weights_file
 from agents.nn.features import Features
 from agents.nn.spec import Spec
 from tabletop.jit import Array
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
-from tabletop.view import Views
 
 if TYPE_CHECKING:
     from torch import nn

@@ -6,9 +6,9 @@ import numpy as np
 
 from agents.nn.players.afterstates import AfterstatePlayer
 from tabletop.jit import Array
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
-from tabletop.view import Views
 
 if TYPE_CHECKING:
     from agents.nn.ppo.prospects import Foresight

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.nn.players.afterstates import AfterstatePlayer
 from tabletop.jit import Array
-from tabletop.view import Views
+from tabletop.play.view import Views
 
 if TYPE_CHECKING:
     from agents.nn.td.agent import Agent

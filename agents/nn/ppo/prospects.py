@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from agents.bots.bargaining import adapted, past_offer_fields
 from agents.bots.memory import SlotMemory
 from agents.nn.lookahead import (
     AT_ONCE,
@@ -22,10 +23,10 @@ from agents.nn.ppo.actor import Actor
 from agents.nn.td.tastes import offers_to_answer
 from agents.nn.values import Critic
 from tabletop.jit import Array
+from tabletop.play.selection import selection_of
+from tabletop.play.view import Views
+from tabletop.play.worlds import Worlds
 from tabletop.ruleset import Ruleset
-from tabletop.selection import selection_of
-from tabletop.view import Views
-from tabletop.worlds import Worlds
 
 RECALLED = 8
 """An actor knows which of the latest so many offers were refused."""
@@ -113,7 +114,7 @@ class Foresight:
         )
         self._moves = (self._macros or ruleset).num_actions
         fields = selection_of(ruleset, actor.values.fields_for(ruleset)).fields
-        history = actor.offer_history * ruleset.past_offer_fields.size
+        history = actor.offer_history * past_offer_fields(ruleset).size
         self._position_of = SlotMemory((fields.size + history,))
         self._inputs_of = SlotMemory((actor.fields.size,))
         self._masks_of = SlotMemory((self._moves,), np.bool_)
@@ -123,7 +124,7 @@ class Foresight:
         if self._macros is None:
             masks = self._look(views, False, inputs)
             return Prospects(inputs, masks, np.zeros(len(views), np.bool_))
-        worlds = imagined_for(self.actor, views.adapted(True, max(self._history, RECALLED)))
+        worlds = imagined_for(self.actor, adapted(views, True, max(self._history, RECALLED)))
         trading, slots = trading_in(self.actor, worlds), views.slots
         positions = np.hstack([worlds.observe(), _history_in(worlds, self._history)])
         may_offer = views.action_masks[:, np.unique(self._macros.sequences[:, 0])].any(1) & offers
@@ -150,7 +151,7 @@ class Foresight:
 
     def _look(self, views: Views, offers: bool, inputs: Array) -> Array:
         """Write what depends on the position alone into `inputs`, and return the masks."""
-        ahead = Gains(self.actor, views.adapted(True, self._history), offers)
+        ahead = Gains(self.actor, adapted(views, True, self._history), offers)
         seen, masks = self.actor.fields.unpack(inputs), ahead.index >= 0
         seen["value"][:, 0], seen["gains"][:] = ahead.expected_rewards, ahead.by_move(self._moves)
         if (macros := self._macros) is None:
@@ -206,7 +207,7 @@ class Foresight:
 
 def proposals_in(actor: Actor, views: Views, offers: Array, gains: Array) -> Proposals:
     """Describe one offer that was made in each view, for the model of answers to learn from."""
-    worlds = imagined_for(actor, views.adapted(True, actor.offer_history))
+    worlds = imagined_for(actor, adapted(views, True, actor.offer_history))
     after, accepted, partners = answered(worlds, offers)
     reached = after.observe(views.seats[after.parents])[accepted]
     history, rows = _history_in(worlds, actor.offer_history), np.arange(len(views))
@@ -220,13 +221,13 @@ def _proposals(actor: Actor, *arrays: Array) -> Proposals:
 def _history_in(worlds: Worlds, offers: int) -> Array:
     """Return the latest so many offers, as the field `offer_history` shows them."""
     history = worlds.observe(fields=["offer_history"] if offers else [])
-    return history[:, : offers * worlds.ruleset.past_offer_fields.size]
+    return history[:, : offers * past_offer_fields(worlds.ruleset).size]
 
 
 def _refused(worlds: Worlds, refusals: Array) -> tuple[Array, Array]:
     """Return the rows and the numbers of the deciders' offers that have failed since the turn
     began, or since its last trade."""
-    ruleset, fields = worlds.ruleset, worlds.ruleset.past_offer_fields
+    ruleset, fields = worlds.ruleset, past_offer_fields(worlds.ruleset)
     past = fields.unpack(_history_in(worlds, RECALLED).reshape(len(worlds), -1, fields.size))
     accepted, declined, countered = past["answer"].transpose(2, 0, 1)
     recent = (accepted.cumsum(1) == 0) & (declined.cumsum(1) <= refusals[:, None])

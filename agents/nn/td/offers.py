@@ -3,12 +3,13 @@
 import numpy as np
 import torch
 
+from agents.bots.bargaining import adapted
 from agents.nn.lookahead import LEAST_GAIN, Lookahead, Valued, valued
 from agents.nn.td.agent import Agent
 from agents.nn.td.tastes import offers_to_answer
 from tabletop.jit import Array
-from tabletop.view import Views
-from tabletop.worlds import Worlds
+from tabletop.play.view import Views
+from tabletop.play.worlds import Worlds
 
 ALIKE = 0.7
 """A refusal rules out this share of the cases in which a partner would have accepted the offer."""
@@ -34,7 +35,7 @@ class TdLookahead(Lookahead):
 
     def __init__(self, agent: Agent, views: Views, offers: Array | bool = True) -> None:
         self._agent = agent
-        super().__init__(agent, views.adapted(True, agent.offer_history), offers, keep_units=True)
+        super().__init__(agent, adapted(views, True, agent.offer_history), offers, keep_units=True)
         if len(self.offers):
             self._foresee_answers()
         if agent.tastes.bias_trades:

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import numpy as np
 
+from agents.bots.bargaining import Bargaining, past_offer_fields
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.play.worlds import Worlds
 from tabletop.ruleset import Ruleset
 from tabletop.schema import Schema, real, whole
-from tabletop.worlds import Worlds
 
 Weight = Annotated[float, real(-100, 100)]
 
@@ -17,7 +18,7 @@ class Tastes(Schema):
     """Each weight adds a term to the gain by which the agent makes and answers offers."""
 
     envy: Weight = 0.0
-    """This much of the partner's gain counts against a trade. At 1 it demands half the surplus."""
+    """How much of the partner's gain counts against a trade. At 1 it demands half the surplus."""
     spite: Weight = 0.0
     """So does this much of the gain of the rival who is likeliest to win."""
     likes: list[Weight] = []  # noqa: RUF012
@@ -34,7 +35,7 @@ class Tastes(Schema):
             raise InputError("are tastes in trade, and these games have no offers")
         if len(self.likes) not in (0, kinds := ruleset.macros.balances.shape[1]):
             raise InputError(f"needs a number for each of the {kinds} resources", ("likes",))
-        if self.reciprocity and not ruleset.offer_history:
+        if self.reciprocity and not Bargaining.of(ruleset).offer_history:
             raise InputError("needs the option offer_history, to recall answers", ("reciprocity",))
 
     @property
@@ -77,7 +78,7 @@ def offers_to_answer(worlds: Worlds) -> tuple[Array, Array]:
 
 def _goodwill(worlds: Worlds) -> Array:
     """Return (N, seats): how many of the decider's offers each seat took, less those it did not."""
-    fields, history = worlds.ruleset.past_offer_fields, worlds.observe(fields=["offer_history"])
+    fields, history = past_offer_fields(worlds.ruleset), worlds.observe(fields=["offer_history"])
     past = fields.unpack(history.reshape(len(worlds), -1, fields.size))
     answers = past["maker"][..., 0] * (past["answer"] @ [1, -1, -1])
     return (answers[..., None] * past["partner"]).sum(1)

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agents.bots.guard import check_can_play
 from agents.registry import recorded_game
-from compost_env.terms import Terms, actions_for
+from compost_env.words.terms import Terms, actions_for
 from huerta.table.advice import advice
 from huerta.table.match import Match
 from huerta.table.web import frames
@@ -23,9 +23,9 @@ from huerta.table.web.guard import guard, refusal, upload
 from huerta.table.web.lobby import Lobby
 from huerta.table.web.review import review
 from tabletop.errors import InputError
-from tabletop.files import parse_document
 from tabletop.ruleset import Data
 from tabletop.schema import with_field_keys
+from tabletop.storage.files import parse_document
 
 MEDIA_TYPES = {
     ".css": "text/css",

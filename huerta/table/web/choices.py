@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from agents.bots import language_model
 from agents.bots.base import Bot
-from agents.bots.guard import blaming
-from agents.loading import as_versioned_in, bots_within, load
-from agents.names import RUNS, WEIGHTS_FILE, is_weights, parsed
+from agents.bots.guard import blaming_bot
+from agents.bots.language_model.bot import NAME as LLM
+from agents.loading.bots import as_versioned_in, bots_within, load
+from agents.loading.names import RUNS, WEIGHTS_FILE, is_weights, parsed
 from agents.registry import GAMES, entry_for
 from huerta.table.web.remote import RemoteBot
 from tabletop.errors import InputError, printable, unknown
@@ -68,7 +68,7 @@ class Choices:
         for name, parameters in map(parsed, bots_within(source, game)):
             own = entry_for(game).built_in(name) or entry_for(game).population(name)
             plain = is_weights(name) and not parameters.keys() & {"network", "algorithm"}
-            if not (own or plain or folded(name) == language_model.NAME):
+            if not (own or plain or folded(name) == LLM):
                 return RemoteBot(source, game, self._move_time)
         return load(source, game, 0)
 
@@ -91,7 +91,7 @@ class Choices:
             try:
                 if (game, name) not in self._samples:
                     self._samples[game, name] = self.bot(name, game)
-                with blaming(bot := self._samples[game, name]):
+                with blaming_bot(bot := self._samples[game, name]):
                     bot.check(ruleset)
             except InputError:
                 if (

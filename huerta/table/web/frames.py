@@ -8,10 +8,10 @@ from tabletop.drawing.widgets import CARD
 from tabletop.errors import printable
 from tabletop.game import Game
 from tabletop.guide import Ending
-from tabletop.prompting import choices
-from tabletop.rendering import scene_of
+from tabletop.play.rendering import scene_of
+from tabletop.play.view import View
 from tabletop.ruleset import Data
-from tabletop.view import View
+from tabletop.text.prompting import choices
 
 MARK = 36
 """A mark of the legend is drawn in a square of this size."""

@@ -18,16 +18,16 @@ from huerta.table.web.remote import RemoteBot
 from huerta.table.web.store import Store
 from tabletop.errors import InputError, printable
 from tabletop.game import Game
+from tabletop.play.view import View
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data, Ruleset
-from tabletop.view import View
 
 MAX_OPEN = 50
 MOVE_TIME = 20.0
 
 
 class Absent(Bot):
-    """This holds the seat of a bot that cannot be loaded, and says why when it is to move."""
+    """Holds the seat of a bot that cannot be loaded, and says why when it is to move."""
 
     def __init__(self, label: str, problem: str) -> None:
         self.label, self.problem = label, problem

@@ -18,12 +18,12 @@ import cloudpickle
 
 from agents.bots.base import Bot, Opinion, label_of
 from agents.bots.moves import Move, as_actions
-from agents.loading import load
+from agents.loading.bots import load
 from agents.registry import entry_for
 from agents.user_code.running import described
 from tabletop.errors import InputError, printable
+from tabletop.play.view import View, Views
 from tabletop.ruleset import Ruleset
-from tabletop.view import View, Views
 
 LOADING_TIME = 120.0
 """A bot has at least so long to load, since it may import torch or read weights."""

@@ -11,11 +11,11 @@ from typing import Any
 from agents.registry import recorded_game
 from huerta.table.match import Match
 from tabletop.errors import InputError, printable
-from tabletop.files import read_json, write_json
-from tabletop.folders import Taken, locked
-from tabletop.formats import heading, without_heading
 from tabletop.game import Game
 from tabletop.schema import Schema
+from tabletop.storage.folders import Taken, locked
+from tabletop.storage.formats import heading, without_heading
+from tabletop.storage.json_files import read_json, write_json
 
 CLOSED = "closed"
 
@@ -31,7 +31,7 @@ class Store:
         """If another server holds the folder, this one takes `FOLDER-2`, and so on."""
         folder = folder.expanduser().resolve()
         self.problem: str | None = None
-        """This says why the latest change could not be saved."""
+        """Why the latest change could not be saved."""
         for number in itertools.count(1):
             self.folder = folder if number == 1 else folder.with_name(f"{folder.name}-{number}")
             with self._reporting():

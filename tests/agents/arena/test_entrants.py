@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import agents
-from agents import arena, identity
+from agents import arena
+from agents.loading import identity
 from tests.helpers import ROOT, TEXTBOOK, read, save_agent, small_network
 
 DUEL = {"game": "farming", "games": 64, "num_players": 2}

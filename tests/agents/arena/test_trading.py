@@ -11,7 +11,7 @@ import compost_env
 from agents import arena
 from agents.bench import suite
 from agents.registry import recorded_game
-from compost_env import actions
+from compost_env.rules import actions
 from tests.agents.arena.test_values import lopsided
 from tests.helpers import played
 

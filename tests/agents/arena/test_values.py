@@ -6,7 +6,7 @@ import pytest
 import agents
 import compost_env
 from agents.arena.analysis.timeline import timeline
-from compost_env import actions
+from compost_env.rules import actions
 from tabletop.errors import InputError
 from tests import toy_game
 from tests.helpers import GAMES, ROOT, every_table, play_randomly

@@ -13,7 +13,7 @@ import pytest
 import agents
 import compost_env
 from agents.bots.base import Unavailable
-from agents.bots.chat import Chat
+from agents.bots.language_model.chat import Chat
 from tests.compost_positions import TRADING
 from tests.helpers import read
 

@@ -13,8 +13,8 @@ import compost_env
 from agents.bots.shipped import weights_file
 from agents.compost.styles import Trader
 from agents.registry import entry_for, ruleset_for
-from compost_env import actions
-from compost_env.components import load_components
+from compost_env.cards.components import load_components
+from compost_env.rules import actions
 from tests.helpers import GAMES, TINY, every_game, every_table, read, weights
 from train.opponents import card_sets
 from train.opponents.settings import LARGEST_DECK

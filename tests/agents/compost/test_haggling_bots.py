@@ -11,8 +11,8 @@ import compost_env
 import train
 from agents.nn.td.offers import TdLookahead
 from agents.nn.td.tastes import Tastes
-from compost_env import actions
-from tests.compost_env.test_haggling import DRY_FOR_WET, WET_FOR_TWO_DRY, after
+from compost_env.rules import actions
+from tests.compost_env.rules.test_haggling import DRY_FOR_WET, WET_FOR_TWO_DRY, after
 from tests.compost_positions import game_at, player
 from tests.helpers import HAGGLING, ROOT, TINY, random_actions
 

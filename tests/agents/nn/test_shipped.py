@@ -7,7 +7,7 @@ import pytest
 import agents
 from agents.bots.shipped import FOLDER
 from agents.nn.weights import read_tensors
-from compost_env.actions import SEND, WITHDRAW
+from compost_env.rules.actions import SEND, WITHDRAW
 from tests.helpers import GAMES, ROOT, every_table, play_randomly
 from train.algorithms import algorithm_for, settings_type
 

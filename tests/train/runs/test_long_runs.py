@@ -125,7 +125,7 @@ def test_resume_without_a_checkpoint_leaves_the_trained_agent_alone(huerta, tmp_
 
 
 def test_what_cannot_fit_in_memory_is_refused_at_once(huerta, tmp_path, monkeypatch):
-    monkeypatch.setattr("tabletop.memory.memory_limit", lambda: 4 * 10**9)
+    monkeypatch.setattr("tabletop.system.memory.memory_limit", lambda: 4 * 10**9)
     refusal = huerta.refuses("train", "--env", "compost", "--num-envs", 65536, "--n-steps", 4096)
     assert "and there are 4.0; lower --num-envs or --n-steps" in refusal
     for command in (["eval", "random"], ["arena", "random", "greedy"]):
@@ -227,7 +227,7 @@ def test_report_shows_strength_over_time_and_habits(huerta, tmp_path, name, habi
     assert habit in (tmp_path / "run/report.md").read_text()
     assert (tmp_path / "run/report.png").read_bytes().startswith(b"\x89PNG")
     if name == "compost":
-        assert results["habits"]["heuristic"]["share of its offers that are accepted"] == 1
+        assert results["behaviour"]["heuristic"]["share of its offers that are accepted"] == 1
 
 
 def test_several_seeds_resume_and_report_the_mean_and_its_interval(huerta, tmp_path, kill_at):

@@ -10,10 +10,10 @@ from agents.compost.frozen.features.affordability import (
     whole,
 )
 from agents.nn.features import PRESENT, ROLES, FeatureArrays, Features
-from compost_env import actions
 from compost_env.observation import DRAWN, OBSERVATION_FIELDS
-from compost_env.resources import face_amounts, minus, only, plus
-from compost_env.state import PURPLE, RESOURCES, SEATS, SPACES, SUPPLY_RATE, Amounts, Phase
+from compost_env.rules import actions
+from compost_env.rules.resources import face_amounts, minus, only, plus
+from compost_env.rules.state import PURPLE, RESOURCES, SEATS, SPACES, SUPPLY_RATE, Amounts, Phase
 from tabletop.fields import Field, Fields
 from tabletop.jit import Array, Record, compiled
 

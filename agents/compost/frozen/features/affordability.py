@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from compost_env.resources import face_amounts, plus
-from compost_env.state import PURPLE, RESOURCES, SEATS, SPACES, Amounts
+from compost_env.rules.resources import face_amounts, plus
+from compost_env.rules.state import PURPLE, RESOURCES, SEATS, SPACES, Amounts
 from tabletop.jit import Record, compiled, record_dtype, wide
 
 PIECES, POINTS = 9, 12
-"""These are the observation's units. Components that make them larger are read to scale."""
+"""The observation's units. Components that make them larger are read to scale."""
 FAR = 6
 """Lacking so many of a resource is as bad as lacking more."""
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from agents.compost.frozen.features.affordability import PIECES, hand_value, stock_gain, whole
 from agents.nn.features import PRESENT
-from compost_env import actions
-from compost_env.resources import as_amounts, minus
-from compost_env.state import RESOURCES, SEATS, Amounts, Phase
+from compost_env.rules import actions
+from compost_env.rules.resources import as_amounts, minus
+from compost_env.rules.state import RESOURCES, SEATS, Amounts, Phase
 from tabletop.fields import Field, Fields
 from tabletop.jit import Array, Record, compiled
 
 _BALANCES = [b for b in itertools.product(range(-4, 5), repeat=RESOURCES) if min(b) < 0 < max(b)]
 SMALL_OFFERS = np.array([b for b in _BALANCES if sum(map(abs, b)) <= 4])
-"""These offers have up to four resources in all. Each is what it adds to its maker's hand."""
+"""Offers of up to four resources in all. Each is what it adds to its maker's hand."""
 OFFERS = np.array([*SMALL_OFFERS, *(b for b in _BALANCES if 4 < sum(map(abs, b)) <= 6)])
 """Training saves time by listing only the small offers. What it learns carries over to these."""
 PLANS = 8

@@ -1,0 +1,39 @@
+"""Two of compost's options change a bot's moves and observations, so a bot keeps its own."""
+
+from typing import NamedTuple
+
+from tabletop.fields import Fields
+from tabletop.play.view import Views
+from tabletop.ruleset import Ruleset
+
+
+class Bargaining(NamedTuple):
+    """An agent plays under these options as it was trained, whatever its table has."""
+
+    counter_offers: bool = False
+    offer_history: int = 0
+
+    @classmethod
+    def of(cls, ruleset: Ruleset) -> "Bargaining":
+        """A game that lacks these options counts as having them off."""
+        return cls(bool(_counters(ruleset)), getattr(ruleset, "offer_history", 0))
+
+
+def _counters(ruleset: Ruleset) -> int:
+    return getattr(ruleset, "counter_offers", 0)
+
+
+def past_offer_fields(rules: Ruleset | type[Ruleset]) -> Fields:
+    """Return the layout of one offer in `offer_history`."""
+    return getattr(rules, "past_offer_fields", Fields())
+
+
+def adapted(views: Views, counter_offers: bool = False, offer_history: int = 0) -> Views:
+    """Return the views for a bot with these options. Without `counter_offers` it cannot make one,
+    but still answers one."""
+    counters = _counters(views.ruleset)
+    if (counter_offers or not counters) and offer_history == Bargaining.of(
+        views.ruleset
+    ).offer_history:
+        return views
+    return views.under(counter_offers=counters * counter_offers, offer_history=offer_history)

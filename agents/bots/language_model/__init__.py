@@ -1,0 +1,5 @@
+"""A language model as a bot."""
+
+from agents.bots.language_model.bot import NAME, LanguageModel, without_delivery
+
+__all__ = ["NAME", "LanguageModel", "without_delivery"]

@@ -1,0 +1,224 @@
+"""A language model as a bot: it is sent `view.prompt()`, and `view.parse` reads its reply."""
+
+import json
+import re
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import Any
+
+from agents.bots.base import Bot, Unavailable
+from agents.bots.language_model.chat import KEY_VARIABLE, Chat, Messages, Rejected, Reply
+from agents.bots.language_model.conversations import Conversation, Conversations
+from agents.bots.moves import Move
+from tabletop.errors import InputError, printable
+from tabletop.jit import Array
+from tabletop.play.view import View, Views
+from tabletop.ruleset import Data
+from tabletop.schema import checked_flag, checked_real, checked_whole
+from tabletop.text.prompting import asked_again, choices
+
+NAME = "llm"
+COUNTS = "moves", "retries", "fallbacks", "prompt_tokens", "completion_tokens", "cut_off"
+ATTEMPTS = 2
+QUOTED = 300
+"""The second asking repeats so many of the reply's last characters, so that it fits the context."""
+MOST_OFFERS = 200
+"""Servers limit a schema's list of values, so structured output lists only the smallest offers."""
+UNFINISHED = {"length": "was cut off; be brief", "content_filter": "was stopped by a filter"}
+RESERVED = {
+    "messages": "are the prompt",
+    "stream": "is not supported",
+    "n": "is 1, since a decision has one reply",
+    **dict.fromkeys(("key", "api_key"), f"would be stored in results; set {KEY_VARIABLE}"),
+}
+MANY_FALLBACKS = 0.1
+
+
+class LanguageModel(Bot):
+    """An unreadable reply is asked for again once. After that it plays a random numbered choice."""
+
+    structured = False
+
+    def __init__(
+        self,
+        model: Any,
+        url: str,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        concurrency: int = 16,
+        timeout: float = 120,
+        retries: int = 12,
+        structured: bool = False,
+        **fields: Any,
+    ) -> None:
+        """Any other `fields` go into each request as they are."""
+        request: Data = {"model": str(model).strip()}
+        if not request["model"]:
+            raise InputError("must name a model", ("model",))
+        if temperature is not None:
+            request["temperature"] = checked_real(temperature, 0, 2, "temperature")
+        if max_tokens is not None:
+            request["max_tokens"] = checked_whole(max_tokens, 1, 10**7, "max_tokens")
+        for key in sorted(fields.keys() & RESERVED.keys()):
+            raise InputError(RESERVED[key], (key,))
+        limits = (
+            checked_real(timeout, 0.01, 1e5, "timeout"),
+            checked_whole(retries, 0, 99, "retries"),
+        )
+        self._chat = Chat(url, request | dict(sorted(fields.items())), *limits)
+        self.concurrency = checked_whole(concurrency, 1, 1024, "concurrency")
+        self.structured = checked_flag(structured, "structured")
+        self._decisions = Counter[int]()
+        self.begin()
+
+    @property
+    def seconds_excused(self) -> float:  # type: ignore[override]
+        return self._chat.seconds_lost
+
+    def begin(self, file: Path | None = None, first_game: int = 0) -> None:
+        """Count from zero, and keep the conversations in `file` if one is given."""
+        self.usage = Counter(dict.fromkeys(COUNTS, 0))
+        self._kept, self._first_game = file and Conversations(file), first_game
+
+    def end(self, rewards: Array) -> None:
+        """Give the kept conversations their games' (games, seats) rewards, and let go of them."""
+        if self._kept:
+            self._kept.add_rewards(self._first_game, rewards)
+        self.begin()
+
+    def fingerprint(self) -> str:
+        return json.dumps([self._chat.url, self._chat.request, *["structured"] * self.structured])
+
+    def reset(self, slot: int) -> None:
+        self._decisions[slot] = 0
+
+    def act_batch(self, views: Views) -> list[Move]:
+        each = list(views)
+        if idle := [view.seat for view in each if not view.legal_actions]:
+            raise InputError(f"seat {idle[0]} has no decision to make")
+        found = {
+            number: self._kept.find(*self._place(view), view.prompt()) if self._kept else None
+            for number, view in enumerate(each)
+            if len(view.legal_actions) > 1
+        }
+        todo = [number for number, stored in found.items() if stored is None]
+        stop, failures = threading.Event(), list[Unavailable]()
+
+        def ask(number: int) -> None:
+            """After one request has failed, those under way are still heard out and kept."""
+            try:
+                found[number] = None if stop.is_set() else self._talk(each[number], stop)
+            except Unavailable as failure:
+                failures.append(failure)
+                stop.set()
+
+        with ThreadPool(min(self.concurrency, max(len(todo), 1))) as threads:
+            try:
+                threads.map(ask, todo, chunksize=1)
+            finally:
+                stop.set()
+        if failures:
+            raise failures[0]
+        return [self._move(view, found.get(number)) for number, view in enumerate(each)]
+
+    def _place(self, view: View) -> tuple[int, int, int]:
+        game = self._first_game + view.slot // view.ruleset.num_players
+        return game, view.seat, self._decisions[view.slot]
+
+    def _talk(self, view: View, stop: threading.Event) -> Conversation:
+        place = self._place(view)
+        more = {"response_format": _schema(view)} if self.structured else {}
+        messages, replies, actions, question = Messages(), list[Reply](), None, view.prompt()
+        while actions is None and len(replies) < ATTEMPTS:
+            asked = [*messages, {"role": "user", "content": question}]
+            try:
+                replies.append(reply := self._chat.reply([*map(_as_sent, asked)], more, stop))
+            except Rejected:
+                if not replies:
+                    raise
+                break  # the prompt alone fits the context, but no second asking does
+            told = {
+                "content": reply.text,
+                "reasoning": reply.reasoning,
+                "finish_reason": reply.finish_reason,
+            }
+            messages = [*asked, {"role": "assistant"} | told]
+            try:
+                if reply.finish_reason in UNFINISHED:
+                    raise InputError(f"the reply {UNFINISHED[reply.finish_reason]}")
+                actions = view.parse(reply.text, strict=True)
+            except InputError as error:
+                question = asked_again(error)
+        read, written = map(sum, zip(*(reply[-2:] for reply in replies), strict=True))
+        talk = Conversation(*place, messages, actions, read, written)
+        if self._kept:
+            self._kept.add(talk)
+        return talk
+
+    def _move(self, view: View, talk: Conversation | None) -> Move:
+        """A forced move has no conversation, and is not counted."""
+        self._decisions[view.slot] += 1
+        if talk is None:
+            return view.legal_actions
+        cut_off = sum(each.get("finish_reason") == "length" for each in talk.messages)
+        tokens = talk.prompt_tokens, talk.completion_tokens
+        counts = 1, len(talk.messages) // 2 - 1, int(talk.actions is None), *tokens, cut_off
+        self.usage.update(dict(zip(COUNTS, counts, strict=True)))
+        return talk.actions or int(self.rng.choice(choices(view)))
+
+
+def _as_sent(message: dict[str, str]) -> dict[str, str]:
+    """Some servers refuse a message that is empty."""
+    if message["role"] == "user":
+        return message
+    return {"role": "assistant", "content": message["content"][-QUOTED:] or " "}
+
+
+def _schema(view: View) -> Data:
+    """Return the `response_format` under which a reply can only name a legal move."""
+    offers = sorted(view.offers(), key=lambda offer: len(offer.actions))[:MOST_OFFERS]
+    moves = [f"{n}. {printable(view.action_name(each))}" for n, each in enumerate(choices(view), 1)]
+    answer = {"type": "string", "enum": moves + [offer.words() for offer in offers]}
+    fields = {"reasoning": {"type": "string"}, "answer": answer}
+    schema = {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "move", "strict": True, "schema": schema},
+    }
+
+
+def without_delivery(label: str) -> str:
+    """Drop the parameters that change how a model is asked, and not what it says."""
+    if not (found := re.match(rf"(?i){NAME}:", label)):
+        return label
+    parameters = re.split(r",(?=\s*\w+\s*=)", label[found.end() :])
+    kept = (
+        each for each in parameters if not re.match(r"\s*(concurrency|timeout|retries)\s*=", each)
+    )
+    return found[0] + ",".join(kept)
+
+
+def reported(models: Data) -> Data:
+    """Return what a result says of these models' counts, with an alert if chance played much."""
+    alerts = [
+        f"{usage['fallbacks'] / usage['moves']:.0%} of the moves of {name} were random fallbacks, "
+        "so its results are not the model's own"
+        for name, usage in models.items()
+        if usage["fallbacks"] > MANY_FALLBACKS * usage["moves"]
+    ]
+    return {
+        key: each for key, each in {"language_models": models, "alerts": alerts}.items() if each
+    }
+
+
+def models_among(bots: Sequence[Bot]) -> dict[int, LanguageModel]:
+    """Return the language models by their places among these bots."""
+    return {number: bot for number, bot in enumerate(bots) if isinstance(bot, LanguageModel)}

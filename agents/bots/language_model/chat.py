@@ -1,0 +1,186 @@
+"""A client of one model on a server that speaks OpenAI's chat API."""
+
+import contextlib
+import functools
+import itertools
+import os
+import random
+import threading
+import time
+import urllib.parse
+from typing import Any, NamedTuple
+
+from agents.bots.base import Unavailable
+from agents.user_code.running import described
+from tabletop.errors import InputError
+from tabletop.ruleset import Data
+from tabletop.schema import as_whole, checked_real
+from tabletop.system.extras import require
+
+KEY_VARIABLE = "OPENAI_API_KEY"
+SHORTEST_KEY = 8
+"""A shorter key is a placeholder for a server that needs none, and may be part of any word."""
+
+PASSING = {408, 409, 425, 429, *range(500, 600)}
+"""A request that fails with one of these statuses may succeed later."""
+QUICK_TRIES = 4
+"""So many further tries follow the server's own advice on how long to wait."""
+LONGEST_WAIT, MOST_TOKENS = 30, 10**8
+
+Messages = list[dict[str, str]]
+_answered: set[str] = set()
+"""Addresses that have replied once, so that silence or nonsense is a passing fault."""
+
+
+class Reply(NamedTuple):
+    text: str
+    reasoning: str
+    finish_reason: str
+    prompt_tokens: int
+    completion_tokens: int
+
+
+class Rejected(Unavailable):
+    """The server finds fault with the request itself, as with one too long for the context."""
+
+
+class _Failure(Exception):
+    def __init__(self, reason: str, status: int | None = None, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.status, self.wait = status, wait
+
+
+class Chat:
+    seconds_lost = 0.0
+    """The server's failures, and the waits after them, have taken so long in all threads."""
+
+    def __init__(self, url: Any, request: Data, timeout: float, retries: int) -> None:
+        """`request` has the model's name and the other fields that every request carries."""
+        require("llm", "a language-model bot", "openai")
+        self.url, self.request = _checked_url(url), request
+        self._limits: Data = {"timeout": timeout, "max_retries": retries}
+        _key()
+
+    def __getstate__(self) -> Data:
+        return {name: value for name, value in vars(self).items() if name != "_client"}
+
+    @functools.cached_property
+    def _client(self) -> Any:
+        import openai
+
+        limits = self._limits | {"max_retries": 0}  # it would miss the errors inside a 200
+        return openai.OpenAI(base_url=self.url, api_key=_key() or "none", **limits)
+
+    def reply(self, messages: Messages, more: Data, stop: threading.Event) -> Reply:
+        """Ask, with `more` fields. Passing faults are waited out, unless `stop` is set."""
+        for tries in itertools.count():
+            start = time.perf_counter()
+            try:
+                reply = self._asked({"messages": messages} | self.request | more)
+            except _Failure as failure:
+                wait = self._wait_after(failure, tries)
+                self.seconds_lost += time.perf_counter() - start + (wait or 0)
+                if wait is None or stop.wait(wait):
+                    raise self._error(failure) from None
+            else:
+                _answered.add(self.url)
+                break
+        return reply
+
+    def _wait_after(self, failure: _Failure, tries: int) -> float | None:
+        """Return None if another try is pointless. An address may be a mistake until it answers."""
+        unknown = failure.status is None
+        patient = failure.status in PASSING or (unknown and self.url in _answered)
+        if tries >= self._limits["max_retries"] or not (patient or (unknown and tries < 2)):
+            return None
+        growing = min(2.0 ** (tries - 1), LONGEST_WAIT) * random.Random().uniform(1, 1.25)
+        advised = min(failure.wait or 0, 4 * LONGEST_WAIT)
+        return advised if advised and tries < QUICK_TRIES else max(advised, growing)
+
+    def _asked(self, request: Data) -> Reply:
+        import openai
+
+        try:
+            body = self._client.post("/chat/completions", body=request, cast_to=object)
+        except openai.APIStatusError as error:
+            spent = "insufficient_quota" in (error.code, error.type)  # OpenAI's 429 for no credit
+            status = 402 if spent else error.status_code
+            raise _Failure(
+                f"status {error.status_code}: {error.body}",
+                status,
+                _advised(error.response.headers),
+            ) from None
+        except Exception as error:
+            raise _Failure(
+                described(error), 408 if isinstance(error, openai.APITimeoutError) else None
+            ) from None
+        try:
+            return _reply_in(body)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise _Failure(f"its answer is no chat completion: {body!r}") from None
+
+    def _error(self, failure: _Failure) -> Unavailable:
+        model, reason = self.request["model"], _without_key(str(failure))[:300]
+        kind = Rejected if failure.status in (400, 413, 422) else Unavailable
+        return kind(f"the model {model} at {self.url} gave no reply ({reason})")
+
+
+def _advised(headers: Any) -> float | None:
+    for name, unit in (("retry-after-ms", 1e-3), ("retry-after", 1)):
+        with contextlib.suppress(InputError):
+            return unit * checked_real(headers.get(name), 0, 1e9)
+    return None
+
+
+def _reply_in(body: Any) -> Reply:
+    """A gateway reports its provider's failure inside an answer whose status is 200."""
+    choice = (body.get("choices") or [{}])[0]
+    finish = str(choice.get("finish_reason") or "stop")
+    if (error := body.get("error") or choice.get("error")) or finish in ("error", "abort"):
+        code = as_whole(error.get("code")) if isinstance(error, dict) else None
+        raise _Failure(f"it reports {error or finish!r}", code if code in range(400, 600) else 502)
+    message, usage = choice["message"], body.get("usage")
+    parts = message.get("content") or message.get("refusal") or ""
+    parts = [{"text": parts}] if isinstance(parts, str) else parts
+    said = [part.get("text", "") for part in parts if part.get("type", "text") == "text"]
+    thought = [message.get("reasoning") or message.get("reasoning_content") or ""]
+    thought += [part for part in parts if part.get("type", "text") != "text"]
+    text, reasoning = (
+        _without_key("".join(map(str, each)).encode(errors="replace").decode())
+        for each in (said, thought)
+    )
+    counts = (usage.get(name) if isinstance(usage, dict) else 0 for name in Reply._fields[-2:])
+    return Reply(text, reasoning, _without_key(finish)[:40], *map(token_count, counts))
+
+
+def token_count(claimed: Any) -> int:
+    """A count that no request can have is taken as 0."""
+    count = as_whole(claimed) or 0
+    return count if 0 <= count <= MOST_TOKENS else 0
+
+
+def _key() -> str:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{KEY_VARIABLE} has a character that no key has")
+    return key
+
+
+def _without_key(text: str) -> str:
+    """A server may repeat the key, as some do when they refuse it."""
+    key = _key()
+    return text.replace(key, "[key]") if len(key) >= SHORTEST_KEY else text
+
+
+def _checked_url(url: Any) -> str:
+    """Results store the address, so it may hold no secret. The errors do not repeat it."""
+    try:
+        parts = urllib.parse.urlsplit(str(url))
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not str(url).isprintable():
+        raise InputError("must be a whole address, such as http://localhost:8000/v1", ("url",))
+    if "@" in parts.netloc or parts.query:
+        raise InputError(f"may hold no password or query; a key goes in {KEY_VARIABLE}", ("url",))
+    return str(url)

@@ -1,0 +1,1 @@
+"""Many games in one array: batches, the simulator, and the views that bots get."""

@@ -1,0 +1,125 @@
+"""Macro-actions: a game's offers as single actions, numbered after the game's own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tabletop.errors import InputError
+from tabletop.jit import Array
+from tabletop.kernels import mask_rows
+from tabletop.play.pool import Pool
+from tabletop.play.view import Views
+from tabletop.ruleset import Ruleset
+
+NO_ACTION = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Macros:
+    """A game whose offers take several actions each registers this, for `whole_offers=True`.
+
+    It must stand under its `name` in the module of its `rewind`.
+    """
+
+    first: int
+    """Macro-actions are numbered from here, after the game's own actions."""
+    sequences: Array
+    """(M, L): the game's actions that each one plays. `NO_ACTION` pads a row before its last."""
+    allow: Callable[[Array, Array, Array, Array], None]
+    """`allow(states, setups, rows, masks)` allows macro-actions, and not those that begin them."""
+    rewind: Callable[[Array, Ruleset], tuple[Array, Array]]
+    """For states in the midst of an offer, it returns those before the offer. It also returns
+    (N, A): the game's action that each action or macro-action would play next, or `NO_ACTION`."""
+    give_up: int
+    """The action that drops an offer that no macro-action could have begun."""
+    without_offers: dict[str, Any]
+    """Under these options the game has no offers."""
+    accept: int = NO_ACTION
+    """The action that accepts an offer. Afterstates need it."""
+    decline: int = NO_ACTION
+    balances: Any = None
+    """(M, resources): what each macro-action adds to its maker's hand, if it is accepted."""
+    name: str = "WHOLE_OFFERS"
+    larger: "Macros | None" = None
+    """The same macro-actions under the same numbers, and then those of some larger offers."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "__module__", self.rewind.__module__)
+
+    def __reduce__(self) -> str:
+        """Copies and pickles refer to this object by name, since it holds compiled code."""
+        return self.name
+
+    @property
+    def largest(self) -> "Macros":
+        return self.larger or self
+
+    @property
+    def num_actions(self) -> int:
+        return self.first + len(self.sequences)
+
+    @property
+    def partners(self) -> Array:
+        """(M,): how many seats after its maker each offer's partner sits."""
+        return self.sequences[:, 0] - self.sequences[0, 0] + 1
+
+    @property
+    def send(self) -> int:
+        """The action that ends every offer."""
+        return int(self.sequences[0, -1])
+
+    @property
+    def first_actions(self) -> Array:
+        """Each action and macro-action begins with this one of the game's own."""
+        return np.r_[: self.first, self.sequences[:, 0]]
+
+    def are_offers(self, actions: Array) -> Array:
+        """Tell which actions put an offer to a partner: a whole one, or one that was drafted."""
+        return (actions >= self.first) | (actions == self.send)
+
+    def masks(self, pool: Pool, rows: Array) -> Array:
+        masks = np.empty((len(rows), self.num_actions), np.bool_)
+        mask_rows(pool.states, rows, masks)
+        self.allow(pool.states, pool.ruleset.setups, rows, masks)
+        return masks
+
+    def _checked(self, pool: Pool, rows: Array, actions: Array) -> Array:
+        """An illegal action raises or, under `on_illegal="forfeit"`, becomes one that forfeits."""
+        masks, known = self.masks(pool, rows), (actions >= 0) & (actions < self.num_actions)
+        legal = known & masks[np.arange(len(rows)), actions * known]
+        if not pool.ruleset.forfeits and not legal.all():
+            first = legal.argmin()
+            raise InputError(
+                f"game {rows[first]}: illegal action {actions[first]}; with whole offers, "
+                f"the legal actions are: {', '.join(map(str, np.flatnonzero(masks[first])))}"
+            )
+        return np.where(legal, actions, NO_ACTION)
+
+    def step(self, pool: Pool, rows: Array, actions: Array) -> None:
+        """Play an action or a macro-action in each row. A refusal changes no game."""
+        self.play(pool, rows, self._checked(pool, rows, actions))
+
+    def play(self, pool: Pool, rows: Array, actions: Array) -> None:
+        """Play moves that are known to be legal. The array of actions is used up."""
+        whole = np.flatnonzero(actions >= self.first)
+        if len(whole):
+            sequences = self.sequences[actions[whole] - self.first]
+            for column in sequences.T[:-1]:
+                pool.step(rows[whole[column != NO_ACTION]], column[column != NO_ACTION])
+            actions[whole] = sequences[:, -1]
+        pool.step(rows, actions)
+
+    def decisions(self, views: Views) -> tuple[Array, Array, Array]:
+        """Return the observations and masks for an agent that makes whole offers, and its steps.
+
+        Such an agent needs no queue to play one action at a time. In the midst of an offer it is
+        shown the decision that opened it, with only the offers that fit what it has done since.
+        """
+        states, steps = self.rewind(views.seen, views.ruleset)
+        pool = Pool(views.ruleset, states)
+        masks = self.masks(pool, pool.all_rows) & (steps != NO_ACTION)
+        stuck = ~masks.any(axis=1)
+        masks[stuck, self.give_up], steps[stuck, self.give_up] = True, self.give_up
+        return pool.observe(pool.all_rows, views.seats), masks, steps

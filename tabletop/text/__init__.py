@@ -1,0 +1,1 @@
+"""A decision as a prompt, and a reply as a move."""
