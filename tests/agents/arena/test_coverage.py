@@ -211,5 +211,7 @@ def test_figures_of_the_bargaining_report(tally, rng, trades):
         tally.add("gain a game", ratios.ratio_of(kept, np.ones(deals)), 0.7 * trades)
         tally.add("gain a trade", ratios.ratio_of(surplus, counts), 1)
         tally.add("share", ratios.ratio_of(kept, surplus), 0.7)
-        tally.add("rate", ratios.rate_of(rng.binomial(counts, rng.beta(9, 1, deals)), counts), 0.9)
+        tally.add(
+            "rate", ratios.share_of_hits(rng.binomial(counts, rng.beta(9, 1, deals)), counts), 0.9
+        )
     tally.check()

@@ -167,7 +167,7 @@ FAULTS = [
     ("[" * 100_000, "nesting"),
     ("\t" + "[" * 100_000, "nesting"),
     ("#" * 4_000_001, "larger than the limit"),
-    (b"\x89PNG\r\n\x1a\n\x00\x00", "not a text file"),
+    (b"\x89PNG\r\n\x1a\n\x00\x00", "is not text"),
     ("# nothing", "is empty"),
 ]
 

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
+from agents.arena.play.storage import ArenaFolder
 from tabletop.storage.files import parse_document
-from tabletop.storage.folders import Taken, holding
+from tabletop.storage.folders import Taken
 from tests.helpers import ROOT
 
 
@@ -20,9 +21,9 @@ def test_folder_on_a_disk_with_no_locks_is_still_held_by_one_at_a_time(tmp_path,
     monkeypatch.setattr("fcntl.flock", flock)
     for _ in range(2):
         with (
-            holding(tmp_path, lambda: None),
+            ArenaFolder(tmp_path).held({}),
             pytest.raises(Taken, match=str(tmp_path)),
-            holding(tmp_path, lambda: None),
+            ArenaFolder(tmp_path).held({}),
         ):
             pass
 
