@@ -196,4 +196,5 @@ def test_damaged_or_mistaken_folder_is_named(huerta):
     Path("arena/summary.json").write_text("{}")
     assert "lacks the field 'seeds'" in huerta.refuses("arena", "--out", "arena", "--luck-adjusted")
     Path("sweep/setting-0-seed-0/results.json").write_text("{}")
-    assert "results.json is damaged" in huerta.refuses("train", "--out", "sweep", "--resume")
+    status, _, told = huerta.run("train", "--out", "sweep", "--resume")
+    assert status == 2 and "results.json is damaged" in told.splitlines()[-1]

@@ -255,7 +255,7 @@ def test_best_attacker_is_chosen_on_other_seeds_than_it_is_measured_on():
 def test_attackers_are_trained_kept_and_set_beside_the_exact_response(tmp_path, capsys):
     settings = {"games": 400, "out": tmp_path, "threads": 1, "num_players": 2}
     result = train.attack("random", "farming", 2048, **settings)
-    assert list(result["attackers"]) == ["guided", "fine-tuned"] and not result["exact"]
+    assert list(result["attackers"]) == ["fine-tuned", "td"] and not result["exact"]
     assert result["found"] and result["exact_win_rate"] == pytest.approx(0.70135, abs=1e-4)
     capsys.readouterr()
     again = train.attack("random", "farming", 100, attackers="fine-tuned", **settings)

@@ -27,10 +27,11 @@ def test_ppo_plays_every_table_and_a_seeded_copy_draws_the_same_moves(name, opti
 def test_ppo_withdraws_no_offer_and_plays_the_same_alone_as_in_a_batch(name, options, version):
     games = GAMES[name].batch(12, 0, **options)
     games.reset()
-    bot, other, played = agents.load(version, name), agents.load(version, name), []
+    bot, played = agents.load(version, name), []
     for step in range(60):
         played += (actions := bot.act_batch(views := games.views())).tolist()
         if step % 20 == 9:
+            other = agents.load(version, name)
             assert actions.tolist() == [other.act(view) for view in views]
         games.step(actions)
     if games.ruleset.choices().get("max_offers_per_turn") and not games.ruleset.cooperative:
