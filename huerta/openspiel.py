@@ -133,18 +133,19 @@ class SpielGame(pyspiel.Game):
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
 
-    def make_py_observer(self, kind: Any = None, params: Data | None = None) -> "Observer":
-        """Our observers show what is public and one player's secrets."""
+    def make_py_observer(
+        self, kind: Any = None, params: Data | None = None
+    ) -> "Observer | PartObserver":
         if isinstance(kind, dict):  # OpenSpiel passes the parameters alone for its default kind
             kind, params = None, kind
         if params:
             raise InputError(f"Huerta's observers take no parameters, and got {params}")
-        own = pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if kind is not None and (not kind.public_info or kind.private_info != own):
-            raise pyspiel.SpielError(
-                "Huerta's observers show what is public and one player's secrets"
-            )
-        return Observer(self.ruleset, kind is not None and kind.perfect_recall)
+        own, none = pyspiel.PrivateInfoType.SINGLE_PLAYER, pyspiel.PrivateInfoType.NONE
+        if kind is None or (kind.public_info and kind.private_info == own):
+            return Observer(self.ruleset, kind is not None and kind.perfect_recall)
+        if not kind.perfect_recall and kind.private_info == (none if kind.public_info else own):
+            return PartObserver(kind.public_info)
+        raise pyspiel.SpielError("Huerta has no observer of this kind")
 
 
 class FarmingGame(SpielGame):
@@ -285,6 +286,25 @@ class Observer:
         if self.perfect_recall:
             return state.recollection(player)
         return state.game.view(state.seat_of(player)).render()
+
+
+class PartObserver:
+    """The public part of the table alone, or a player's private part, in words."""
+
+    tensor = None
+
+    def __init__(self, public: bool) -> None:
+        self.public, self.dict = public, dict[str, Any]()
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        """There is no tensor to fill."""
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        public = state.game.render()
+        if self.public:
+            return public
+        own = state.game.view(state.seat_of(player)).render().splitlines()
+        return "\n".join(line for line in own if line not in public.splitlines())
 
 
 def state_of(view: View, seed: int | None = None) -> SpielState:

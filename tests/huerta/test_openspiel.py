@@ -123,11 +123,23 @@ def test_state_keeps_custom_cards_when_it_is_pickled():
 @pytest.mark.parametrize("name", ["huerta_farming", "huerta_compost"])
 def test_what_it_lacks_is_refused_in_openspiels_own_way(name):
     game = pyspiel.load_game(name)
-    public = pyspiel.IIGObservationType(False, False, pyspiel.PrivateInfoType.NONE)
+    all_secrets = pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.ALL_PLAYERS)
     for ask in (
         lambda: game.new_initial_state().information_state_tensor(0),
         game.information_state_tensor_shape,
-        lambda: make_observation(game, public),
+        lambda: make_observation(game, all_secrets),
     ):
         with pytest.raises(pyspiel.SpielError):
             ask()
+
+
+def test_only_the_private_observer_shows_a_menu():
+    game = compost_env.Game(0, secret_menu=True)
+    state, menu = state_of(game.view(), 0), game.view().table["players"][0]["menu"]
+    kinds = pyspiel.PrivateInfoType
+    public, private = (
+        make_observation(state.get_game(), pyspiel.IIGObservationType(is_public, False, whose))
+        for is_public, whose in ((True, kinds.NONE), (False, kinds.SINGLE_PLAYER))
+    )
+    assert public.string_from(state, 0) == public.string_from(state, 1) == game.render()
+    assert all(organic in private.string_from(state, 0) for organic in menu)

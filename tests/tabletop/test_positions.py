@@ -10,6 +10,7 @@ from hypothesis import given, settings
 import compost_env
 import farming_env
 from huerta.table.transcript import transcript
+from tabletop.rng import imagined_seed
 from tests import strategies
 from tests.compost_positions import FOUR, player
 from tests.helpers import GAMES, ROOT, every_game, every_table, play_env, play_randomly, played
@@ -33,7 +34,7 @@ def every_field(game):
 
 def check_round_trips(module, options, seed):
     for game in play_randomly(module.Game(seed, **options), seed, moves=60):
-        loaded = module.Game(1, through_json(game.position()), **options)
+        loaded = module.Game(imagined_seed(1), through_json(game.position()), **options)
         assert every_field(loaded) == every_field(game.clone(seed=1))
     replayed = module.Game.from_record(through_json(game.record()))
     assert (every_field(replayed), replayed.events()) == (every_field(game), game.events())

@@ -103,10 +103,9 @@ class Job:
         game = self.ruleset.game_type.under(self.ruleset, 0)
         view = game.view()
         bots = self._load()
-        for bot in bots:
-            if isinstance(bot, BuiltIn):
-                bot.act(view)
-        if not all(isinstance(bot, BuiltIn) for bot in bots):
+        for bot in filter(_is_all_ours, bots):
+            bot.act(view)
+        if not all(map(_is_all_ours, bots)):
             world = view.imagine(0).clone(seed=0)
             world.step(world.legal_actions()[0])
             _ = view.observation, world.observe(), world.action_mask(), world.state()
@@ -209,3 +208,8 @@ def _play_packed(packed: list[bytes], task: Task) -> Chunk:
 @functools.lru_cache(1)
 def _warm_up(packed: bytes) -> None:
     cloudpickle.loads(packed).warm_up()
+
+
+def _is_all_ours(bot: Bot) -> bool:
+    """A population may hold a user's bot, which acts only in real games."""
+    return isinstance(bot, BuiltIn) and all(map(_is_all_ours, getattr(bot, "parts", [])))

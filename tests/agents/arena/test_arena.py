@@ -221,7 +221,7 @@ def test_folder_of_another_arena_or_of_other_files_is_left_alone(tmp_path, bots_
     with pytest.raises(ValueError, match="not empty"):
         run(tmp_path)
     bots_file.write_text(BOTS + "# edited")
-    with pytest.raises(ValueError, match="differs in its bot_fingerprints"):
+    with pytest.raises(ValueError, match=r"bots\.py has changed"):
         run()
     assert (tmp_path / "out/games.csv").read_bytes() == before
 

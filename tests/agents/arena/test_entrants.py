@@ -140,10 +140,10 @@ def test_unfinished_run_is_left_out_of_its_folder_and_named_wherever_it_plays(hu
     assert "is unfinished" in huerta.run("exploit", "s/seed-1", *FLAGS[:4], "--search", "random")[2]
 
 
-def test_built_in_name_that_hides_a_run_says_so(huerta):
+def test_built_in_name_that_is_a_run_too_is_refused(huerta):
     agent("greedy", 0)
-    printed = huerta.prints("bench", "greedy", *BENCH)
-    assert "greedy means the built-in greedy_v0; the run of that name is ./greedy" in printed
+    printed = huerta.refuses("bench", "greedy", *BENCH)
+    assert "write greedy_v0 for the bot, or ./greedy for the run" in printed
     assert "built-in" not in huerta.prints("eval", "./greedy", *FLAGS[:4])
 
 

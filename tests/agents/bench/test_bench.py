@@ -198,7 +198,9 @@ def test_names_and_sweeps_become_methods(tmp_path, monkeypatch):
     (tmp_path / "s/results.json").write_text(
         '{"sweep": [{"settings": {}}, {"settings": {"a": 1}}]}'
     )
-    assert methods_in(["s:sample=true", "lr=1+2", "mcts:simulations=8", "m = a:b=1e+5 + c"]) == [
+    assert methods_in(
+        ["s:sample=true", "lr=1+2", "mcts:simulations=8", "m = a:b=1e+5 + c"], "farming"
+    ) == [
         Method("s (as given)", [f"s/setting-0-seed-{n}:sample=true" for n in (9, 10)]),
         Method("s (a=1)", ["s/setting-1-seed-9:sample=true"]),
         Method(None, ["lr=1+2"]),
@@ -206,7 +208,9 @@ def test_names_and_sweeps_become_methods(tmp_path, monkeypatch):
         Method("m", ["a:b=1e+5", "c"]),
     ]
     shutil.rmtree("s/setting-1-seed-9")
-    assert [len(method.runs) for method in methods_in({"x": "s", "y": ["s", "greedy"]})] == [2, 3]
+    assert [
+        len(method.runs) for method in methods_in({"x": "s", "y": ["s", "greedy"]}, "farming")
+    ] == [2, 3]
 
 
 def test_arena_takes_labels_and_groups_runs(huerta):

@@ -172,7 +172,7 @@ def test_bad_number_of_a_generated_set_is_refused(name):
 
 
 def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, monkeypatch):
-    monkeypatch.setattr(card_sets, "STEPS_A_SET", 16)
+    monkeypatch.setattr(card_sets, "GAMES_A_SET", 1)
     met, generated = [], compost_env.Game.ruleset_type.generated
     monkeypatch.setattr(
         compost_env.Game.ruleset_type,
@@ -180,9 +180,9 @@ def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, 
         lambda rules, number, *name: met.append(number) or generated(rules, number, *name),
     )
     arguments = "train", "--env", "compost", *TINY, "--total-timesteps", 1280, "--eval-games", 3
-    arguments += "--opponents", "population:train", "--card-sets", 50
+    arguments += "--opponents", "population:train", "--card-sets", 50, "--option", "max_turns=6"
     huerta.prints(*arguments, "--out", "whole")
-    assert len(set(met) - {LARGEST_DECK}) == 3 and max(met) < 50
+    assert len(set(met) - {LARGEST_DECK}) >= 3 and max(met) < 50
     kill_at(1024)
     huerta.run(*arguments, "--out", "cut")
     huerta.prints(*arguments, "--out", "cut", "--resume")

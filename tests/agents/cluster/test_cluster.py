@@ -158,14 +158,15 @@ def test_users_algorithm_travels_with_its_seeds(huerta, tmp_path, address):
 
 
 DYING = """
-        if self.steps == 768 and "huerta-bots" in __file__:
+        in_worker = __import__("os").getpid() != {pid}
+        if self.steps == 768 and in_worker:
             log = __import__("pathlib").Path({log!r})
             log.write_text(log.read_text() + "!")
             if log.read_text().count("!") == 1:
                 __import__("os")._exit(1)
             raise ValueError("the second worker fails too")
         with open({log!r}, "a") as log:
-            log.write(f"{{self.steps}} " * ("huerta-bots" in __file__ and self.config.num_envs > 9))
+            log.write(f"{{self.steps}} " * (in_worker and self.config.num_envs > 9))
 """
 
 
@@ -174,7 +175,9 @@ def test_checkpoints_come_back_as_a_run_goes_and_the_next_worker_starts_from_the
 ):
     (log := tmp_path / "log").touch()
     marker, code = "        # 3. Regress", (ROOT / "examples/pqn.py").read_text()
-    (tmp_path / "pqn.py").write_text(code.replace(marker, DYING.format(log=str(log)) + marker))
+    (tmp_path / "pqn.py").write_text(
+        code.replace(marker, DYING.format(log=str(log), pid=os.getpid()) + marker)
+    )
     arguments = "train", "--algorithm", "pqn.py:PQN", "--env", "farming", *TINY, "--out", "there"
     arguments += "--total-timesteps", 1024, "--checkpoint-seconds", 0, "--sweep", "[{}]"
     status, _, err = huerta.run(*arguments, "--ray", address)
