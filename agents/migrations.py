@@ -1,4 +1,4 @@
-"""Finds what earlier releases' pickles, exports and datasets name.
+"""Reads what earlier releases stored: the names in pickles and exports, and chat files.
 
 Add a row whenever something moves that can stand inside a pickled environment or bot.
 """
@@ -78,6 +78,14 @@ class SharedBody:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__class__ = pkgutil.resolve_name("agents.nn.frozen.shared:SharedEncoder")
         self.__setstate__(state | {"features": entry_for(state["_game"]).spec.features})
+
+
+def chat(line: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had a decision's prompt and reply as one list of `messages`."""
+    if "messages" not in line:
+        return line
+    prompt, completion = line.pop("messages")
+    return {"prompt": [prompt], "completion": [completion]} | line | {"format_version": 2}
 
 
 def install() -> None:

@@ -46,9 +46,12 @@ class Decision:
         return prompt
 
 
-def played(decision: Decision, reply: str, tokens: list[int], end: int) -> tuple[float, bool]:
-    """Return a reply's reward, and whether it was read. One without its end token was cut off."""
-    _, reward, _, _, info = decision.env.step(OPENING + reply if end in tokens else None)
+def played(
+    decision: Decision, reply: str, tokens: list[int], ends: list[int]
+) -> tuple[float, bool]:
+    """Return a reply's reward, and whether it was read. One without an end token was cut off."""
+    is_whole = any(end in tokens for end in ends)
+    _, reward, _, _, info = decision.env.step(OPENING + reply if is_whole else None)
     return reward, not info["unreadable"]
 
 
@@ -82,7 +85,7 @@ def main() -> None:
     ) -> list[float]:
         rollouts = zip(environments, completions, completion_ids, strict=True)
         return [
-            played(each, said[-1]["content"], ids, tokenizer.eos_token_id)[0]
+            played(each, said[-1]["content"], ids, trainer.eos_token_ids)[0]
             for each, said, ids in rollouts
         ]
 
@@ -116,10 +119,15 @@ def main() -> None:
                 chat, add_generation_prompt=True, return_tensors="pt"
             ).to(model.device)
             with trainer.accelerator.autocast():
-                said = model.generate(**inputs, max_new_tokens=flags.max_tokens, do_sample=True)
+                said = model.generate(
+                    **inputs,
+                    max_new_tokens=flags.max_tokens,
+                    do_sample=True,
+                    eos_token_id=trainer.eos_token_ids,
+                )
             tokens = said[0, inputs["input_ids"].shape[1] :].tolist()
             reply = tokenizer.decode(tokens, skip_special_tokens=True)
-            results.append(played(decision, reply, tokens, tokenizer.eos_token_id))
+            results.append(played(decision, reply, tokens, trainer.eos_token_ids))
         reward, read = np.mean(results, axis=0)
         print(f"{when}, {read:.0%} of its replies are read, and a reply earns {reward:.3f}.")
         print(f"Its last reply was {reply!r}.")

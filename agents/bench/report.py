@@ -10,7 +10,9 @@ from agents.arena.reports.tables import (
     alert_lines,
     caveat_lines,
     comparisons_table,
+    models_in,
     usage_lines,
+    with_fallbacks,
     with_span,
 )
 from tabletop.errors import printable
@@ -67,6 +69,7 @@ def _tables(summary: Data) -> list[Table]:
         for method in ranked(summary)
     ]
     scores = Table("Scores", ["method", "runs", "score", *summary["tracks"], "forfeits"], rows)
+    scores = with_fallbacks(scores, [models_in(*method["runs"]) for method in ranked(summary)])
     order = [method["name"] for method in ranked(summary) if method in summary["methods"]]
     neighbours = [
         pair

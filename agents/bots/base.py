@@ -43,8 +43,6 @@ class Bot:
     """Whether the bot's views need `events`. Games run faster if no bot's do."""
     caveats: tuple[str, ...] = ()
     """Every result in which it plays repeats these."""
-    seconds_excused = 0.0
-    """A bot adds here the time that a failing server costs it. No `move_time` counts that."""
 
     def act(self, view: View) -> Move:
         """Choose one of `view.legal_actions`, or list several to play in a row, as an offer is."""

@@ -51,16 +51,16 @@ def blaming_bot(bot: Bot) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def deadline(seconds: float, move_time: float, caller: FrameType, bot: Bot) -> Iterator[None]:
+def deadline(seconds: float, move_time: float, caller: FrameType) -> Iterator[None]:
     """Interrupt Python code that overruns, where the system can. Elsewhere judge it afterwards.
 
     Only what `caller` has called is interrupted.
     """
     problem = f"the move took more than {move_time:g} seconds"
-    start, tracer, rings = time.perf_counter() - bot.seconds_excused, sys.gettrace(), 0
+    start, tracer, rings = time.perf_counter(), sys.gettrace(), 0
 
     def is_late() -> bool:
-        return time.perf_counter() - bot.seconds_excused - start > seconds
+        return time.perf_counter() - start > seconds
 
     def ring(_: int, frame: FrameType | None) -> None:
         nonlocal rings

@@ -1,17 +1,37 @@
 """One game as text, as a Gymnasium environment."""
 
 import string
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 from gymnasium import spaces
+from gymnasium.vector.utils import create_shared_memory
 
 from agents.text.batch import TextBatch, TextStep
+from tabletop.errors import InputError
 from tabletop.play.view import View
 from tabletop.ruleset import Data
 
 LONGEST = 20_000
-"""Only sizes the spaces. A reply may be longer, and hold any characters."""
+"""The longest sample of a space. Prompts and replies may be longer."""
+
+
+class AnyText(spaces.Text):
+    """Holds any string, since a card's name may have any characters. Its samples are ASCII."""
+
+    def __init__(self) -> None:
+        super().__init__(LONGEST, min_length=0, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(*_: Any, **__: Any) -> NoReturn:
+    """Gymnasium reads shared text only once, before any is written, so prompts would be zeros."""
+    raise InputError(
+        "text cannot pass through shared memory; give AsyncVectorEnv shared_memory=False"
+    )
 
 
 class TextEnv(gymnasium.Env[str, str]):
@@ -19,9 +39,7 @@ class TextEnv(gymnasium.Env[str, str]):
 
     def __init__(self, games: TextBatch) -> None:
         self._games, self.ruleset, self._waits = games, games.ruleset, False
-        self.observation_space, self.action_space = (
-            spaces.Text(LONGEST, min_length=0, charset=string.printable) for _ in range(2)
-        )
+        self.observation_space, self.action_space = AnyText(), AnyText()
 
     def view(self) -> View:
         """Return what the prompt was made from."""

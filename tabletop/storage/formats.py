@@ -20,13 +20,20 @@ VERSIONS = dict.fromkeys(
         "analysis",
         "bargaining",
         "offers",
-        "chat",
         "table",
         "population",
         "baseline",
     ),
     1,
-) | {"config": 2, "conversation": 2, "dataset": 2, "agent": 3, "critic": 3, "checkpoint": 4}
+) | {
+    "chat": 2,
+    "config": 2,
+    "conversation": 2,
+    "dataset": 2,
+    "agent": 3,
+    "critic": 3,
+    "checkpoint": 4,
+}
 """The newest version of each format. Every older one must stay readable."""
 
 

@@ -79,10 +79,12 @@ def test_benchmark_is_reused_whole(huerta, stored):
 
 def test_chat_file_resumes(huerta, stored):
     [file] = Path("chats").glob("*.jsonl")
-    before = file.read_text()
+    before = [*map(json.loads, file.read_text().splitlines())]
     huerta.prints("collect", *pins_3.CHATS.split(), "--games", 3)
-    assert file.read_text().startswith(before)
-    assert json.loads(file.read_text().splitlines()[-1])["game_number"] == 2
+    after = [*map(json.loads, file.read_text().splitlines())]
+    talks = [chat["prompt"] + chat["completion"] for chat in after]
+    assert talks[: len(before)] == [chat["messages"] for chat in before]
+    assert after[-1]["game_number"] == 2 and {chat["format_version"] for chat in after} == {2}
 
 
 @pytest.mark.filterwarnings("ignore:.* is unfinished")

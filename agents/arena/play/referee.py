@@ -207,7 +207,7 @@ class ArenaReferee(Referee):
             with calling(self.bots[number]):
                 if (limit := self.move_times.get(number)) is None:
                     return method(argument)
-                with deadline(limit * moves, limit, sys._getframe(), self.bots[number]):
+                with deadline(limit * moves, limit, sys._getframe()):
                     return method(argument)
         finally:
             self.seconds[number] += time.perf_counter() - start

@@ -83,7 +83,9 @@ class Job:
                 name = f"{seeds.start:09}-{seeds.stop:09}-bot-{number}.jsonl"
                 file = self.conversations and self.conversations / name
                 model.begin(file, seeds.start * len(seatings))
-            limits = {n: self.move_time for n in range(len(bots)) if n not in self.untimed}
+            # No client can tell a model's thinking from its server's queue or stall.
+            timed = set(range(len(bots))) - {*self.untimed, *models}
+            limits = dict.fromkeys(timed, self.move_time)
             chunk = play_chunk(self.ruleset, bots, seatings, seeds, self.seed, limits, self.barred)
         chunk.files = files
         if models:

@@ -11,6 +11,7 @@ from agents.arena.reports.tables import (
     comparisons_table,
     span,
     usage_lines,
+    with_fallbacks,
     with_span,
     worth,
 )
@@ -92,7 +93,9 @@ def _leaderboard(summary: Data) -> Table:
         for entry in summary["leaderboard"]
     ]
     columns = ["bot", *(key.replace("_", " ") for key in figures), "forfeits", "time per move"]
-    return Table("Leaderboard", columns, rows)
+    models, bots = summary.get("language_models", {}), [row[0] for row in rows]
+    usage = [[models[bot]] if bot in models else [] for bot in bots]
+    return with_fallbacks(Table("Leaderboard", columns, rows), usage)
 
 
 def _matrix(summary: Data, title: str, key: str, figure: str) -> Table:

@@ -109,6 +109,23 @@ def usage_lines(result: Data) -> list[str]:
     ]
 
 
+def with_fallbacks(table: Table, models: list[list[Data]]) -> Table:
+    """Add each row's share of random fallbacks, if any row has the counts of language models."""
+    if not any(models):
+        return table
+    rows = [[*row, fallback_share(each)] for row, each in zip(table.rows, models, strict=True)]
+    return Table(table.title, [*table.columns, "random fallbacks"], rows)
+
+
+def fallback_share(models: list[Data]) -> str:
+    moves, fallbacks = (sum(usage[key] for usage in models) for key in ("moves", "fallbacks"))
+    return f"{fallbacks / moves:.1%}" if moves else "-"
+
+
+def models_in(*results: Data) -> list[Data]:
+    return [usage for each in results for usage in each.get("language_models", {}).values()]
+
+
 def comparisons_table(pairs: list[Data], digits: int) -> Table:
     key = "probability_of_improvement"
     rows = [
@@ -131,14 +148,15 @@ def evaluation_table(results: list[Data]) -> Table:
     if "medals" in first:
         columns = ["partners", "mean reward", "loss rate", *first["medals"], "truncated"]
         rows = [_team_row(result, first) for result in results]
-        return _with_luck(Table(title, columns, rows), results, "mean_reward")
+        return _with_extras(Table(title, columns, rows), results, "mean_reward")
     columns = ["against", "win rate", "95% interval", "fair share", "mean reward"]
     columns += ["no winner", "truncated"]
     rows = [_rivals_row(result, first) for result in results]
-    return _with_luck(Table(title, columns, rows), results, "win_rate")
+    return _with_extras(Table(title, columns, rows), results, "win_rate")
 
 
-def _with_luck(table: Table, results: list[Data], key: str) -> Table:
+def _with_extras(table: Table, results: list[Data], key: str) -> Table:
+    table = with_fallbacks(table, [*map(models_in, results)])
     if "luck_adjusted" not in results[0]:
         return table
     for row, result in zip(table.rows, results, strict=True):

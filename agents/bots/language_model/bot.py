@@ -1,6 +1,7 @@
 """A language model as a bot: it is sent `view.prompt()`, and `view.parse` reads its reply."""
 
 import json
+import math
 import re
 import threading
 from collections import Counter
@@ -10,24 +11,37 @@ from pathlib import Path
 from typing import Any
 
 from agents.bots.base import Bot, Unavailable
-from agents.bots.language_model.chat import KEY_VARIABLE, Chat, Messages, Rejected, Reply
+from agents.bots.language_model.chat import GARBLED, KEY_VARIABLE, Chat, Messages, Reply, TooLong
 from agents.bots.language_model.conversations import Conversation, Conversations
 from agents.bots.moves import Move
 from tabletop.errors import InputError, printable
 from tabletop.jit import Array
 from tabletop.play.view import View, Views
 from tabletop.ruleset import Data
-from tabletop.schema import checked_flag, checked_real, checked_whole
+from tabletop.schema import as_whole, checked_flag, checked_real, checked_whole
 from tabletop.text.prompting import asked_again, choices
 
 NAME = "llm"
-COUNTS = "moves", "retries", "fallbacks", "prompt_tokens", "completion_tokens", "cut_off"
+COUNTS = (
+    "moves",
+    "retries",
+    "fallbacks",
+    "prompt_tokens",
+    "completion_tokens",
+    "cut_off",
+    "shortened",
+    "overlong",
+)
 ATTEMPTS = 2
 QUOTED = 300
 """The second asking repeats so many of the reply's last characters, so that it fits the context."""
 MOST_OFFERS = 200
 """Servers limit a schema's list of values, so structured output lists only the smallest offers."""
-UNFINISHED = {"length": "was cut off; be brief", "content_filter": "was stopped by a filter"}
+UNFINISHED = {
+    "length": "was cut off; be brief",
+    "content_filter": "was stopped by a filter",
+    GARBLED: "was not in the format that the server expects",
+}
 RESERVED = {
     "messages": "are the prompt",
     "stream": "is not supported",
@@ -35,6 +49,12 @@ RESERVED = {
     **dict.fromkeys(("key", "api_key"), f"would be stored in results; set {KEY_VARIABLE}"),
 }
 MANY_FALLBACKS = 0.1
+IGNORED = {
+    "shortened": "the server read too few tokens to have seen the whole prompt; give it a "
+    "longer context",
+    "overlong": "the server wrote more tokens than were allowed; Ollama obeys max_tokens, but not "
+    "max_completion_tokens",
+}
 
 
 class LanguageModel(Bot):
@@ -73,10 +93,6 @@ class LanguageModel(Bot):
         self.structured = checked_flag(structured, "structured")
         self._decisions = Counter[int]()
         self.begin()
-
-    @property
-    def seconds_excused(self) -> float:  # type: ignore[override]
-        return self._chat.seconds_lost
 
     def begin(self, file: Path | None = None, first_game: int = 0) -> None:
         """Count from zero, and keep the conversations in `file` if one is given."""
@@ -134,12 +150,7 @@ class LanguageModel(Bot):
         messages, replies, actions, question = Messages(), list[Reply](), None, view.prompt()
         while actions is None and len(replies) < ATTEMPTS:
             asked = [*messages, {"role": "user", "content": question}]
-            try:
-                replies.append(reply := self._chat.reply([*map(_as_sent, asked)], more, stop))
-            except Rejected:
-                if not replies:
-                    raise
-                break  # the prompt alone fits the context, but no second asking does
+            replies.append(reply := self._reply(asked, more, stop))
             told = {
                 "content": reply.text,
                 "reasoning": reply.reasoning,
@@ -158,16 +169,44 @@ class LanguageModel(Bot):
             self._kept.add(talk)
         return talk
 
+    def _reply(self, asked: Messages, more: Data, stop: threading.Event) -> Reply:
+        """If a second asking does not fit the context, the prompt is sent alone again."""
+        try:
+            return self._chat.reply([*map(_as_sent, asked)], more, stop)
+        except TooLong:
+            if len(asked) == 1:
+                raise
+            return self._chat.reply(asked[:1], more, stop)
+
     def _move(self, view: View, talk: Conversation | None) -> Move:
         """A forced move has no conversation, and is not counted."""
         self._decisions[view.slot] += 1
         if talk is None:
             return view.legal_actions
-        cut_off = sum(each.get("finish_reason") == "length" for each in talk.messages)
-        tokens = talk.prompt_tokens, talk.completion_tokens
-        counts = 1, len(talk.messages) // 2 - 1, int(talk.actions is None), *tokens, cut_off
-        self.usage.update(dict(zip(COUNTS, counts, strict=True)))
+        endings = [each.get("finish_reason") for each in talk.messages[1::2]]
+        counted = len(endings) - endings.count(GARBLED)
+        least_read = counted * _least_tokens(talk.messages[0]["content"])
+        self.usage.update(
+            moves=1,
+            retries=len(endings) - 1,
+            fallbacks=int(talk.actions is None),
+            prompt_tokens=talk.prompt_tokens,
+            completion_tokens=talk.completion_tokens,
+            cut_off=endings.count("length"),
+            shortened=int(0 < talk.prompt_tokens < least_read),
+            overlong=int(talk.completion_tokens > len(endings) * self._most_tokens()),
+        )
         return talk.actions or int(self.rng.choice(choices(view)))
+
+    def _most_tokens(self) -> float:
+        limits = (self._chat.request.get(key) for key in ("max_tokens", "max_completion_tokens"))
+        return min(filter(None, map(as_whole, limits)), default=math.inf)
+
+
+def _least_tokens(prompt: str) -> float:
+    """Tokenizers do not join two words, numbers or closing marks. A tenth is allowed for those
+    that do."""
+    return 0.9 * len(re.findall(r"[^\W\d]+|\d+|[^\w\s]+(?=\s)", prompt))
 
 
 def _as_sent(message: dict[str, str]) -> dict[str, str]:
@@ -207,12 +246,18 @@ def without_delivery(label: str) -> str:
 
 
 def reported(models: Data) -> Data:
-    """Return what a result says of these models' counts, with an alert if chance played much."""
+    """Return these models' counts for a result, with an alert for each that casts doubt on it."""
     alerts = [
         f"{usage['fallbacks'] / usage['moves']:.0%} of the moves of {name} were random fallbacks, "
         "so its results are not the model's own"
         for name, usage in models.items()
         if usage["fallbacks"] > MANY_FALLBACKS * usage["moves"]
+    ]
+    alerts += [
+        f"in {usage[key]:,} of the moves of {name}, {problem}"
+        for name, usage in models.items()
+        for key, problem in IGNORED.items()
+        if usage.get(key)
     ]
     return {
         key: each for key, each in {"language_models": models, "alerts": alerts}.items() if each

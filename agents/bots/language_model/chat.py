@@ -1,10 +1,11 @@
 """A client of one model on a server that speaks OpenAI's chat API."""
 
 import contextlib
+import email.utils
 import functools
-import itertools
 import os
 import random
+import re
 import threading
 import time
 import urllib.parse
@@ -26,6 +27,11 @@ PASSING = {408, 409, 425, 429, *range(500, 600)}
 QUICK_TRIES = 4
 """So many further tries follow the server's own advice on how long to wait."""
 LONGEST_WAIT, MOST_TOKENS = 30, 10**8
+GARBLED = "garbled"
+"""The `finish_reason` of a reply that the server could not parse, and so did not pass on."""
+_GARBLED = re.compile(r"Failed to parse input at pos|produced output that does not match")
+"""llama.cpp says so with the status 500, though the fault is the model's."""
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|too long|too many tokens", re.IGNORECASE)
 
 Messages = list[dict[str, str]]
 _answered: set[str] = set()
@@ -40,8 +46,8 @@ class Reply(NamedTuple):
     completion_tokens: int
 
 
-class Rejected(Unavailable):
-    """The server finds fault with the request itself, as with one too long for the context."""
+class TooLong(Unavailable):
+    """The request does not fit the model's context."""
 
 
 class _Failure(Exception):
@@ -51,8 +57,7 @@ class _Failure(Exception):
 
 
 class Chat:
-    seconds_lost = 0.0
-    """The server's failures, and the waits after them, have taken so long in all threads."""
+    _replies = 0
 
     def __init__(self, url: Any, request: Data, timeout: float, retries: int) -> None:
         """`request` has the model's name and the other fields that every request carries."""
@@ -73,24 +78,28 @@ class Chat:
 
     def reply(self, messages: Messages, more: Data, stop: threading.Event) -> Reply:
         """Ask, with `more` fields. Passing faults are waited out, unless `stop` is set."""
-        for tries in itertools.count():
-            start = time.perf_counter()
+        tries = 0
+        while True:
+            replies_before = self._replies
             try:
                 reply = self._asked({"messages": messages} | self.request | more)
+                break
             except _Failure as failure:
-                wait = self._wait_after(failure, tries)
-                self.seconds_lost += time.perf_counter() - start + (wait or 0)
+                # A server with few slots queues requests. One that timed out there gets a free try.
+                was_queued = failure.status == 408 and self._replies > replies_before
+                wait = 0 if was_queued else self._wait_after(failure, tries)
+                tries += not was_queued
                 if wait is None or stop.wait(wait):
                     raise self._error(failure) from None
-            else:
-                _answered.add(self.url)
-                break
+        _answered.add(self.url)
+        self._replies += 1
         return reply
 
     def _wait_after(self, failure: _Failure, tries: int) -> float | None:
         """Return None if another try is pointless. An address may be a mistake until it answers."""
         unknown = failure.status is None
-        patient = failure.status in PASSING or (unknown and self.url in _answered)
+        passing = failure.status in PASSING or failure.wait is not None
+        patient = passing or (unknown and self.url in _answered)
         if tries >= self._limits["max_retries"] or not (patient or (unknown and tries < 2)):
             return None
         growing = min(2.0 ** (tries - 1), LONGEST_WAIT) * random.Random().uniform(1, 1.25)
@@ -103,6 +112,8 @@ class Chat:
         try:
             body = self._client.post("/chat/completions", body=request, cast_to=object)
         except openai.APIStatusError as error:
+            if error.status_code == 500 and _GARBLED.search(str(error.body)):
+                return Reply("", "", GARBLED, 0, 0)
             spent = "insufficient_quota" in (error.code, error.type)  # OpenAI's 429 for no credit
             status = 402 if spent else error.status_code
             raise _Failure(
@@ -121,15 +132,20 @@ class Chat:
 
     def _error(self, failure: _Failure) -> Unavailable:
         model, reason = self.request["model"], _without_key(str(failure))[:300]
-        kind = Rejected if failure.status in (400, 413, 422) else Unavailable
+        too_long = failure.status == 413 or (
+            failure.status in (400, 422) and _TOO_LONG.search(reason)
+        )
+        kind = TooLong if too_long else Unavailable
         return kind(f"the model {model} at {self.url} gave no reply ({reason})")
 
 
 def _advised(headers: Any) -> float | None:
+    """Return how long the server asks us to wait. It may say so in seconds, or as a date."""
     for name, unit in (("retry-after-ms", 1e-3), ("retry-after", 1)):
         with contextlib.suppress(InputError):
             return unit * checked_real(headers.get(name), 0, 1e9)
-    return None
+    date = email.utils.parsedate_tz(headers.get("retry-after") or "")
+    return date and max(email.utils.mktime_tz(date) - time.time(), 0)
 
 
 def _reply_in(body: Any) -> Reply:

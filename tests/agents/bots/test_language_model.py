@@ -33,12 +33,13 @@ class StandIn(BaseHTTPRequestHandler):
         elif isinstance(answer, tuple):
             status, body = answer[0], json.dumps(answer[1]).encode()
         elif not isinstance(body := answer, bytes):
-            usage = {"prompt_tokens": 100, "completion_tokens": 3}
+            usage = {"prompt_tokens": 1000, "completion_tokens": 3}
             body = json.dumps({"choices": [{"message": {"content": answer}}], "usage": usage})
             body = body.encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         self.wfile.write(body)
 
@@ -59,6 +60,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Server(("127.0.0.1", 0), StandIn) as server:
         server.requests, server.answer = [], lambda messages: "Answer: 1"
+        server.retry_after = None
         server.bot = f"llm:model=tiny:1b,url=http://127.0.0.1:{server.server_port}/v1,retries=1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -113,7 +115,7 @@ def test_it_asks_again_once_with_the_reason_and_then_falls_back(
     server.answer = in_turn(*answers)
     assert bot.act(view) in view.legal_actions
     assert (bot.usage["retries"], bot.usage["fallbacks"]) == (retries, fallbacks)
-    assert bot.usage["prompt_tokens"] == 100 * (1 + retries)
+    assert bot.usage["prompt_tokens"] == 1000 * (1 + retries)
     last = server.requests[1]["messages"][-1]["content"]
     assert ("is empty" in last, "99 is no choice" in last) == (bool(fallbacks), "99" in answers)
 
@@ -162,7 +164,7 @@ def test_a_stopped_arena_keeps_its_games_and_replies_and_ends_as_an_unbroken_one
     server.answer = answer
     whole, needed = huerta.json(*flags, "whole"), len(server.requests)
     usage = whole["language_models"][server.bot]
-    assert usage["moves"] + usage["retries"] == needed == usage["prompt_tokens"] / 100
+    assert usage["moves"] + usage["retries"] == needed == usage["prompt_tokens"] / 1000
     assert 0 < usage["fallbacks"] == usage["retries"] < usage["moves"]
 
     server.requests.clear()
@@ -288,8 +290,8 @@ def test_passing_fault_is_waited_out_for_minutes_and_never_charged(server, waits
     server.bot = server.bot.removesuffix(",retries=1")
     bot, move = asked(server, *[fault] * 12, "Answer: 1")
     assert move == 12 and sum(waits) > 120
-    assert bot.usage == {"moves": 1, "prompt_tokens": 100, "completion_tokens": 3} | dict.fromkeys(
-        ("retries", "fallbacks", "cut_off"), 0
+    assert bot.usage == {"moves": 1, "prompt_tokens": 1000, "completion_tokens": 3} | dict.fromkeys(
+        ("retries", "fallbacks", "cut_off", "shortened", "overlong"), 0
     )
 
 
@@ -315,16 +317,75 @@ def test_lasting_fault_stops_at_once_with_the_servers_words(server, fault):
     assert len(server.requests) == 1
 
 
-def test_overlong_reply_is_not_repeated_and_a_second_asking_that_cannot_fit_falls_back(server):
+def test_overlong_reply_is_not_repeated(server):
     assert asked(server, said("Hm. " * 50_000, "length"), "Answer: 1")[1] == 12
     assert len(server.requests[1]["messages"][1]["content"]) <= 300
-    assert asked(server, "Hm.", 400)[0].usage["fallbacks"] == 1
 
 
-def test_waiting_for_the_server_costs_no_move_time(server, huerta, monkeypatch):
-    monkeypatch.setattr(Chat, "_wait_after", lambda *_: 2.5)
-    server.answer = lambda messages: 429 if len(server.requests) == 1 else "1"
-    flags = "--games", 2, "--option", "max_turns=2", "--move-time", 1, "--workers", 1
+def test_second_asking_that_cannot_fit_is_sent_as_the_prompt_alone(server):
+    full = 400, {"error": {"message": "This model's maximum context length is 1024 tokens"}}
+    bot, move = asked(server, "Hm.", full, "Answer: 1")
+    assert (move, bot.usage["retries"], bot.usage["fallbacks"]) == (12, 1, 0)
+    assert server.requests[2] == server.requests[0]
+
+
+def test_any_other_refusal_of_a_second_asking_stops_the_run(server):
+    with pytest.raises(Unavailable, match="roles must alternate"):
+        asked(server, "Hm.", (400, {"error": {"message": "roles must alternate"}}))
+
+
+@pytest.mark.parametrize("when", ["0", "2", "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_refusal_that_says_when_to_try_again_is_tried_again(server, when):
+    server.retry_after = when
+    assert asked(server, 402, "Answer: 1")[1] == 12
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Failed to parse input at pos 3: <|channel|>",
+        "The model produced output that does not match the expected peg-native format",
+    ],
+)
+def test_output_that_llama_cpp_cannot_parse_is_the_models_fault(server, words):
+    bot, _ = asked(server, *[(500, {"error": {"message": words}})] * 2)
+    assert (len(server.requests), bot.usage["retries"], bot.usage["fallbacks"]) == (2, 1, 1)
+
+
+def test_request_that_times_out_in_a_moving_queue_keeps_its_tries(server):
+    def one_slot(messages):
+        if (place := next(places)) < 2:
+            together.wait()
+        time.sleep(1.5 * (place == 0))
+        return "1"
+
+    places, together = itertools.count(), threading.Barrier(2, timeout=30)
+    server.answer, view = one_slot, compost_env.Game(0, TRADING).view()
+    bot = agents.load(server.bot.replace("retries=1", "retries=0,timeout=1"), "compost")
+    assert bot.act_batch(view.stacked().picked([0, 0])) == [[12], [12]]
+
+
+@pytest.mark.parametrize(
+    ("read", "written", "alert"), [(200, 3, "longer context"), (1000, 50, "more tokens than")]
+)
+def test_result_says_when_the_server_ignored_a_limit(server, huerta, read, written, alert):
+    usage = {"prompt_tokens": read, "completion_tokens": written}
+    server.answer = lambda messages: said("1", usage=usage)
+    result = huerta.json("eval", f"{server.bot},max_completion_tokens=9", *SHORT, "--games", 2)
+    assert [alert in each for each in result["alerts"]] == [True]
+
+
+@pytest.mark.parametrize("command", ["eval", "arena random", "bench --tracks seen --games 2"])
+def test_table_shows_the_share_of_fallbacks_even_if_it_is_small(server, huerta, command):
+    flags = SHORT[:2] if "bench" in command else (*SHORT, "--games", 2)
+    name, *more = command.split()
+    printed = huerta.prints(name, server.bot, *more, *flags)
+    assert "random fallbacks" in printed and " 0.0%" in printed
+
+
+def test_server_that_stalls_and_fails_costs_no_game(server, huerta):
+    server.answer = lambda messages: time.sleep(0.8) or 503 if len(server.requests) == 1 else "1"
+    flags = "--games", 2, "--option", "max_turns=2", "--move-time", 0.2, "--workers", 1
     summary = huerta.json("arena", server.bot, "random", *SHORT, *flags)
     assert summary["forfeited"] == 0 and len(server.requests) > 1
 

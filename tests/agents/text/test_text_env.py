@@ -1,11 +1,14 @@
 """Games as text: `agents.text_env`, `agents.text_batch`, and chats for fine-tuning."""
 
+import contextlib
+import functools
 import json
 import runpy
 
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 import agents
 from tests.helpers import ROOT, every_table
@@ -117,9 +120,12 @@ def test_chats_hold_whole_offers_and_rewards_and_a_stopped_file_resumes(huerta, 
     huerta.prints(*flags, 4)
     whole = (file := tmp_path / "datasets/talk-v0.jsonl").read_text()
     chats = [json.loads(line) for line in whole.splitlines()]
-    assert [each["role"] for each in chats[0]["messages"]] == ["user", "assistant"]
-    assert any(chat["messages"][1]["content"].startswith("Answer: offer") for chat in chats)
-    assert all("# Recent events" in chat["messages"][0]["content"] for chat in chats[:1])
+    assert [each["role"] for each in chats[0]["prompt"] + chats[0]["completion"]] == [
+        "user",
+        "assistant",
+    ]
+    assert any(chat["completion"][0]["content"].startswith("Answer: offer") for chat in chats)
+    assert all("# Recent events" in chat["prompt"][0]["content"] for chat in chats[:1])
     assert {chat["reward"] for chat in chats} <= {-0.5, 1} and chats[-1]["game_number"] == 3
     file.write_text(whole[: len(whole) // 2])
     assert huerta.json(*flags, 4)["steps"] == len(chats) and file.read_text() == whole
@@ -131,5 +137,21 @@ def test_grpo_example_gives_a_group_one_decision_and_a_cut_off_reply_no_move():
     example = runpy.run_path(ROOT / "examples/trl_grpo.py")
     first, second = (example["Decision"]("farming", 2) for _ in range(2))
     assert first.reset(seed=5) == second.reset(seed=5) != example["Decision"]("farming", 2).reset(6)
-    assert example["played"](first, "1", [7], end=2) == (-1, False)
-    assert example["played"](second, "1", [7, 2], end=2)[1]
+    assert example["played"](first, "1", [7], ends=[2, 9]) == (-1, False)
+    assert example["played"](second, "1", [7, 9], ends=[2, 9])[1]
+
+
+def test_vector_in_processes_gives_the_real_prompts_or_the_remedy():
+    makers = [functools.partial(agents.text_env, "farming", "random")]
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        AsyncVectorEnv(makers)
+    with contextlib.closing(AsyncVectorEnv(makers, shared_memory=False)) as envs:
+        assert envs.reset(seed=0)[0] == SyncVectorEnv(makers).reset(seed=0)[0]
+
+
+def test_prompt_with_any_name_is_in_the_space():
+    env = agents.text_env(
+        "compost", components={"bugs": {f"limón {n}": {} for n in range(3)}}, bug_powers=True
+    )
+    prompt, _ = env.reset(seed=0)
+    assert "limón" in prompt and prompt in env.observation_space
