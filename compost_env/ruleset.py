@@ -159,7 +159,10 @@ class Compost(Ruleset):
         return scores
 
     def describe_event(self, kind: int, seat: int, details: list[int]) -> tuple[str, Data, str]:
-        return render.describe_event(self.catalog.cards, kind, seat, details)
+        name, facts, words = render.describe_event(self.catalog.cards, kind, seat, details)
+        if self.cooperative and "winners" in facts:
+            words = "The team wins." if facts["winners"] else "The team loses."
+        return name, facts, words
 
     def final_info(self, state: State, seat: int) -> Data:
         """A solo player's own score is that of both its bugs."""

@@ -71,6 +71,14 @@ class Guide:
         """Tell whether a team has lost, or can no longer win."""
         return False
 
+    def warning(self, before: Table, after: Table) -> str:
+        """Warn a player against a move, from the tables before it and at its next die or draw."""
+        return ""
+
+    def notice(self, table: Table) -> str:
+        """Return what no player should overlook."""
+        return ""
+
     def asides(
         self, before: Table, chosen: bool, events: list[Table], after: Table
     ) -> list[tuple[int, int, str]]:

@@ -149,9 +149,13 @@ def _notices(ruleset: Any, table: Data) -> list[Block]:
         medals, hungry, deck = medal_bars(ruleset.catalog), unserved(table), len(table["deck"])
         lines.append((f"Team: {team['team_score']} points ({medals})", GREEN))
         menus = f"No menu card yet: {seats_named(hungry)}" if hungry else "All menus are served"
+        is_lost = table["decision"] != "over" and ruleset.guide.is_lost(table)
         if lost := hopeless(table):
             menus = f"No win is left: no menu card for {seats_named(lost)}"
-        lines.append((f"{menus} · deck: {deck} left", ALERT if hungry or deck < 6 else GREEN))
+        elif is_lost:
+            menus = "No win is left: too few turns"
+        in_danger = hungry or is_lost or deck < 6
+        lines.append((f"{menus} · deck: {deck} left", ALERT if in_danger else GREEN))
     return [
         (
             Group(

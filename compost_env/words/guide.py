@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from compost_env.catalog import Catalog
+from compost_env.rules.state import ORGANICS_TO_END
 from compost_env.table import maker_of
 from compost_env.words import asides, ending, rulebook, terms
 from compost_env.words.glossary import card_words
@@ -40,8 +41,8 @@ class CompostGuide(Guide):
         box, facts = self._catalog.box, []
         if (left := self.offers_left(table)) is not None and table["decision"] != "over":
             facts.append(f"Seat {table['turn_of']} has {counted(left, 'offer')} left this turn.")
-        if table["last_round_turns"]:
-            facts.append(f"The last round has {counted(table['last_round_turns'], 'turn')} left.")
+        if notice := self.notice(table):
+            facts.append(notice)
         if table["predator"] and (every := box.predators[table["predator"]].eats_every):
             meal = table["turn"] + every - 1 - table["turn"] % every
             facts.append(f"The predator eats next at the end of turn {meal}.")
@@ -57,18 +58,53 @@ class CompostGuide(Guide):
         if not table["team"] or table["decision"] == "over":
             return []
         hungry, deck = ending.unserved(table), counted(len(table["deck"]), "card")
-        menus = "Every bug has composted from its menu."
+        decks = f"The deck has {deck}, and the team loses if a turn finds it empty."
         if lost := ending.hopeless(table):
-            menus = f"The team can no longer win: {ending.seats_named(lost)} cannot compost from "
-            menus += "their own menus any more." if lost[1:] else "its own menu any more."
-        elif hungry:
-            menus = f"The team loses unless {ending.seats_named(hungry)} can still compost from "
-            menus += "their own menus." if hungry[1:] else "its own menu."
-        return [menus, f"The deck has {deck}, and the team loses if a turn finds it empty."]
+            seats, menus = ending.seats_named(lost), _own_menus(lost)
+            return [f"The team can no longer win: {seats} cannot compost from {menus} any more."]
+        if self.is_lost(table):
+            return [f"The team can no longer win: with {deck} in the deck, too few turns are left."]
+        if hungry:
+            seats, menus = ending.seats_named(hungry), _own_menus(hungry)
+            return [f"The team loses unless {seats} can still compost from {menus}.", decks]
+        return [decks]
 
-    def is_lost(self, table: Data) -> bool:
-        over = table["decision"] == "over"
-        return bool(table["team"] and not table["winners"] and (over or ending.hopeless(table)))
+    def is_lost(self, table: Data, drawn: bool = True, may_compost: bool = True) -> bool:
+        """At a die or a draw, the table does not show how far the turn has come."""
+        if not table["team"] or table["winners"]:
+            return False
+        if table["decision"] == "over" or ending.hopeless(table):
+            return True
+        cards = len(table["deck"]) - (not drawn)
+        return ending.lacks_turns(table, self._options.last_round, cards, may_compost)
+
+    def warning(self, before: Data, after: Data) -> str:
+        if not before["team"]:
+            return self._warning_to_a_rival(before, after)
+        same_turn = after["turn"] == before["turn"]
+        composted = same_turn and before["decision"] == "compost"
+        return "This loses the game." * self.is_lost(after, same_turn, not composted)
+
+    def _warning_to_a_rival(self, before: Data, after: Data) -> str:
+        """`after` is an imagined table, so its secrets must not count."""
+        seat, players = before["seat"], before["players"]
+        cards = after["players"][seat]["composted"]
+        is_fifth = len(players[seat]["composted"]) < len(cards) == ORGANICS_TO_END
+        if not is_fifth or before["last_round_turns"]:
+            return ""
+        if after["decision"] == "over" and not self._options.deals_menus:
+            return "This ends the game, and you lose." * (seat not in after["winners"])
+        in_bin = {card["organic"]: card["points"] for pile in before["bin"] for card in pile}
+        score = players[seat]["score"] + in_bin[cards[-1]["organic"]]
+        if all(score >= each["score"] for each in players[:seat] + players[seat + 1 :]):
+            return ""
+        effect = "begins the last round" if self._options.last_round else "ends the game"
+        return f"This {effect} while you are behind."
+
+    def notice(self, table: Data) -> str:
+        if not (turns := table["last_round_turns"]):
+            return ""
+        return f"The last round has {counted(turns, 'turn')} left."
 
     asides = staticmethod(asides.asides)
 
@@ -131,3 +167,7 @@ class CompostGuide(Guide):
     def offer_in(self, phrase: str, view: Decision) -> list[int] | None:
         stated = terms.terms_in(phrase, view)
         return stated and terms.actions_for(stated, view)
+
+
+def _own_menus(seats: list[int]) -> str:
+    return "their own menus" if seats[1:] else "its own menu"

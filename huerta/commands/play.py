@@ -16,7 +16,7 @@ from agents.loading.bots import load
 from agents.registry import recorded_game
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
-from huerta.table.advice import hint, losing_actions
+from huerta.table.advice import hint, warnings
 from huerta.table.match import Match
 from tabletop.errors import InputError, printable
 from tabletop.game import Game
@@ -125,8 +125,8 @@ def _ask(match: Match, adviser: Bot) -> bool:
         print(printable(f"  ({meaning})"))
     for line in [guide.decision(view.table), *(f"  {each}" for each in choice_lines(view))]:
         print(printable(line))
-    for action in losing_actions(view):
-        print(printable(f"Careful: the team loses if you {view.action_name(action)}."))
+    for action, warning in warnings(view).items():
+        print(printable(f"Careful, if you {view.action_name(action)}: {warning}"))
     print("Type a choice's number or its words, or else hint, rules or quit.")
     while True:
         try:

@@ -60,12 +60,11 @@ def _move_of(bot: Bot, view: View) -> tuple[int, str]:
         seen = game.view()
 
 
-def losing_actions(view: View) -> list[int]:
-    """Return the actions that would surely lose a team's game, if another would not."""
-    guide, losing = view.ruleset.guide, []
-    for action in (
-        view.legal_actions if view.ruleset.cooperative and view.ruleset.kernels.num_outcomes else []
-    ):
+def warnings(view: View) -> dict[int, str]:
+    """Return the game's warning against each action that has one, unless all actions do."""
+    found = {}
+    for action in view.legal_actions if view.ruleset.kernels.num_outcomes else []:
         (game := view.imagine(0, chance="explicit")).step(action)
-        losing += [action] * guide.is_lost(game.view().table)
-    return losing if len(losing) < len(view.legal_actions) else []
+        if words := view.ruleset.guide.warning(view.table, game.view(view.seat).table):
+            found[action] = words
+    return found if len(found) < len(view.legal_actions) else {}

@@ -1,6 +1,7 @@
 """One game between a person and bots, or a recorded one, with every moment of it at hand."""
 
 import bisect
+import contextlib
 import itertools
 import time
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from agents.bots.guard import blaming_bot, check_can_play
 from agents.bots.moves import Move, checked_in
 from tabletop.errors import InputError, printable
 from tabletop.game import Game, Handover
+from tabletop.play.view import View
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data
 
@@ -25,6 +27,7 @@ class Line(NamedTuple):
     text: str
     answers: int | None = None
     """It tells how an offer of this seat's was answered."""
+    is_offer: bool = False
 
 
 class Stop(NamedTuple):
@@ -49,6 +52,8 @@ class Match:
         self.seats: list[Bot | None] = list(seats)
         self.sources: list[str | None] = []
         """The lobby has each seat's bot under these names, if it dealt the game."""
+        self.first_sources: list[str | None] = []
+        """The same at the deal, before any hand-over."""
         self._unready = set[int]()
         self.opened = time.time()
         self.actions: list[int] = []
@@ -98,9 +103,13 @@ class Match:
         return [printable(line.speaker) for line in self.lines[:lines]]
 
     def answer(self, lines: int) -> str:
-        """Tell how the offer that was the person's latest move has been answered, if it has."""
-        since = (line for line in self.lines[:lines] if line.moves > self._own_move)
-        return next((line.text for line in since if line.answers in self.own_seats), "")
+        """Tell how the person's latest offer was answered, until their next move or any offer."""
+        for line in reversed(self.lines[:lines]):
+            if line.moves <= self._own_move or line.is_offer:
+                break
+            if line.answers in self.own_seats:
+                return line.text
+        return ""
 
     def step_after(self, moves: int) -> int:
         """Return the number of the step at which the next move was chosen."""
@@ -121,14 +130,16 @@ class Match:
         passed = game.forced_after(self.actions[step.moves - 1])
         return next(itertools.islice(passed, step.forced, None))
 
-    def hand_over(self, seat: int, bot: Bot | None) -> None:
-        """Give a seat to the person, or to a bot, which starts with an empty memory."""
+    def hand_over(self, seat: int, bot: Bot | None, is_other: bool = False) -> None:
+        """Give a seat to the person, or to a bot, which starts with an empty memory.
+
+        Two bots may have one label, so `is_other` says that this is not the seat's earlier one.
+        """
         if bot is not None:
             check_can_play(bot, self.ruleset)
-            bot.reseed(derive_seed(self._seed, "bot", seat))
             self._unready.add(seat)
         self.seats[seat], name = bot, PERSON if bot is None else label_of(bot)
-        if name != self.names[seat] and not self.game.done:
+        if (is_other or name != self.names[seat]) and not self.game.done:
             self._rename(seat, name)
 
     def _rename(self, seat: int, name: str) -> None:
@@ -143,6 +154,16 @@ class Match:
         if self.waits_for != "person":
             raise InputError("it is not your decision")
         self.extend(checked_in(self.game, move))
+
+    def has_played(self, moves: int, move: Callable[[View], Move]) -> bool:
+        """Tell whether the person's move after so many was the one that `move` makes there."""
+        if moves not in range(len(self.actions)):
+            return False
+        game = self.at(self.step_after(moves))
+        with contextlib.suppress(InputError):
+            actions = checked_in(game, move(game.view())) if game.seat in self.own_seats else None
+            return actions == self.actions[moves : moves + len(actions or [])]
+        return False
 
     def play_bot(self) -> None:
         self.extend(self.question()())
@@ -161,6 +182,7 @@ class Match:
             told, actions = game.num_events, list[int]()
             with blaming_bot(bot):
                 if unready:
+                    bot.reseed(derive_seed(self._seed, "bot", seat))
                     bot.reset(seat)
                 while game.num_events == told and game.seat == seat and not game.done:
                     for action in checked_in(game, bot.act(game.view())):
@@ -190,7 +212,13 @@ class Match:
         moves, reason, guide = len(self.actions), "", self.ruleset.guide
         events, names = game.events(told), dict(enumerate(self.names))
         lines = [
-            Line(moves, names.get(each["seat"], ""), each["text"], each.get("maker"))
+            Line(
+                moves,
+                names.get(each["seat"], ""),
+                each["text"],
+                each.get("maker"),
+                each["kind"] == "offer",
+            )
             for each in events
         ]
         if self.own_seats:

@@ -14,10 +14,14 @@ def transcript(played: Game) -> str:
 def _lines(played: Game) -> Iterator[str]:
     record = played.record()
     game = type(played).from_record(record, moves=0)
+    yield from (f"Seat {seat} is {name}." for seat, name in enumerate(played.names))
     if "position" in record:
         yield from [*game.render().splitlines(), ""]
     yield from (event["text"] for event in game.events())
-    for action in record["actions"]:
+    for move, action in enumerate(record["actions"]):
+        for each in played.handovers:
+            if each.move == move:
+                yield f"Seat {each.seat} passes to {each.name}."
         told = game.num_events
         if action == FORFEITED:
             game.forfeit()

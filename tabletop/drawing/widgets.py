@@ -1,5 +1,6 @@
 """What every game's table has: its colours, a heading, panels, and the latest news."""
 
+import re
 from collections.abc import Sequence
 
 from tabletop.drawing.lettering import FAINT, INK, text
@@ -23,12 +24,21 @@ def heading(width: float, title: str, facts: str, status: str) -> Group:
     )
 
 
+LONG_NAME = 16
+
+
 def panel(width: float, height: float, deciding: bool = False, fill: str = CARD) -> Box:
     return Box(0, 0, width, height, 9, fill, GREEN if deciding else EDGE, 3 if deciding else 1)
 
 
 def seat_name(moment: Moment, seat: int) -> str:
-    return f"Seat {seat}" + (f" · {moment.names[seat]}" if moment.names else "")
+    """A long name loses its path, since its class or its last folder tells it apart."""
+    if not moment.names:
+        return f"Seat {seat}"
+    name = moment.names[seat]
+    if len(name) > LONG_NAME:
+        name = re.sub(r"^.*?\.py:|^[^:]*[/\\](?=[^/\\:]+[/\\])", "…", name)
+    return f"Seat {seat} · {name}"
 
 
 def seat_mark(x: float, y: float, deciding: bool, won: bool) -> list[Shape]:

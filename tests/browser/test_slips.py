@@ -79,37 +79,49 @@ def test_a_draft_outlasts_a_reload_and_a_turn_of_the_phone_and_says_its_limits(p
         expect(page.locator("#partner")).to_have_value("2")
         expect(page.locator("#trade-title")).to_have_text("Make an offer (3 left this turn)")
         page.reload()
+    expect(page.locator("#trade")).to_be_visible()
+    page.set_viewport_size({"width": 800, "height": 390})
+    expect(page.locator("#board > svg")).not_to_have_attribute("width", "400")
+    expect(page.locator("#trade")).to_be_visible()
+    expect(page.get_by_label("give dry")).to_have_value("2")
     page.get_by_role("button", name="Cancel").click()
     page.reload()
     assert waits_for_a_move(page) and not page.is_visible("#trade")
 
 
-def test_a_click_on_another_token_of_the_crop_is_a_change_of_mind(page):
+def test_a_click_on_a_token_in_the_target_pile_moves_the_picked_one_there(page):
     game = farming_env.Game(0)
 
-    def sources():
+    def move_onto_a_token():
         gestures = game.ruleset.pictures().gestures(game.view().table, game.legal_actions())
-        return sorted({each.keys[0] for each in gestures.values()})
+        tokens = {each.keys[0] for each in gestures.values()}
+        for action, (keys, *_) in gestures.items():
+            for other in tokens - {keys[0]}:
+                if keys[-1].split()[-1] == other.split()[1]:
+                    return action, keys[0], other
+        return None
 
-    while game.view().table["decision"] != "crop face" or len(sources()) < 2:
+    while game.view().table["decision"] != "crop face" or not move_onto_a_token():
         game.step(game.legal_actions()[0])
     match = sit_at(page, game, *[None if seat == game.seat else "greedy" for seat in range(4)])
-    before = len(match.actions)
-    for key in sources():
-        page.click(f"[data-key='{key}']")
-        expect(page.locator("#board [aria-pressed=true]")).to_have_attribute("data-key", key)
-    assert waits_for_a_move(page) and len(match.actions) == before
+    before, (action, token, in_target) = len(match.actions), move_onto_a_token()
+    page.click(f"[data-key='{token}']")
+    with page.expect_response("**/moves"):
+        page.click(f"[data-key='{in_target}']")
+    assert match.actions[before] == action
 
 
-def test_keys_step_and_pause_from_a_list_or_the_slider_and_quick_presses_add_up(page):
+def test_keys_step_and_pause_from_the_slider_but_not_from_a_list_and_quick_presses_add_up(page):
     match = sit_at(page, played(farming_env.Game(0)), None, *["greedy"] * 3, pace="1500")
     last, slider = len(match.steps) - 1, expect(page.locator("#slider"))
     press = 'new KeyboardEvent("keydown", { key: "ArrowLeft", bubbles: true })'
     page.evaluate(f"() => {{ for (const _ of Array(6)) document.body.dispatchEvent({press}) }}")
     expect(page.locator("#log li")).to_have_count(match.steps[last - 6].lines)
-    for presses, control in enumerate(("#adviser", "#slider"), 1):
-        page.press(control, "ArrowRight")
-        slider.to_have_value(str(last - 6 + presses))
+    for key in ("Home", "End"):
+        page.press("#pace", key)
+    page.press("#slider", "ArrowRight")
+    slider.to_have_value(str(last - 5))
+    page.select_option("#pace", "1500")
     for label in ("Pause", "Play"):
         page.press("#slider", "p")
         expect(page.locator("#run")).to_have_text(label)
@@ -156,3 +168,9 @@ def test_a_move_from_a_stale_tab_is_refused_in_words(page):
     expect(page.locator("#problem")).to_contain_text("perhaps in another tab")
     expect(page.locator("#explanation")).to_contain_text("Pay")
     assert match.actions == [12]
+
+
+def test_a_digit_in_a_list_plays_no_move(page):
+    match = sit_at(page, compost_env.Game(0, TRADING), None, "greedy", "greedy")
+    page.press("#adviser", "1")
+    assert waits_for_a_move(page) and not match.actions

@@ -83,7 +83,7 @@ def test_stale_repeated_or_illegal_click_changes_nothing(client, lobby):
         assert client.post(f"{path}/moves", json={"at": 0, **move}).status_code == 400
     assert client.post(f"{path}/moves", json={"at": 0}).json() == {"played": False}
     played = [client.post(f"{path}/moves", json={"at": 0, "action": 12}).json() for _ in range(2)]
-    assert (played, match.actions) == ([{"played": True}, {"played": False}], [12])
+    assert (played, match.actions) == ([{"played": True}] * 2, [12])
 
 
 @pytest.mark.parametrize(

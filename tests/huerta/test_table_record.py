@@ -10,9 +10,12 @@ import compost_env
 import farming_env
 from agents.registry import recorded_game
 from huerta.table.match import Match
+from huerta.table.web.remote import RemoteBot
+from huerta.table.web.review import review
 from tabletop.drawing.scene import Moment
-from tests.compost_positions import COMPOST, FOUR, KEEP, ROLL, game_at, player
-from tests.helpers import played
+from tabletop.drawing.widgets import seat_name
+from tests.compost_positions import COMPOST, DECLINE, FOUR, KEEP, ROLL, game_at, player
+from tests.helpers import played, python
 from tests.huerta.test_server import deal, serve
 
 BOT = """
@@ -180,3 +183,95 @@ def test_last_drawn_card_shows_the_price_that_it_has_in_the_bin():
     moment = Moment(game.sight(0)[0], [{"kind": "draw", "card": "tomato"}], viewer=0)
     shapes = game.ruleset.pictures()._drawn(moment, game.ruleset.options.box)
     assert [shape.words for shape in shapes if getattr(shape, "words", "").isdigit()] == ["3", "1"]
+
+
+TWINS = """
+import pathlib
+import agents
+
+class First(agents.Bot):
+    label = "twin"
+
+    def act(self, view):
+        return view.legal_actions[0]
+
+    def reseed(self, seed):
+        assert seed == 0 or not pathlib.Path("broken").exists()
+
+class Second(First):
+    pass
+
+class Buggy(First):
+    def check(self, ruleset):
+        ruleset.no_such_thing
+"""
+
+
+@pytest.fixture
+def twins(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "twins.py").write_text(TWINS)
+    return "twins.py:First", "twins.py:Second"
+
+
+def test_hand_over_between_twins_is_credited_and_the_first_plays_again(tmp_path, huerta, twins):
+    lobby, client = serve(tmp_path / "table", *twins)
+    path = deal(client, [twins[0], "greedy", "greedy"])
+    client.post(f"{path}/seats", json={"at": 0, "bot": twins[1]})
+    while step(client, path)["waits_for"]:
+        pass
+    [file] = (tmp_path / "table").glob("*.json")
+    told = huerta.prints("replay", file)
+    assert "Seat 1 is greedy_v0." in told and "Seat 0 passes to twin." in told
+    lobby, client = restarted(lobby, tmp_path / "table", *twins)
+    assert lobby.menu()["open"][0]["names"][0] == "twin, then twin from move 0"
+    assert lobby.matches[client.post(f"{path}/again").json()["id"]].sources[0] == twins[0]
+
+
+def test_kept_game_loads_its_bots_when_opened_and_outlasts_a_fault_in_reseed(tmp_path, twins):
+    lobby, client = serve(tmp_path / "table", twins[0])
+    path = deal(client, [twins[0], "greedy", "greedy"])
+    (tmp_path / "broken").touch()
+    lobby, client = restarted(lobby, tmp_path / "table", twins[0])
+    [match] = lobby.matches.values()
+    assert not isinstance(match.seats[0], RemoteBot)
+    assert "AssertionError" in step(client, path)["trouble"]["problem"]
+    assert isinstance(match.seats[0], RemoteBot)
+
+
+def test_bot_whose_check_fails_is_named_in_the_lobby(tmp_path, twins):
+    _, client = serve(tmp_path / "table", "twins.py:Buggy")
+    [refusal] = client.post("/api/choices", json={"game": "compost"}).json()["refusals"]
+    assert refusal.startswith("twins.py:Buggy cannot play") and "no_such_thing" in refusal
+
+
+def test_bots_start_beside_files_that_have_the_names_of_modules(tmp_path, twins):
+    (tmp_path / "random.py").write_text("raise SystemExit")
+    (tmp_path / "agents").mkdir()
+    (tmp_path / "agents/__init__.py").touch()
+    script = (
+        "import agents; from huerta.table.web.remote import RemoteBot;"
+        "print(RemoteBot('twins.py:First', 'farming', 60).label,"
+        "agents.arena.run(['random', 'greedy'], 'farming', 4000, workers=2)['forfeited'])"
+    )
+    assert python("-P", "-c", script, cwd=tmp_path).stdout == "twin 0\n"
+
+
+def test_review_names_the_terms_of_offers_and_leaves_out_trifles():
+    game = game_at([player(4, 1, 0), player(0, 3, 2)], {"max_turns": 2}, bin=[["tomato"]])
+    [offer] = (o for o in game.view().offers() if o.words() == "offer 4 dry for 1 wet to seat 1")
+    for action in [*offer.actions, DECLINE]:
+        game.step(action)
+    rows = review(Match(played(game)))["worst"]
+    assert min(row["loss"] for row in rows) >= 0.005
+    assert "decline seat 0's offer of 4 dry for 1 wet" in {row["played"] for row in rows}
+    assert offer.words() in {row["played"] for row in rows}
+
+
+def test_long_name_keeps_its_class_in_a_picture():
+    names = ["experiments/2026/my_bots.py:Alpha", "/lab/work/runs/first/seed-0", "greedy_v0"]
+    assert [seat_name(Moment({}, [], names), seat) for seat in range(3)] == [
+        "Seat 0 · …Alpha",
+        "Seat 1 · …first/seed-0",
+        "Seat 2 · greedy_v0",
+    ]

@@ -10,7 +10,7 @@ from agents.arena.analysis.values import judge_for, q_values
 from tabletop.game import Game
 from tabletop.jit import Array
 from tabletop.play.view import View, Views
-from tabletop.ruleset import Data, Ruleset
+from tabletop.ruleset import Data, Offer, Ruleset
 
 
 class Judged(NamedTuple):
@@ -58,7 +58,7 @@ class Judge:
             "seat": judged.seat,
             "kind": judged.kind,
             "loss": judged.loss,
-            "played": game.action_name(record["actions"][judged.move]),
+            "played": _with_terms(game, record["actions"][judged.move]),
             "better": self._in_words(game, judged.better),
             "better_action": judged.better,
             "position": game.position(),
@@ -76,7 +76,24 @@ class Judge:
             if trial.view().table["decision"] == game.view().table["decision"] or trial.done:
                 break
             steps.append(int(bot.act_batch(trial.view().stacked())[0]))
-        return game.action_name(action)
+        return _with_terms(game, action)
+
+
+def _with_terms(game: Game, action: int) -> str:
+    """Name an action, and the offer that it sends or answers."""
+    name, macros, offer = (
+        game.action_name(action),
+        game.ruleset.macros,
+        game.view().table.get("offer"),
+    )
+    if not offer or action not in (macros.send, macros.accept, macros.decline):
+        return name
+    words = Offer(offer["partner"], offer["give"], offer["get"], []).words()
+    if action == macros.send:
+        return words
+    maker = offer.get("maker", game.view().table["turn_of"])
+    terms = words.removeprefix("offer ").rpartition(" to seat")[0]
+    return f"{'accept' if action == macros.accept else 'decline'} seat {maker}'s offer of {terms}"
 
 
 def losses_by_kind(judged: list[Judged], kinds: tuple[str, ...], games: int) -> Array:

@@ -30,6 +30,7 @@ from agents.user_code import snapshot
 from tabletop.errors import HuertaWarning, InputError, warn
 from tabletop.jit import Array
 from tabletop.ruleset import Ruleset
+from tabletop.system.processes import started_safely, starting_safely
 
 WORTH_SPREADING = 4.0
 """Below this many seconds of work, starting processes costs more than it saves."""
@@ -136,18 +137,18 @@ def play_chunks(jobs: list[Job], todo: list[Task], workers: int | None) -> Playe
             break
     if packed is None or not left:
         return
-    pool = loky.ProcessPoolExecutor(
-        count,
-        initializer=_start_worker,
-        initargs=(packed, snapshot.current(), os.getpid()),
-        env=ONE_THREAD,
-    )
+    with starting_safely():
+        given = packed, snapshot.current(), os.getpid()
+        pool = loky.ProcessPoolExecutor(
+            count, initializer=_start_worker, initargs=given, env=ONE_THREAD
+        )
     try:
         running: dict[Any, Task] = {}
         while left or running:
             while left and len(running) < 2 * count:
                 task = left.pop(0)
-                running[pool.submit(_play_in_worker, task)] = task
+                with starting_safely():  # the pool starts its workers as tasks come
+                    running[pool.submit(_play_in_worker, task)] = task
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
     except BrokenExecutor as error:
@@ -180,6 +181,7 @@ _jobs_of_worker: list[bytes] = []
 
 
 def _start_worker(packed: list[bytes], files: snapshot.Snapshot, arena: int) -> None:
+    started_safely()
     snapshot.adopt(files)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the arena to handle
     os.dup2(2, 1)  # what a bot prints must not spoil the arena's output

@@ -23,6 +23,7 @@ from huerta.table.web.guard import guard, refusal, upload
 from huerta.table.web.lobby import Lobby
 from huerta.table.web.review import review
 from tabletop.errors import InputError
+from tabletop.play.view import View
 from tabletop.ruleset import Data
 from tabletop.schema import with_field_keys
 from tabletop.storage.files import parse_document
@@ -70,6 +71,9 @@ class Move(Strict):
     offer: OfferForm | None = None
     patience: Annotated[float, Field(ge=0, le=60)] | None = None
     """The answer comes after so many seconds, even if the bot is still thinking."""
+
+    def actions_in(self, view: View) -> Any:
+        return actions_for(Terms(**self.offer.model_dump()), view) if self.offer else self.action
 
 
 class HandOver(Strict):
@@ -133,7 +137,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
     @app.post("/api/games/{key}/again")
     def deal_again(key: str) -> Data:
         match = find(key)
-        return {"id": lobby.deal_under(match.ruleset, match.sources)}
+        return {"id": lobby.deal_under(match.ruleset, match.first_sources or match.sources)}
 
     @app.post("/api/records")
     def open_record(body: Body) -> Data:
@@ -156,6 +160,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
         adviser: str = "",
     ) -> Data:
         """`at` counts moves, and `step` forced ones too. `onward` skips steps with no news."""
+        lobby.seat_bots(key)
         with lobby.lock:
             match = find(key)
             last = len(match.steps) - 1
@@ -170,7 +175,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
 
     @app.get("/api/games/{key}/about")
     def about(key: str) -> Data:
-        bots = lobby.choices.bots_for(find(key).ruleset)
+        bots, _ = lobby.choices.bots_for(find(key).ruleset)
         with lobby.lock:
             return frames.about(find(key)) | {"bots": list(bots)}
 
@@ -188,13 +193,9 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
         if wanted.offer is None and wanted.action is None:
             return {"played": lobby.play_bot(key, wanted.at, wanted.patience)}
         with lobby.lock:
-            if wanted.at != len(find(key).actions):
-                return {"played": False}
-            if wanted.action is not None and wanted.offer is None:
-                match.play(wanted.action)
-            elif wanted.offer is not None:
-                view = match.game.view(match.viewer(match.game))
-                match.play(actions_for(Terms(**wanted.offer.model_dump()), view))
+            if wanted.at != len(find(key).actions):  # the page may have missed the first reply
+                return {"played": match.has_played(wanted.at, wanted.actions_in)}
+            match.play(wanted.actions_in(match.game.view(match.viewer(match.game))))
             lobby.save(key)
         return {"played": True}
 

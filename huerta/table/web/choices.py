@@ -84,25 +84,26 @@ class Choices:
             raise InputError(unknown("bot", name, self._sources[game]))
         return self._load(as_versioned_in(labels, self._sources[game][name], game), game)
 
-    def bots_for(self, ruleset: Ruleset) -> dict[str, str]:
-        """Return the bots that can play under these rules, with a word on each."""
-        game, entry, fit = ruleset.name, entry_for(ruleset.name), {}
+    def bots_for(self, ruleset: Ruleset) -> tuple[dict[str, str], list[str]]:
+        """Return the bots that can play under these rules, with a word on each, and why any of
+        the user's own cannot."""
+        game, entry, fit, refusals = ruleset.name, entry_for(ruleset.name), {}, []
         for name in self._sources[game]:
             try:
                 if (game, name) not in self._samples:
                     self._samples[game, name] = self.bot(name, game)
                 with blaming_bot(bot := self._samples[game, name]):
                     bot.check(ruleset)
-            except InputError:
-                if (
-                    isinstance(sample := self._samples.get((game, name)), RemoteBot)
-                    and not sample.close.alive
-                ):
-                    self._samples.pop((game, name), None)
+            except InputError as error:
+                sample = self._samples.get((game, name))
+                if isinstance(sample, RemoteBot) and not sample.close.alive:
+                    del self._samples[game, name]
+                if not (entry.built_in(name) or name in entry.populations):
+                    refusals.append(printable(f"{name} cannot play at this table: {error}"))
                 continue
             words = printable(str(bot.summary).partition("; `")[0])  # the page takes no parameters
             fit[name] = words or (POPULATION if entry.population(name) else OWN)
-        return fit
+        return fit, refusals
 
     def ruleset(self, game: str, options: dict[str, Any]) -> Ruleset:
         base = self._rulesets[entry_for(game).name]
@@ -126,17 +127,19 @@ class Choices:
             possible = _possible(base, chosen, key, values)
             value, ruleset = _nearest(possible, wanted.get(key, usual[key]))
             chosen[key] = value
-            if possible[1:] and len({each.setups.tobytes() for _, each in possible}) == 1:
-                continue  # it makes no difference at this table
+            if len({each.setups.tobytes() for _, each in possible}) == 1:
+                continue  # it has one value, or makes no difference, at this table
             words = printable(ruleset.guide.choice_words(key, value))
             offered = [each for each, _ in possible]
             fields.append({"key": key, "values": offered, "value": value, "words": words})
+        bots, refusals = self.bots_for(ruleset)
         return {
             "options": {key: chosen[key] for key in choices},
             "fields": fields,
             "goal": next(iter(_rules(ruleset).values()), ""),
             "players": ruleset.num_agents,
-            "bots": [{"name": name, "words": w} for name, w in self.bots_for(ruleset).items()],
+            "bots": [{"name": name, "words": words} for name, words in bots.items()],
+            "refusals": refusals,
         }
 
 

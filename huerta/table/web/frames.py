@@ -1,6 +1,6 @@
 """One moment of a match, as the page gets it. All of it comes from what its viewer may see."""
 
-from huerta.table.advice import losing_actions
+from huerta.table.advice import warnings
 from huerta.table.match import Match
 from tabletop.drawing.scene import Group, Scene
 from tabletop.drawing.svg import svg
@@ -28,15 +28,11 @@ def listing(match: Match) -> Data:
     options, usual = ruleset.all_options(), ruleset.create().all_options()
     ending = ruleset.guide.ending(table)
     result = (
-        ending.headline
-        if ending
-        else "It can no longer be won."
-        if ruleset.guide.is_lost(table)
-        else ""
+        ending.headline if ending else "It can no longer be won." * ruleset.guide.is_lost(table)
     )
     return {
         "title": ruleset.title,
-        "names": [*map(printable, match.names)],
+        "names": [*map(printable, match.game.credits())],
         "over": match.game.done,
         "live": bool(match.seats),
         "moves": len(match.actions),
@@ -78,6 +74,7 @@ def frame(match: Match, number: int, narrow: bool) -> Data:
         "speakers": match.speakers(step.lines),
         "new_lines": step.lines - (match.steps[number - 1].lines if number else 0),
         "answer": printable(match.answer(step.lines)) if latest else "",
+        "notice": guide.notice(table),
         "dangers": [*map(printable, guide.dangers(table))],
         "ending": ending and _ending(ending, match.game.credits()),
         "waits_for": match.waits_for,
@@ -115,14 +112,14 @@ def _ending(ending: Ending, names: list[str]) -> Data:
 
 def _decision(game: Game, table: Data) -> Data:
     view, ruleset = game.view(), game.ruleset
-    legal, losing = choices(view), losing_actions(view)
+    legal, against = choices(view), warnings(view)
     gestures = ruleset.pictures().gestures(table, legal)
     decision: Data = {
         "seat": view.seat,
         "words": printable(ruleset.guide.decision(table)),
         "actions": [
             {"action": action, "name": printable(view.action_name(action))}
-            | ({"loses": True} if action in losing else {})
+            | ({"warning": against[action]} if action in against else {})
             | (gestures[action]._asdict() if action in gestures else {})
             for action in legal
         ],

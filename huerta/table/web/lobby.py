@@ -17,7 +17,6 @@ from huerta.table.web.frames import listing
 from huerta.table.web.remote import RemoteBot
 from huerta.table.web.store import Store
 from tabletop.errors import InputError, printable
-from tabletop.game import Game
 from tabletop.play.view import View
 from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data, Ruleset
@@ -48,29 +47,44 @@ class Lobby:
         self._seed, self._dealt = checked_seed(seed), itertools.count()
         self.choices = Choices(first, bots, move_time)
         self.bot = self.choices.bot
-        self.lock = threading.RLock()
+        self.lock, self._seating = threading.RLock(), threading.Lock()
         self.matches: dict[str, Match] = {}
         self._turns: dict[str, Errand[list[int]]] = {}
         """Each of these games waits for a bot that is thinking, or that has failed."""
         self._retries = Counter[str]()
         self._advisers: dict[str, tuple[str, RemoteBot]] = {}
         self.store = Store(folder) if folder else None
-        for key, game, sources, opened in self.store.games() if self.store else ():
-            names = game.names_after(len(game.record()["actions"])) or sources
+        self._unseated = set[str]()
+        """The kept games that nobody has opened yet, whose bots are not loaded."""
+        for key, game, kept, opened in self.store.games() if self.store else ():
+            labels = game.names_after(len(game.record()["actions"])) or kept.bots
             seats = [
-                s and self._bot_or_absent(s, str(name), game)
-                for s, name in zip(sources, names, strict=False)
+                None if source is None else Absent(str(label), "it is not loaded")
+                for source, label in zip(kept.bots, labels, strict=False)
             ]
-            self.matches[key] = match = Match(game, [bot or None for bot in seats])
-            match.sources, match.opened = sources, opened
+            self.matches[key] = match = Match(game, seats)
+            match.sources, match.opened = kept.bots, opened
+            match.first_sources = kept.first_bots or kept.bots.copy()
+            if not game.done:
+                self._unseated.add(key)
 
-    def _bot_or_absent(self, name: str, label: str, game: Game) -> Bot:
-        if game.done:
-            return Absent(label, "its game is over")
-        if not self.choices.has(name, game.ruleset.name):
+    def seat_bots(self, key: str) -> None:
+        """Load a kept game's bots, if this is the first time that it is opened."""
+        with self._seating:
+            if key not in self._unseated or not (match := self.matches.get(key)):
+                return
+            for seat, source in enumerate(match.sources):
+                if source is not None:
+                    bot = self._bot_or_absent(source, match.names[seat], match.ruleset)
+                    with self.lock:
+                        match.hand_over(seat, bot)
+            self._unseated.remove(key)
+
+    def _bot_or_absent(self, name: str, label: str, ruleset: Ruleset) -> Bot:
+        if not self.choices.has(name, ruleset.name):
             return Absent(label, "it is not here; name it when you start huerta serve")
         try:
-            check_can_play(bot := self.bot(name, game.ruleset.name, [label]), game.ruleset)
+            check_can_play(bot := self.bot(name, ruleset.name, [label]), ruleset)
         except InputError as error:
             return Absent(label, str(error))
         return bot
@@ -103,7 +117,7 @@ class Lobby:
         bots = [None if name is None else self.bot(name, ruleset.name) for name in sources]
         seed = derive_seed(self._seed, "table", next(self._dealt))
         match = Match(ruleset.game_type.under(ruleset, seed), bots)
-        match.sources = sources.copy()
+        match.sources, match.first_sources = sources.copy(), sources.copy()
         return self.open(match)
 
     def open(self, match: Match) -> str:
@@ -140,6 +154,7 @@ class Lobby:
 
         With `patience`, a bot that fails or needs longer plays nothing, and `trouble` says why.
         """
+        self.seat_bots(key)
         with self.lock:
             match = self.matches.get(key)
             if match is None or match.waits_for != "bot" or len(match.actions) != moves:
@@ -167,6 +182,7 @@ class Lobby:
 
     def hand_over(self, key: str, match: Match, moves: int, name: str | None) -> bool:
         """Give the seat that the game waits for to a bot or, with None, to its own bot anew."""
+        self.seat_bots(key)
         with self.lock:
             if match.waits_for != "bot" or len(match.actions) != moves:
                 return False
@@ -176,13 +192,13 @@ class Lobby:
             bot = self.bot(name, match.ruleset.name)
         elif match.sources:
             bot = self._bot_or_absent(
-                name := str(match.sources[seat]), match.names[seat], match.game
+                name := str(match.sources[seat]), match.names[seat], match.ruleset
             )
         assert bot is not None
         with self.lock:
             if len(match.actions) != moves or key not in self.matches:
                 return False
-            match.hand_over(seat, bot)
+            match.hand_over(seat, bot, is_other=bool(match.sources) and name != match.sources[seat])
             self._turns.pop(key, None)
             _stop([before] if before is not bot else [])
             if match.sources:

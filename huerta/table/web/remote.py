@@ -24,6 +24,7 @@ from agents.user_code.running import described
 from tabletop.errors import InputError, printable
 from tabletop.play.view import View, Views
 from tabletop.ruleset import Ruleset
+from tabletop.system.processes import started_safely, starting_safely
 
 LOADING_TIME = 120.0
 """A bot has at least so long to load, since it may import torch or read weights."""
@@ -35,7 +36,8 @@ class RemoteBot(Bot):
         context.set_forkserver_preload([__name__])  # so that a process starts in milliseconds
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        self._process.start()
+        with starting_safely():
+            self._process.start()
         theirs.close()
         self.close = weakref.finalize(self, self._process.kill)
         self._move_time, self._lock = move_time, threading.Lock()
@@ -77,6 +79,7 @@ class RemoteBot(Bot):
 
 def _serve(pipe: Connection) -> None:
     multiprocessing.current_process().daemon = False  # so that the bot may start processes
+    started_safely()
     sys.dont_write_bytecode = True
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _stop)

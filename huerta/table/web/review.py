@@ -6,6 +6,8 @@ from tabletop.errors import printable
 from tabletop.ruleset import Data
 
 WORST = 5
+LEAST_LOSS = 0.005
+"""A smaller loss is not worth a row."""
 
 
 def review(match: Match) -> Data:
@@ -13,6 +15,7 @@ def review(match: Match) -> Data:
     result = arena.analyse(match.game.record(), worst=WORST)
     seats = match.own_seats or range(match.ruleset.num_players)
     moves = [move for seat in seats for move in result["bots"][seat]["worst_moves"]]
+    moves = [move for move in moves if move["loss"] >= LEAST_LOSS]
     team = match.ruleset.cooperative
     by_move = {step["move"]: step["chances"][: 1 if team else None] for step in result["timeline"]}
     return {

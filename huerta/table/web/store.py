@@ -20,8 +20,9 @@ from tabletop.storage.json_files import read_json, write_json
 CLOSED = "closed"
 
 
-class _Kept(Schema):
+class Kept(Schema):
     bots: list[str | None]
+    first_bots: list[str | None] = []  # noqa: RUF012
     record: dict[str, Any]
     opened: float | None = None
 
@@ -53,24 +54,25 @@ class Store:
             if self.problem != before:
                 print(printable(f"warning: {self.folder}: {self.problem}"), file=sys.stderr)
 
-    def games(self) -> Iterator[tuple[str, Game, list[str | None], float]]:
+    def games(self) -> Iterator[tuple[str, Game, Kept, float]]:
         """Yield each game's key, the game, its bots and when it was opened, from the oldest on."""
         for file in sorted(self.folder.glob("[!.]*.json"), key=lambda file: file.lstat().st_mtime):
             try:
                 if not re.fullmatch(r"[0-9a-f]{16}", file.stem):
                     raise InputError("the table did not write it")
-                kept = _Kept.parse(without_heading(read_json(file), "table"))
+                kept = Kept.parse(without_heading(read_json(file), "table"))
                 game = recorded_game(kept.record)
                 if len(kept.bots) not in (0, game.ruleset.num_players) or "chance" in kept.record:
                     raise InputError("its bots do not fit its game")
             except (InputError, OSError) as error:
                 print(printable(f"Leaving out {file}: {error}"), file=sys.stderr)
             else:
-                yield file.stem, game, kept.bots, kept.opened or file.lstat().st_mtime
+                yield file.stem, game, kept, kept.opened or file.lstat().st_mtime
 
     def save(self, key: str, match: Match) -> None:
         kept = heading("table") | {
             "bots": match.sources,
+            "first_bots": match.first_sources,
             "record": match.game.record(),
             "opened": match.opened,
         }

@@ -36,9 +36,9 @@ export function showPlace(at, last, running, words) {
   byId("run").textContent = running ? "Pause" : "Play";
 }
 
-// A key is meant for the page as a whole, unless an offer or the name of a list's entry is being typed.
+// A key is meant for the page as a whole, unless it is pressed in a list or in the form of an offer.
 export function isShortcut(event) {
-  const typing = event.target.closest("dialog.building") || (event.target.closest("select") && /^[a-z]$/i.test(event.key));
+  const typing = event.target.closest("dialog.building, select");
   return !typing && !byId("table").hidden && !event.ctrlKey && !event.altKey && !event.metaKey;
 }
 

@@ -10,12 +10,14 @@ addEventListener("keydown", (event) => {
   }
 });
 
-const kindOf = (key) => key.replace(/\d+/, "");
 const pieces = () => byId("board").querySelectorAll("[data-key]");
 
-function makeClickable(handlers, picked) {
+function makeClickable(handlers, picked, targets) {
   for (const piece of pieces()) {
-    const handler = handlers.get(piece.dataset.key);
+    // Once a token is picked, a click anywhere in a pile that it can go to moves it there.
+    const holder = piece.parentElement.closest("[data-key]")?.dataset.key;
+    const inTarget = picked.length && !picked.includes(piece.dataset.key) && targets.includes(holder);
+    const handler = inTarget ? undefined : handlers.get(piece.dataset.key);
     const attributes = { role: "button", tabindex: 0, "aria-pressed": picked.includes(piece.dataset.key) };
     for (const [name, value] of Object.entries(attributes)) {
       handler ? piece.setAttribute(name, value) : piece.removeAttribute(name);
@@ -25,9 +27,7 @@ function makeClickable(handlers, picked) {
       event.stopPropagation();
       handler();
     };
-    // A piece like the picked one, such as an apple that cannot move, is not a click on its pile.
-    const alike = picked.length && kindOf(piece.dataset.key) === kindOf(picked[0]);
-    piece.onclick = handler ? press : alike ? (event) => event.stopPropagation() : null;
+    piece.onclick = handler ? press : null;
     piece.onkeydown = (event) => {
       if (handler && ["Enter", " "].includes(event.key)) press(event);
     };
@@ -55,25 +55,25 @@ function offerPieces(decision, play, picked = []) {
   for (const seat of decision.trade?.partners ?? []) {
     handlers.set(`seat ${seat}`, () => buildOffer(decision, seat, play));
   }
-  makeClickable(handlers, picked);
+  const targets = possible.filter(({ ordered }) => ordered).map(({ keys }) => keys[picked.length]);
+  makeClickable(handlers, picked, targets);
 }
 
 // A decision has a `key`, under which the draft of an offer is kept.
 export function showDecision(decision, send) {
   const play = (move) => {
-    const losing = decision.actions.find(({ action, loses }) => loses && action === move.action);
-    if (!losing || confirm(`The team loses if you ${losing.name}. Play it all the same?`)) send(move);
+    const warned = decision.actions.find(({ action, warning }) => warning && action === move.action);
+    if (!warned || confirm(`${warned.warning} Do you want to ${warned.name} all the same?`)) send(move);
   };
-  const warning = element("b", { className: "loses" }, " This loses the game.");
   closeTrade();
-  const choices = (decision?.actions ?? []).map(({ action, name, loses }) => [name, () => play({ action }), loses]);
+  const choices = (decision?.actions ?? []).map(({ action, name, warning }) => [name, () => play({ action }), warning]);
   if (decision?.trade?.partners.length) {
     const { offer, offers_left, partners } = decision.trade;
     const words = offer ? "make a counter-offer…" : `make an offer… (${offers_left} left)`;
     choices.splice(offer ? 2 : 1, 0, [words, () => buildOffer(decision, partners[0], play)]);
   }
-  const buttons = choices.map(([words, onclick, loses], index) =>
-    element("button", { onclick }, index < 9 ? element("kbd", { ariaHidden: true }, index + 1) : "", words, loses ? warning.cloneNode(true) : ""),
+  const buttons = choices.map(([words, onclick, warning], index) =>
+    element("button", { onclick }, index < 9 ? element("kbd", { ariaHidden: true }, index + 1) : "", words, warning ? element("b", { className: "loses" }, ` ${warning}`) : ""),
   );
   byId("choices").replaceChildren(...buttons);
   byId("choices").scrollTop = 0;

@@ -52,6 +52,7 @@ function refresh(options) {
     byId("goal").textContent = table.goal;
     refill("options", table.fields.map(({ key, values, value, words }) => dropdown(key, title(key), values, value, inWords, words)));
     showSeats(lineUp);
+    byId("refusals").textContent = table.refusals.join("\n");
     byId("new-game").ariaBusy = false;
   })();
 }

@@ -47,12 +47,13 @@ function show() {
   if (showEnding(frame.ending) && running) byId("ending").scrollIntoView({ block: "nearest" });
   [byId("prompt").textContent, byId("explanation").textContent] = prompt();
   byId("answer").textContent = frame.answer;
+  byId("notice").textContent = frame.notice;
   byId("words").textContent = frame.words;
   byId("decision").hidden = Boolean(frame.ending);
   byId("rescue").hidden = !frame.trouble;
   byId("retry").hidden = !failed;
   byId("keep").hidden = !frame.waits_for;
-  if (frame.unsaved) complain(frame.unsaved);
+  Object.assign(byId("unsaved"), { textContent: frame.unsaved, hidden: !frame.unsaved });
   Object.assign(byId("save"), { hidden: !frame.has_record, href: `api/games/${game}/record` });
   Object.assign(byId("table").dataset, { at: frame.at, waits: !isLatest() ? "past" : failed ? "rescue" : frame.waits_for });
   if (focusLost()) byId("prompt").focus({ preventScroll: true });
@@ -106,6 +107,7 @@ const refresh = reporting(() => frame && look(heading));
 const handOver = (bot) =>
   reporting(async () => {
     await ask(`games/${game}/seats`, "POST", { at: frame.moves, bot: bot() });
+    complain("");
     running = true;
     await look(Infinity);
   });
@@ -126,7 +128,7 @@ const route = reporting(async () => {
   complain(game && !listed ? "That game is not open any more." : "");
   byId("lobby").hidden = Boolean(listed);
   for (const id of ["table", "leave", "to-rules"]) byId(id).hidden = !listed;
-  for (const id of ["save", "keep", "ending", "review"]) byId(id).hidden = true;
+  for (const id of ["save", "keep", "ending", "review", "unsaved"]) byId(id).hidden = true;
   scrollTo(0, 0);
   if (!listed) return showLobby(menu);
   showGuide(about);
@@ -167,6 +169,7 @@ byId("again").onclick = reporting(async ({ target }) => {
 byId("ask-review").onclick = reporting(async () => {
   const [asked, review] = [game, await ask(`games/${game}/review`)];
   if (asked !== game) return;
+  complain("");
   showReview(review, frame.playing, async (step) => {
     await goTo(step);
     byId("board").scrollIntoView({ block: "nearest" });

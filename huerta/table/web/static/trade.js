@@ -19,14 +19,24 @@ function showTerms(mine, theirs, cell) {
   byId("terms").replaceChildren(...rows);
 }
 
+// On a phone the form lies over the table, so the cards that a trade is for are scrolled above it.
+function keepInSight() {
+  const cards = [...byId("board").querySelectorAll("[data-key^='card ']")].map((card) => card.getBoundingClientRect());
+  const form = dialog.getBoundingClientRect();
+  if (!cards.some(({ right, bottom }) => right > form.left && bottom > form.top)) return;
+  const [top, bottom] = [Math.min(...cards.map((card) => card.top)), Math.max(...cards.map((card) => card.bottom))];
+  scrollBy(0, Math.min(bottom - form.top + 4, top));
+}
+
 // The title takes the focus, so that no stray key answers an offer.
 function open(title, building, ...buttons) {
   byId("trade-title").textContent = title;
   byId("partner-field").hidden = !building;
   byId("trade-buttons").replaceChildren(...buttons);
   dialog.classList.toggle("building", building);
-  if (dialog.contains(document.activeElement)) return;
+  if (dialog.open && dialog.contains(document.activeElement)) return;
   dialog.show();
+  keepInSight();
   byId("trade-title").focus({ preventScroll: true });
 }
 
@@ -54,13 +64,15 @@ function limit(side, name, mine, theirs, cap) {
   return [room, room ? `the cap is ${cap}` : `${taker} at the cap`];
 }
 
+const draftOf = (decision) => JSON.parse(sessionStorage.getItem(decision.key));
+
 export function resumeDraft(decision, play) {
-  const draft = JSON.parse(sessionStorage.getItem(decision.key));
+  const draft = draftOf(decision);
   if (draft) buildOffer(decision, draft.partner, play, draft);
 }
 
 // A counter-offer starts from the terms of the offer that it answers.
-export function buildOffer(decision, partner, play, draft = decision.trade.offer && ownSides(decision.trade.offer)) {
+export function buildOffer(decision, partner, play, draft = draftOf(decision) ?? (decision.trade.offer && ownSides(decision.trade.offer))) {
   const { seat, trade } = decision;
   const [mine, theirs] = [trade.hands[seat], trade.hands[partner]];
   const fields = [];
