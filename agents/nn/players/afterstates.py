@@ -95,9 +95,12 @@ class AfterstatePlayer(BuiltIn):
             return np.eye(views.ruleset.num_actions)[self.act_batch(views)]
         if views.ruleset.macros:  # the steps of an offer depend on which one it drew
             return None
-        scores = self.scores(views, False)[0].astype(float)
-        weights = np.exp(scores - scores.max(1, keepdims=True))
-        return weights / weights.sum(1, keepdims=True)
+        return softmax(self.scores(views, False)[0].astype(float))
 
     def opinion(self, views: Views) -> Opinion:
         return Opinion(self.action_probabilities(views), self.scores(views, False)[1])
+
+
+def softmax(scores: Array) -> Array:
+    weights = np.exp(scores - scores.max(1, keepdims=True))
+    return weights / weights.sum(1, keepdims=True)

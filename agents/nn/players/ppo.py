@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agents.nn.players.afterstates import AfterstatePlayer
+from agents.bots.base import Opinion
+from agents.nn.players.afterstates import AfterstatePlayer, softmax
 from tabletop.jit import Array
 from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
@@ -41,6 +42,15 @@ class ShippedActor(AfterstatePlayer):
         with torch.inference_mode():
             logits, values = actor(*(torch.from_numpy(x).to(actor.device) for x in (inputs, masks)))
         return np.where(masks, logits.cpu().numpy(), -np.inf), values.cpu().numpy()
+
+    def opinion(self, views: Views) -> Opinion:
+        """Give the policy's own probabilities. An offer's goes to the action that opens it."""
+        macros, count = self.macros_in(views.ruleset), views.ruleset.num_actions
+        if macros and views.action_masks[:, macros.give_up].any():
+            return super().opinion(views)
+        logits, values = self.scores(views, self.offers)
+        first_actions = macros.first_actions if macros else np.arange(count)
+        return Opinion(softmax(logits.astype(float)) @ np.eye(count)[first_actions], values)
 
 
 class ActorPlayer(ShippedActor):
