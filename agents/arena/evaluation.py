@@ -36,6 +36,7 @@ def evaluate(
     *,
     luck_adjusted: bool = False,
     reuse_anyway: bool = False,
+    gain_from_trade: bool = False,
     **options: Any,
 ) -> Data:
     """Play `games`, rounded up to fill every seat equally, each on a seed that training never uses.
@@ -43,11 +44,13 @@ def evaluate(
     `against` defaults to `heuristic` or, in a cooperative game, to the bot itself. A game that
     has no `heuristic` falls back on `greedy`, and then on `random`. A list gives one
     result for each of its bots, as `evaluations`, and their means. `reuse_anyway` plays a run
-    though the user's code that it was trained with has changed.
+    though the user's code that it was trained with has changed. `gain_from_trade` plays the same
+    deals again with the bot barred from trading.
     """
     ruleset, adjusted = ruleset_for(game, options), checked_flag(luck_adjusted, "luck_adjusted")
+    barred_too = checked_flag(gain_from_trade, "gain_from_trade")
     with accepting_changes(checked_flag(reuse_anyway, "reuse_anyway")):
-        return evaluate_under(ruleset, bot, against, games, seed, adjusted)
+        return evaluate_under(ruleset, bot, against, games, seed, adjusted, barred_too)
 
 
 @frozen()
@@ -58,14 +61,20 @@ def evaluate_under(
     games: int,
     seed: int,
     luck_adjusted: bool = False,
+    gain_from_trade: bool = False,
 ) -> Data:
+    if gain_from_trade and (ruleset.macros is None or ruleset.cooperative):
+        raise InputError("this game has no offers", ("gain_from_trade",))
     if not (others := as_list(against)):
         raise InputError("must name at least one bot", ("against",))
     if len(others) == 1:
-        return _evaluate(ruleset, bot, others[0], games, seed, luck_adjusted)
+        return _evaluate(ruleset, bot, others[0], games, seed, luck_adjusted, gain_from_trade)
     for other in others:  # a mistake in the last shows before the first has played
         check_can_play(load(other, ruleset.name), ruleset)
-    rows = [_evaluate(ruleset, bot, other, games, seed, luck_adjusted) for other in others]
+    rows = [
+        _evaluate(ruleset, bot, other, games, seed, luck_adjusted, gain_from_trade)
+        for other in others
+    ]
     means = {key: float(np.mean([row[key] for row in rows])) for key in ("win_rate", "mean_reward")}
     named = {"bot": rows[0]["bot"], "against": [row["against"] for row in rows]}
     return (
@@ -80,6 +89,7 @@ def _evaluate(
     games: int,
     seed: int,
     luck_adjusted: bool,
+    gain_from_trade: bool,
 ) -> Data:
     if against is None:
         against = bot if ruleset.cooperative else entry_for(ruleset.name).usual_rival
@@ -112,6 +122,10 @@ def _evaluate(
     if meter and outcomes.luck is not None:
         adjusted = _adjusted(ruleset, shares, rewards, outcomes.luck[own])
         result["luck_adjusted"] = {"values": meter.version} | adjusted
+    if gain_from_trade:
+        again = play_once_each(ruleset, bots, in_each_seat(ruleset, games), seed, barred=(0,))
+        barred = Outcomes.joined([referee.outcomes() for _, referee in again])
+        result["gain_from_trade"] = mean_of(shares - barred.shares[own], -1, 1)
     if not ruleset.cooperative:
         by_seat = [float(shares[seat::players].mean()) for seat in range(players)]
         return published(result | {"fair_share": 1 / players, "win_rate_by_seat": by_seat})

@@ -3,10 +3,12 @@
 import contextlib
 import dataclasses
 import os
+import tempfile
 import time
 from collections.abc import Sequence
 from typing import Any
 
+from agents.arena.analysis.counting import Statistic
 from agents.arena.analysis.luck import meter_for
 from agents.arena.analysis.settling import MARGIN, MOST_GAMES, SequentialTest
 from agents.arena.analysis.summary import summarise
@@ -53,6 +55,7 @@ def run(
     until_settled: bool = False,
     margin: float = MARGIN,
     cross_play: bool = False,
+    statistic: Any = None,
     **options: Any,
 ) -> Data:
     """Rate bots against each other, and return the summary that `huerta arena --json` prints.
@@ -63,7 +66,8 @@ def run(
 
     `games` defaults to 4,000. With `until_settled` it is a limit, by default a million: two bots
     play until one is better, or the gap is known to be within `margin`. With `cross_play`,
-    each bot sits among copies of each, and the summary has that matrix.
+    each bot sits among copies of each, and the summary has that matrix. `statistic(game)` gives a
+    number for each seat of a finished `Game`, and the summary has each bot's mean.
     """
     started = time.perf_counter()
     folder = None if out is None else ArenaFolder(out)
@@ -95,15 +99,24 @@ def run(
     watches = any(map(identity.is_users, loaded)) and ray is None
     luck = meter_for(ruleset) if checked_flag(luck_adjusted, "luck_adjusted") else None
     job = Job(entry_for(game), ruleset, sources, schedule, seed, move_time, watches, luck)
-    fixture = Fixture(job, dict(zip(names, loaded, strict=True)), files, folder)
-    fixture.about["caveats"] = caveats_of(methods, loaded)
-    test = SequentialTest(fixture, margin) if sequential else None
-    with folder.claimed(fixture.manifest) if folder else contextlib.nullcontext():
+    own = None if statistic is None else Statistic(statistic, ruleset)
+    with contextlib.ExitStack() as stack:
+        if own and not folder:  # it replays the games, so they are kept meanwhile
+            folder = ArenaFolder(stack.enter_context(tempfile.TemporaryDirectory()))
+        fixture = Fixture(job, dict(zip(names, loaded, strict=True)), files, folder)
+        fixture.about["caveats"] = caveats_of(methods, loaded)
+        test = SequentialTest(fixture, margin) if sequential else None
+        if folder:
+            stack.enter_context(folder.claimed(fixture.manifest))
         fixture.about["caveats"] += fixture.resume(reuse_anyway)
         if folder:
             folder.lengthen(fixture.manifest)
         _warn_of_few_deals(schedule)
-        return _complete(fixture, members, test, started, workers, ray, progress)
+        summary = _complete(fixture, members, test, started, workers, ray, progress)
+        if own and folder:
+            summary["statistic"] = own.over(folder, summary["games"])
+            leaderboard.write(folder.path, summary)
+        return summary
 
 
 def adjust(

@@ -54,6 +54,8 @@ def _met_by(name: str, game: str) -> Mark:
             return [population]
     about = description_in(content)
     mark = None if about.get(KEY, []) is None else [str(each) for each in about.get(KEY, [])]
+    if mark == [] and about.get("algorithm", {}).get("name", "ppo") not in ("ppo", "td"):
+        return None  # a user's algorithm can make games of its own
     unchecked = about.get("format") == "agent" and about.get("format_version", 1) < 3
     return None if mark == [] and unchecked and _met_a_users_bot(file.parent, game) else mark
 

@@ -72,6 +72,13 @@ class SeatedBatch(GamesInPlay):
         """The new opponents apply to each row from its next game."""
         self.seated.set_opponents(opponents)
 
+    def set_seating(self, labels: Any) -> None:
+        """Give each row these seats from its next game on. None frees them again.
+
+        `labels` is (N, players), as a step's `opponents` is.
+        """
+        self.seated.set_seating(labels)
+
     def reset(self, seed: int | None = None, *, seeds: Any = None) -> SeatedStep:
         """Deal every game anew, from the stream of games or from one of `seeds` for each row."""
         seeds = None if seeds is None else checked_deals(seeds, len(self))

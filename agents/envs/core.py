@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,11 +27,19 @@ SELF = "self"
 MAX_DEALS = 1000
 
 
+class KeptSeats(NamedTuple):
+    bots: list[Bot | None]
+    """None is the caller."""
+    places: Array
+    """(N, players): each seat's place in `bots`."""
+
+
 class SeatedGames:
     """Between calls, every game waits for the caller, or has ended for all the caller's seats."""
 
     _unseeded = False
     _chances: Array | None = None
+    _kept: KeptSeats | None = None
     macros: Macros | None = None
     """With whole offers, the caller has these actions too."""
     opponent_probs: Array | None = None
@@ -71,6 +79,8 @@ class SeatedGames:
         self._bots_seeded = 0
         for number in np.unique(self._choices[self._choices != CALLER]):
             self._seed_bot(self._seating.bots[number])
+        for bot in filter(None, self._kept.bots if self._kept else []):
+            self._seed_bot(bot)
 
     def _seed_bot(self, bot: Bot) -> None:
         bot.reseed(derive_seed(self._seed, "opponent", self._bots_seeded))
@@ -92,6 +102,30 @@ class SeatedGames:
                 numbers[id(bot)] = self._seating.add(bot)
                 self._seed_bot(bot)
         self._choices = np.array([numbers[id(bot)] for bot in bots])
+
+    def set_seating(self, labels: Any) -> None:
+        """From its next game on, each row has these seats. A refusal changes nothing."""
+        if labels is None:
+            self._kept = None
+            return
+        labels, shape = np.asarray(labels, object), self._seating.bot_at.shape
+        if labels.shape != shape or not all(isinstance(each, str) for each in labels.flat):
+            raise InputError(f"a seating has a label for each seat, in the shape {shape}")
+        is_caller, agents = labels == SELF, self.ruleset.agent_of_seat
+        if not is_caller.any(1).all() or (is_caller != is_caller[:, agents]).any():
+            raise InputError(f"each row of a seating needs a player that is {SELF!r}")
+        names, places = np.unique(labels, return_inverse=True)
+        known: dict[str, Bot | None] = {label_of(bot): bot for bot in self.bots} | {SELF: None}
+        new = {name: load(name, self.ruleset.name) for name in names if name not in known}
+        for bot in new.values():
+            check_can_play(bot, self.ruleset)
+        for bot in new.values():
+            self._seed_bot(bot)
+        self._kept = KeptSeats([(known | new)[name] for name in names], places.reshape(shape))
+
+    def _number_of(self, bot: Bot | None) -> int:
+        numbers = {id(None): CALLER} | {id(each): n for n, each in enumerate(self.bots)}
+        return self._seating.add(bot) if bot and id(bot) not in numbers else numbers[id(bot)]
 
     def _with_members(self, bots: list[Bot | None]) -> tuple[list[Bot | None], Array | None]:
         """A population's members sit under their own labels, and share its one chance.
@@ -138,6 +172,10 @@ class SeatedGames:
             raise InputError(f"the learner had no decision in {MAX_DEALS} games; {advice}")
 
     def _draw_seats(self, rows: Array, to_decide: bool) -> Array:
+        if self._kept:
+            bot_at = np.array([*map(self._number_of, self._kept.bots)])[self._kept.places[rows]]
+            self.seats[rows] = (bot_at == CALLER).argmax(1)
+            return bot_at
         players, agents = self.ruleset.num_players, np.array(self.ruleset.agent_of_seat)
         drawn = self.rng.integers(players, size=len(rows))
         if self._fixed_seat is not None:

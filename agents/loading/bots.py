@@ -234,10 +234,14 @@ def _trained_agent(
     algorithm: Any = None,
     offers: bool = True,
     reuse_anyway: bool = False,
+    **for_make_bot: Any,
 ) -> Bot:
+    if for_make_bot and algorithm is None:
+        known = "sample", "network", "algorithm", "offers", "reuse_anyway"
+        raise InputError(unknown("parameter", next(iter(for_make_bot)), known))
     given = {"network": network, "algorithm": algorithm}
     plugins = {kind: Plugin.of(each, kind) for kind, each in given.items() if each is not None}
-    bot = _agent_in(file := weights_path(path), entry, sample, offers, **plugins)
+    bot = _agent_in(file := weights_path(path), entry, sample, offers, for_make_bot, **plugins)
     about = description_in(snapshot.read(file))
     caveats = [f"{path} was trained on after {change}" for change in about.get("changes", [])]
     with accepting_changes(checked_flag(reuse_anyway, "reuse_anyway")):
@@ -256,6 +260,7 @@ def _agent_in(
     entry: Entry,
     sample: bool,
     offers: bool,
+    for_make_bot: dict[str, Any],
     network: Plugin | None = None,
     algorithm: Plugin | None = None,
 ) -> Bot:
@@ -267,6 +272,8 @@ def _agent_in(
     kind = weights.read_weights(file, entry.spec)[1].get("kind")
     if sample and kind in (weights.LEARNERS, value_files.TD):
         raise InputError("only an agent of PPO has probabilities to sample")
+    if for_make_bot and kind != weights.LEARNERS:
+        raise InputError(f"this agent has no parameter {next(iter(for_make_bot))}")
     if kind in (value_files.TD, value_files.ACTOR):
         agent: Any = value_files.load_agent(file, entry.spec, network)
         if kind == value_files.ACTOR:
@@ -278,7 +285,7 @@ def _agent_in(
         tensors, about = weights.read_tensors(file)
         name = about["algorithm"]["name"]
         learner: Any = weights.matching(algorithm, "algorithm", name, file).load()
-        return learner.load_agent(tensors, about, file)
+        return learner.load_agent(tensors, about, file, **for_make_bot)
     module, spec = weights.load_network(file, entry.spec, network)
     return policy_for(spec, module, sample)
 

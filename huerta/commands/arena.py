@@ -51,6 +51,9 @@ class ArenaSettings(SpreadSettings):
         False, description="two bots play until one is better, or the gap is within --margin"
     )
     cross_play: Flag = Field(False, description="seat each bot among copies of each, for a matrix")
+    statistic: str | None = Field(
+        None, description="your file.py:function, which gives a number for each seat of a Game"
+    )
     margin: Annotated[float, real(*MARGINS)] = Field(
         MARGIN, description="a gap in win rate, or a team's reward, that is too small to matter"
     )

@@ -20,7 +20,7 @@ from tabletop.schema import Flag, whole
 class EvalSettings(Settings):
     positional: ClassVar[dict[str, str]] = {"bot": "?"}
     repeatable: ClassVar[tuple[str, ...]] = ("against",)
-    switches: ClassVar[tuple[str, ...]] = "luck_adjusted", "reuse_anyway"
+    switches: ClassVar[tuple[str, ...]] = "luck_adjusted", "gain_from_trade", "reuse_anyway"
 
     bot: str = Field(description="a name, a run folder, file.py:Class or module:Class")
     against: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
@@ -33,6 +33,9 @@ class EvalSettings(Settings):
     )
     luck_adjusted: Flag = Field(
         False, description="also give figures less the luck of each die and draw"
+    )
+    gain_from_trade: Flag = Field(
+        False, description="also play the same deals with the bot barred from trading"
     )
     reuse_anyway: Flag = Field(
         False, description="play a run though your code that it was trained with has changed"
@@ -49,7 +52,9 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     settings = settings_from(flags, EvalSettings)
     table = settings.ruleset(), settings.bot, settings.against
     with accepting_changes(settings.reuse_anyway):
-        result = evaluate_under(*table, settings.games, settings.seed, settings.luck_adjusted)
+        result = evaluate_under(
+            *table, settings.games, settings.seed, settings.luck_adjusted, settings.gain_from_trade
+        )
     if flags["json"]:
         return result
     rows = result.get("evaluations", [result])

@@ -76,6 +76,10 @@ class _States:
         names = self._names if fields is None else checked_names(self.ruleset, fields)
         return selection_of(self.ruleset, names).observe(self._pool.states, seats, self._threads)
 
+    def showing(self, fields: Any) -> "Worlds":
+        """Return the same positions with other fields, only to be observed."""
+        return Worlds(self._pool, checked_names(self.ruleset, fields), self._threads)
+
     def _rows(self, rows: Any) -> Array:
         """Rows are given by their numbers, or as a bool for each."""
         if rows is None:

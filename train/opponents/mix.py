@@ -1,7 +1,7 @@
 """The games that a run learns from: one `agents.batch` for each set of rules, side by side."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from agents.bots.base import caveats_in
 from agents.envs.batch import SeatedBatch, SeatedStep
 from agents.envs.core import SELF
 from agents.loading.bots import pinned
+from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.play.pool import whole_numbers
+from tabletop.play.view import Views
 from tabletop.rng import derive_seed
 from train.opponents.settings import LEAGUE, MixSettings, Part
 
@@ -52,7 +54,8 @@ class Mix:
             seed, others = derive_seed(config.seed, "training", number), kind.opponents or opponents
             others = pinned(others, config.env)  # the run's own folder may have a bot's name
             offers = self.spec.macros_in_use or False
-            part = SeatedBatch(ruleset, stop - start, others, seed, False, offers, config.fields())
+            shown = config.events, offers, config.fields()
+            part = SeatedBatch(ruleset, stop - start, others, seed, *shown)
             self.parts.append(part)
             self.spans.append(slice(start, stop))
 
@@ -95,6 +98,14 @@ class Mix:
 
     def caveats(self) -> list[str]:
         return caveats_in(bot for part in self.parts for bot in part.seated.bots)
+
+    def views(self, rows: Any = None) -> Views:
+        """Return what the deciding seats know. Views can only be stacked under one set of rules."""
+        if len(self.parts) > 1:
+            raise InputError("a mix has several tables; ask each of its parts for their views")
+        if not self.dealt:
+            self.reset()
+        return self.parts[0].views(rows)
 
     def seats(self) -> Array:
         """Return the seat that is to decide in each game."""

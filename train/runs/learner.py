@@ -108,13 +108,13 @@ class Learner:
         save_weights(saved["network"], spec, None, file, settings=own, **facts)
 
     @classmethod
-    def load_agent(cls, tensors: Data, about: Data, file: Path) -> Bot:
-        """Make the bot of a file of `save_agent`."""
+    def load_agent(cls, tensors: Data, about: Data, file: Path, /, **parameters: Any) -> Bot:
+        """Make the bot of a file of `save_agent`. The parameters go to `make_bot`."""
         config = cls.Settings.parse(about.get("settings"))
         with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
             network = new_network(cls, config)
         put_weights(network, tensors, file)
-        return new_bot(cls, config, network.eval())
+        return new_bot(cls, config, network.eval(), **parameters)
 
 
 def new_network(algorithm: type[Learner], config: Any) -> nn.Module:
@@ -125,9 +125,9 @@ def new_network(algorithm: type[Learner], config: Any) -> nn.Module:
     return network
 
 
-def new_bot(algorithm: type[Learner], config: Any, network: nn.Module) -> Bot:
+def new_bot(algorithm: type[Learner], config: Any, network: nn.Module, /, **parameters: Any) -> Bot:
     with algorithm.explaining(config, "make_bot"):
-        bot = algorithm.make_bot(config, network)
+        bot = algorithm.make_bot(config, network, **parameters)
     if not isinstance(bot, Bot):
         raise fault(algorithm.make_bot, f"must return an agents.Bot, not {shown(bot)}")
     return bot

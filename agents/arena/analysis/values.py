@@ -1,14 +1,16 @@
 """What positions and moves are worth, by the network of the shipped TD agent."""
 
+from typing import Any
+
 import numpy as np
 
 from agents.nn.players.td import ShippedTd
 from agents.registry import entry_for
 from tabletop.errors import InputError, shown
 from tabletop.jit import Array
-from tabletop.play.pool import Pool
+from tabletop.play.pool import Pool, indices
 from tabletop.play.view import View, Views
-from tabletop.play.worlds import Worlds
+from tabletop.play.worlds import Afterstates, Worlds
 from tabletop.ruleset import Ruleset
 
 JUDGE = "td_v0"
@@ -21,18 +23,24 @@ def judge_for(ruleset: Ruleset) -> ShippedTd:
     return judge(ruleset.name)
 
 
-def values(views: Views | View) -> Array:
+def values(views: Views | View | Afterstates, seats: Any = None) -> Array:
     """Return (N, players): the chance that each seat wins, as far as each view can tell.
 
     One view gives (players,). Each seat of a team has the team's reward, scaled to 0 to 1.
-    An offer counts once it is accepted.
+    An offer counts once it is accepted. Afterstates are valued as `seats` see them.
     """
     from agents.nn.lookahead import by_place, valued  # torch takes seconds to import
 
+    if isinstance(views, Afterstates):
+        return _of_afterstates(views, seats)
+    if seats is not None:
+        raise InputError("a view has its own seat, so only afterstates take seats")
     if isinstance(views, View):
         return values(views.stacked())[0]
     if not isinstance(views, Views):
-        raise InputError(f"values takes a view, or the views of a batch, not {shown(views)}")
+        raise InputError(
+            f"values takes a view, the views of a batch or afterstates, not {shown(views)}"
+        )
     ruleset, agent = views.ruleset, judge_for(views.ruleset).agent(views.ruleset)
     fields = agent.values.fields_for(ruleset)
     now = valued(agent, Worlds(Pool(ruleset, views.seen), fields, 1), views.seats)
@@ -46,11 +54,26 @@ def values(views: Views | View) -> Array:
         own = ahead[np.arange(len(after)), worlds.seat[after.parents]]
         order = np.lexsort((-ahead.sum(1) if ruleset.cooperative else -own, after.parents))
         chances[rows] = ahead[order[np.diff(after.parents, prepend=-1) > 0]]
-    return (
-        chances.sum(1, keepdims=True).repeat(ruleset.num_players, 1)
-        if ruleset.cooperative
-        else chances
-    )
+    return _for_each_seat(chances, ruleset)
+
+
+def _of_afterstates(after: Afterstates, seats: Any) -> Array:
+    from agents.nn.lookahead import by_place, valued  # torch takes seconds to import
+
+    if seats is None:
+        raise InputError("afterstates need the seats that see them: worlds.seat[after.parents]")
+    ruleset, agent = after.ruleset, judge_for(after.ruleset).agent(after.ruleset)
+    seats = np.full(len(after), seats) if np.ndim(seats) == 0 else seats
+    seats = indices(seats, "seats", ruleset.num_players, len(after))
+    chances = valued(agent, after.showing(agent.values.fields_for(ruleset)), seats).chances
+    return _for_each_seat(by_place(chances, -seats).astype(float), ruleset)
+
+
+def _for_each_seat(chances: Array, ruleset: Ruleset) -> Array:
+    """A team's seats share one value."""
+    if not ruleset.cooperative:
+        return chances
+    return chances.sum(1, keepdims=True).repeat(ruleset.num_players, 1)
 
 
 def values_by_seat(ruleset: Ruleset, states: Array) -> Array:

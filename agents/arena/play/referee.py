@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from agents.arena.play.outcomes import NO_FORFEIT, Outcomes
-from agents.bots.base import Bot, BuiltIn, Unavailable, overrides
+from agents.bots.base import Bot, BuiltIn, Unavailable, label_of, overrides
 from agents.bots.guard import Overrun, calling, deadline
 from agents.bots.moves import Move, Rounds, as_actions, in_rounds, out_of_turn
 from agents.bots.population import Population
 from agents.envs.seating import Seating
 from agents.user_code.running import seeded_globals
+from tabletop.errors import InputError
 from tabletop.game import FORFEITED
 from tabletop.jit import Array
 from tabletop.play.pool import Pool, whole_numbers
@@ -27,6 +28,7 @@ from tabletop.ruleset import Data, Ruleset
 MoveTimes = Mapping[int, float | None]
 """A bot that has a limit on its moves has it under its number."""
 FAILURES = (Exception, Overrun)
+BARRED = "it opened an offer in a game in which it is barred from trading"
 AT_ONCE = 1024
 """So many games on seeds of their own are played together."""
 
@@ -186,16 +188,24 @@ class ArenaReferee(Referee):
             numbers, actions = numbers[~failed[numbers]], actions[~failed[numbers]]
             at = rows[numbers] if pool is self.pool else numbers
             late = pool.states["seat"][at] != seats[numbers]
-            failed[numbers] = bad = late | ~pool.are_legal(at, actions)
+            barred = self._are_barred(number, actions)
+            failed[numbers] = bad = late | barred | ~pool.are_legal(at, actions)
             if bad.any() and number not in self.failures:
                 first = bad.argmax()
                 action, move = int(actions[first]), numbers[first]
                 error = pool.ruleset.illegal(pool.states[at[first]], action)
                 error = out_of_turn(action, seats[move]) if late[first] else error
+                error = InputError(BARRED) if barred[first] else error
                 self.failures[number] = int(rows[move]), f"ValueError: {error}\n"
             if pool is not self.pool:
                 pool.step(at[~bad], actions[~bad])
         return failed
+
+    def _are_barred(self, number: int, actions: Array) -> Array:
+        """A bot may know the actions that open an offer, though its view does not list them."""
+        if number not in self.barred:
+            return np.zeros(len(actions), np.bool_)
+        return np.isin(actions, self.pool.ruleset.macros.sequences[:, 0])
 
     def _blame(self, number: int, row: int) -> None:
         if number not in self.failures:
@@ -247,13 +257,16 @@ def play_chunk(
 
 
 def play_once_each(
-    ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int
+    ruleset: Ruleset, bots: list[Bot], bot_at: Array, seed: int, barred: tuple[int, ...] = ()
 ) -> Iterator[tuple[Array, Referee]]:
     """Play a deal for each row of `bot_at`. Yield the seeds and the games, some at a time."""
     for number, bot in enumerate(bots):
         bot.reseed(derive_seed(seed, "bot", number))
     for start in range(0, len(bot_at), AT_ONCE):
-        referee = Referee(ruleset, bots, bot_at[start : start + AT_ONCE])
+        table = ruleset, bots, bot_at[start : start + AT_ONCE]
+        referee = ArenaReferee(*table, {}, barred) if barred else Referee(*table)
         game_seeds = held_out_seeds(seed, start, start + len(referee.bot_at))
         referee.run(game_seeds, derive_seed(seed, "globals", start))
+        for number, (_, trace) in getattr(referee, "failures", {}).items():
+            raise InputError(f"bot {label_of(bots[number])}: {trace.splitlines()[-1]}")
         yield game_seeds, referee

@@ -39,6 +39,9 @@ def _is_team(summary: Data) -> bool:
 
 def tables(summary: Data) -> list[Table]:
     plain = _method_tables(summary) + _bot_tables(summary)
+    if own := summary.get("statistic"):
+        rows = [[bot, with_span(x["mean"], x["mean_ci"])] for bot, x in own["bots"].items()]
+        plain.append(Table("Your statistic, for each seat and game", ["bot", own["name"]], rows))
     if "luck_adjusted" not in summary:
         return plain
     adjusted = summary | summary["luck_adjusted"]

@@ -86,8 +86,8 @@ def span(interval: list[float], digits: int = 3) -> str:
     return f"{interval[0]:z.{digits}f} to {interval[1]:z.{digits}f}"
 
 
-def with_span(value: float, interval: list[float], digits: int = 3) -> str:
-    return f"{value:z.{digits}f} ({span(interval, digits)})"
+def with_span(value: float, interval: list[float] | None, digits: int = 3) -> str:
+    return f"{value:z.{digits}f}" + (f" ({span(interval, digits)})" if interval else "")
 
 
 def caveat_lines(result: Data) -> list[str]:
@@ -157,6 +157,10 @@ def evaluation_table(results: list[Data]) -> Table:
 
 def _with_extras(table: Table, results: list[Data], key: str) -> Table:
     table = with_fallbacks(table, [*map(models_in, results)])
+    if "gain_from_trade" in results[0]:
+        for row, result in zip(table.rows, results, strict=True):
+            row.append(with_span(result["gain_from_trade"], result["gain_from_trade_ci"]))
+        table = table._replace(columns=[*table.columns, "gain from trade"])
     if "luck_adjusted" not in results[0]:
         return table
     for row, result in zip(table.rows, results, strict=True):

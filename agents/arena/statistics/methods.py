@@ -49,13 +49,13 @@ def _improvement(first: Array, second: Array, widening: float) -> Estimate:
     second at a task, with all three drawn at random.
 
     Each end counts the pairs that the deals leave in doubt against it. It then allows for so few
-    runs as a rate would.
+    runs as a binomial interval would. One run says nothing of other runs, and gets no interval.
     """
     from scipy.special import ndtri
 
     gaps = first[:, :, None] - second[:, None]
     half = ndtri(1 - 0.025 / gaps.shape[-1]) * widening * gaps[1:].std(axis=0)
     value, low, high = (float(np.sign(gaps[0] + each).mean() + 1) / 2 for each in (0, -half, half))
-    if runs := [each.shape[1] for each in (first, second) if each.shape[1] > 1]:
-        low, high = binomial(low, min(runs))[0], binomial(high, min(runs))[1]
-    return Estimate(value, [low, high])
+    if (runs := min(first.shape[1], second.shape[1])) < 2:
+        return Estimate(value, None)
+    return Estimate(value, [binomial(low, runs)[0], binomial(high, runs)[1]])

@@ -164,7 +164,10 @@ def test_methods_whether_training_or_the_deals_vary_most(tally, rng, runs, train
         pair = methods.compared(first, second, 1.0)
         tally.add("score", methods.mean_score(first, 1.0), 1)
         tally.add("gap", pair.gap, 1)
-        tally.add("improvement", pair.probability_of_improvement, better)
+        if runs == 1:
+            assert pair.probability_of_improvement.interval is None
+        else:
+            tally.add("improvement", pair.probability_of_improvement, better)
     tally.check()
 
 

@@ -95,3 +95,16 @@ def test_example_of_a_tree_search_beats_random(name, depth, least):
     bot = f"{ROOT}/examples/tree_search.py:TreeSearch:depth={depth},samples=1"
     games = 60 if name == "farming" else 12
     assert agents.arena.evaluate(bot, name, "random", games, num_players=2)["win_rate"] > least
+
+
+def test_best_afterstate_has_the_value_of_its_decision():
+    games = agents.batch("farming", 8, seed=0)
+    games.reset()
+    views = games.views()
+    after = views.imagine(0).afterstates()
+    seats = views.seats[after.parents]
+    own = agents.values(after, seats)[np.arange(len(after)), seats]
+    best = [own[after.parents == row].max() for row in range(8)]
+    assert best == pytest.approx(agents.values(views)[np.arange(8), views.seats], abs=1e-5)
+    with pytest.raises(ValueError, match="need the seats"):
+        agents.values(after)

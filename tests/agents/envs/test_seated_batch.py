@@ -142,3 +142,26 @@ def test_step_writes_its_observations_into_a_buffer_that_fits():
             games.step(actions, wrong)
     assert games.step(actions, out).observation is out
     assert (out == twin.step(actions).observation).all()
+
+
+def test_kept_seating_lasts_from_game_to_game_until_it_is_freed():
+    games = agents.batch("farming", 6, ["greedy", "random", "heuristic"], seed=0)
+    first = games.reset().opponents
+    games.set_seating(first)
+    games.set_opponents("mcts:simulations=2")
+    assert all((games.reset().opponents == first).all() for _ in range(3))
+    games.set_seating([["random", "self", "heuristic", "random"]] * 6)
+    assert games.reset().opponents[0].tolist() == ["random_v0", "self", "heuristic_v0", "random_v0"]
+    games.set_seating(None)
+    assert set(games.reset().opponents.flat) == {"self", "mcts_v0:simulations=2"}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [(["self"], "shape"), (["self", "nobody"], "nobody"), (["greedy"] * 2, "needs a player")],
+)
+def test_impossible_seating_changes_nothing(row, message):
+    games, twin = (agents.batch("farming", 2, seed=0, num_players=2) for _ in range(2))
+    with pytest.raises(ValueError, match=message):
+        games.set_seating([row] * 2)
+    assert all(map(np.array_equal, games.reset(), twin.reset()))

@@ -9,6 +9,7 @@ import torch
 
 import agents
 import train
+from agents.bench import held_out
 from tests.helpers import ROOT, TINY, metrics, read, training, weights
 from train.algorithms import settings_type
 from train.runs import state
@@ -179,3 +180,27 @@ def test_scoring_bot_sends_the_whole_offer_that_it_scores_best():
         game.step(played[-1])
     steps = spec.macros.sequences[now.action_mask[0].nonzero()[0][-1] - 49]
     assert played == steps[steps >= 0].tolist()
+
+
+def test_learner_reads_events_its_bot_takes_parameters_and_its_mark_is_unknown(huerta, tmp_path):
+    code = (ROOT / "examples/pqn.py").read_text()
+    code += """
+
+class Mine(PQN):
+    def learn_round(self):
+        assert isinstance(self.games.views()[0].events, list)
+        return super().learn_round()
+
+    @classmethod
+    def make_bot(cls, config, network, mode="seeing"):
+        bot = super().make_bot(config, network)
+        bot.mode = mode
+        return bot
+"""
+    (tmp_path / "mine.py").write_text(code)
+    flags = "--env", "farming", *TINY, "--events", "true", "--out", "run"
+    huerta.prints("train", "--algorithm", "mine.py:Mine", *flags)
+    assert agents.load("run:algorithm=mine.py:Mine,mode=blind", "farming").mode == "blind"
+    with pytest.raises(ValueError, match="mood"):
+        agents.load("run:algorithm=mine.py:Mine,mood=blind", "farming")
+    assert held_out.met_by("run:algorithm=mine.py:Mine", "farming") is None
