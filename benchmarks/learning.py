@@ -1,27 +1,19 @@
-"""Draws strength against time at three-player compost, for runs of ours and for MaskablePPO.
+"""Draws strength against time at three-player compost.
 
-    python benchmarks/learning.py guided=RUN scratch=RUN --plot training.png
+    python benchmarks/learning.py NAME=RUN NAME=RUN --plot training.png
 
-A run's points are its own validations, and its clock includes them. The stock recipe, that of
-examples/sb3_ppo.py, is trained here.
+A run's points are its own validations, and its clock includes them.
 """
 
 import argparse
 import json
-import runpy
-import tempfile
-import time
 from pathlib import Path
 
-import torch
 from matplotlib.figure import Figure
 
-import agents
 from train.runs.folder import RunFolder
 
-EXAMPLE = Path(__file__).parent.parent / "examples/sb3_ppo.py"
 BOTS = "greedy", "heuristic"
-POINTS, GAMES, SEED = 5, 3000, 2028
 Curve = list[tuple[float, dict[str, list[float]]]]
 """Each point has its seconds, and for each bot a win rate with the two ends of its interval."""
 
@@ -31,22 +23,6 @@ def of_run(folder: RunFolder) -> Curve:
     seconds = {row["steps"]: row["seconds"] for row in rows}
     validations = json.loads(folder.results.read_text())["validations"]
     return [(seconds[each["steps"]], each["against"]) for each in validations]
-
-
-def of_stock_example(out: Path) -> Curve:
-    curve: Curve = []
-    start = time.perf_counter()
-
-    def watch(done: float) -> None:
-        if done * POINTS >= len(curve) + 1:
-            seconds = time.perf_counter() - start
-            results = [agents.arena.evaluate(f"sb3:{out}", "compost", b, GAMES, SEED) for b in BOTS]
-            rates = [[each["win_rate"], *each["win_rate_ci"]] for each in results]
-            curve.append((seconds, dict(zip(BOTS, rates, strict=True))))
-
-    example = runpy.run_path(str(EXAMPLE))
-    example["train"](example["STEPS"], example["GAMES_AT_ONCE"], 0, out, watch)
-    return curve
 
 
 def plot(curves: dict[str, Curve], file: str) -> None:
@@ -68,13 +44,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", metavar="NAME=RUN")
     parser.add_argument("--plot", default="training.png")
-    parser.add_argument("--out", type=Path, help="a file in which to keep the stock model")
     flags = parser.parse_args()
     named = (each.split("=", 1) for each in flags.runs)
     curves = {name: of_run(RunFolder(Path(run))) for name, run in named}
-    torch.set_num_threads(1)
-    with tempfile.TemporaryDirectory() as folder:
-        curves["stock MaskablePPO"] = of_stock_example(flags.out or Path(folder, "model.zip"))
     plot(curves, flags.plot)
 
 
