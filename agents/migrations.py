@@ -35,6 +35,7 @@ MOVED = {
     "agents.nn.stock": ["agents.nn.sb3"],
     "agents.nn.td.networks": ["agents.nn.values", "agents.nn.td.agent"],
     "agents.nn.td.player": ["agents.nn.players.td"],
+    "agents.nn.td.tastes": ["agents.nn.tastes"],
     "agents.policy": ["agents.nn.policy"],
     "agents.rule_bot": ["agents.bots.scripted"],
     "agents.sb3_env": ["agents.envs.sb3_env"],

@@ -14,12 +14,12 @@ from agents.loading.names import WEIGHTS_FILE, weights_path
 from agents.nn import value_files
 from agents.nn.header import description_in
 from agents.nn.players.td import ShippedTd, TdPlayer
+from agents.nn.tastes import Tastes
 from agents.nn.td.agent import Agent
-from agents.nn.td.tastes import Tastes
 from agents.nn.values import SEATS, SEATS_V1
 from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
 from agents.registry import entry_for
-from agents.settings import Text, from_yaml
+from agents.settings import Text
 from agents.user_code import snapshot
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
@@ -29,7 +29,7 @@ from train import migrations
 from train.critic import CriticTrainer
 from train.opponents.mix import Mix
 from train.runs.learner import Learner
-from train.runs.setting_types import Fraction, own_or_users
+from train.runs.setting_types import Fraction, OwnTastes, own_or_users
 from train.runs.settings import Settings, cores_to_use
 
 SHIPPED = "td", "td_v0"
@@ -63,7 +63,7 @@ class TdSettings(Settings):
     """the share of the run that is played without offers, at its start"""
     offering: Fraction = 0.5
     """the share of the games in which it makes offers after that"""
-    tastes: Annotated[Tastes, BeforeValidator(from_yaml)] = Tastes()
+    tastes: OwnTastes = Tastes()
     """what it wants from a trade besides its own gain, such as '{envy: 1, likes: [0, 0.01, 0]}'"""
 
     def defaults_given(self, given: Data) -> Data:
@@ -93,10 +93,7 @@ class TdSettings(Settings):
     def check_can_start(self, here: bool) -> None:
         if self.whole_offers != (self.ruleset().macros is not None):
             raise InputError("td makes whole offers wherever the game has them", ("whole_offers",))
-        try:
-            self.tastes.check(self.ruleset())
-        except InputError as error:
-            raise error.within("tastes") from None
+        self.tastes.check(self.ruleset())
         needed = self.num_envs * (self.n_steps * 4 * self.spec().observation_size + 100_000)
         require_memory(
             needed * here, f"rounds of {self.num_envs:,} games", "lower --num-envs or --n-steps"

@@ -12,8 +12,8 @@ from torch import Tensor
 from agents.nn import weights
 from agents.nn.ppo.actor import Actor
 from agents.nn.spec import Spec
+from agents.nn.tastes import Tastes
 from agents.nn.td.agent import Agent
-from agents.nn.td.tastes import Tastes
 from agents.nn.values import SEATS, SEATS_V1, Critic
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
@@ -32,7 +32,7 @@ def described(critic: Critic, network: str | Plugin, width: int) -> Data:
         own |= {"values": weights.CUSTOM, "class": network.object_name, "sha256": network.digest}
     else:
         own["values"] = SEATS if network == SEATS_V1 else network
-    if isinstance(critic, Agent):
+    if isinstance(critic, Agent | Actor):
         own["tastes"] = critic.tastes.model_dump(exclude_defaults=True)
     return {"network": own, "features_version": critic.values.version}
 
@@ -45,11 +45,12 @@ def load_agent(file: Path, spec: Spec, plugin: Plugin | None = None) -> Agent | 
     elif plugin is not None:
         raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
     width, spec = checked_whole(own.get("width"), 8, 2048, "width"), weights.spec_in(file, spec)
+    tastes = Tastes.parse(own.get("tastes", {}))
     with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
         if own.get("kind") == ACTOR:
-            agent: Agent | Actor = Actor(spec.with_larger_offers(), width, version)
+            agent: Agent | Actor = Actor(spec.with_larger_offers(), width, tastes, version)
         else:
-            agent = Agent(spec, network or "", width, Tastes.parse(own.get("tastes", {})), version)
+            agent = Agent(spec, network or "", width, tastes, version)
     weights.put_weights(agent, tensors, file)
     return agent.eval()
 

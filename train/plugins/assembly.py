@@ -67,7 +67,7 @@ class PpoLearner(Learner):
     @classmethod
     def make_network(cls, config: PpoSettings) -> nn.Module:
         if config.network == AFTERSTATES:
-            return Actor(config.spec(), config.width)
+            return Actor(config.spec(), config.width, config.tastes)
         network = make_network(config.spec(), _network_source(config))
         if not any(parameter.requires_grad for parameter in network.parameters()):
             raise fault(network, "has no parameters to train")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, model_validator
 
 from agents.nn.spec import NETWORKS, Spec
+from agents.nn.tastes import Tastes
 from agents.registry import entry_for
 from agents.settings import Text
 from agents.user_code.importing import Plugin
@@ -21,7 +22,7 @@ from train.plugins.starting import (
     is_shipped,
     starting_file,
 )
-from train.runs.setting_types import Fraction, own_or_users
+from train.runs.setting_types import Fraction, OwnTastes, own_or_users
 from train.runs.settings import Settings, cores_to_use
 
 AFTERSTATES, GAE = "afterstates", "gae"
@@ -64,6 +65,8 @@ class PpoSettings(Settings):
     """a bot to imitate at the start of the run (with --warm-start, heuristic)"""
     warm_start: Fraction = 0.0
     """the share of the run over which imitation fades out (with a teacher, 0.05)"""
+    tastes: OwnTastes = Tastes()
+    """what it wants from a trade besides its own gain, such as '{envy: 1, likes: [0, 0.01, 0]}'"""
 
     critic_games: Annotated[float, real(0, 1000)] = 6.0
     """games that the critic plays against itself for every 100 steps; 0 freezes it"""
@@ -154,9 +157,12 @@ class PpoSettings(Settings):
             raise InputError(f"{entry.name} has no {self.network} network; try mlp", ("network",))
         if self.init_critic and self.critic == GAE:
             raise InputError("needs --critic afterstates", ("init_critic",))
+        if self.tastes != Tastes() and self.network != AFTERSTATES:
+            raise InputError("need --network afterstates", ("tastes",))
         return self
 
     def check_can_start(self, here: bool) -> None:
+        self.tastes.check(self.ruleset())
         spec, floats = self.spec(), 4
         per_decision = floats * spec.observation_size * (2 if self.plugins() else 1) + 100
         per_decision += floats * 4 * spec.num_actions

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from agents.nn.ppo.acceptance import GAIN_SCALE, Acceptance
 from agents.nn.spec import Spec
+from agents.nn.tastes import Tastes
 from agents.nn.values import SEATS, Critic
 from tabletop.fields import Field, Fields
 from tabletop.state import MAX_SEATS
@@ -94,8 +95,9 @@ class Actor(Critic):
 
     reads_masks = True
 
-    def __init__(self, spec: Spec, width: int, version: int | None = None) -> None:
+    def __init__(self, spec: Spec, width: int, tastes: Tastes, version: int | None = None) -> None:
         super().__init__(spec, SEATS, width, version)
+        self.tastes = tastes
         self.fields, self.offer_history = prospect_fields(spec), spec.bargaining.offer_history
         self.log_sharpness = nn.Parameter(torch.tensor(math.log(SHARPNESS)))
         self.bias = Bias(spec) if spec.macros else None

@@ -20,7 +20,7 @@ from agents.nn.lookahead import (
 )
 from agents.nn.ppo.acceptance import Proposals
 from agents.nn.ppo.actor import Actor
-from agents.nn.td.tastes import offers_to_answer
+from agents.nn.tastes import offers_to_answer
 from agents.nn.values import Critic
 from tabletop.jit import Array
 from tabletop.play.selection import selection_of
@@ -84,11 +84,11 @@ def trading_in(critic: Critic, worlds: Worlds) -> Array:
     return np.asarray(critic.values.still_trading({"decision": decisions.T}))
 
 
-def _both_sides(changes: Array, others: Array, ruleset: Ruleset) -> Array:
-    """Return (M, 2): what trades gain their deciders, and the seats on their other sides."""
-    own = own_share(changes, ruleset)
-    theirs = own if ruleset.cooperative else changes[np.arange(len(changes)), others]
-    return np.stack([own, theirs], 1)
+def _others_gains(changes: Array, others: Array, ruleset: Ruleset) -> Array:
+    """Return what trades gain the seats on their other sides."""
+    if ruleset.cooperative:
+        return own_share(changes, ruleset)
+    return changes[np.arange(len(changes)), others]
 
 
 class Prospects(NamedTuple):
@@ -127,7 +127,8 @@ class Foresight:
         worlds = imagined_for(self.actor, adapted(views, True, max(self._history, RECALLED)))
         trading, slots = trading_in(self.actor, worlds), views.slots
         positions = np.hstack([worlds.observe(), _history_in(worlds, self._history)])
-        may_offer = views.action_masks[:, np.unique(self._macros.sequences[:, 0])].any(1) & offers
+        may_offer = views.action_masks[:, np.unique(self._macros.sequences[:, 0])].any(1)
+        may_offer &= offers & self.actor.tastes.would_ask(worlds)
         known = trading & (self._position_of[slots] == positions).all(1)
         known &= ~views.action_masks[:, self._macros.accept]
 
@@ -135,7 +136,7 @@ class Foresight:
         inputs[known], masks[known] = self._inputs_of[slots[known]], self._masks_of[slots[known]]
         if len(rows := np.flatnonzero(~known)):
             fresh = inputs[rows]
-            masks[rows] = self._look(views.picked(rows), offers, fresh)
+            masks[rows] = self._look(views.picked(rows), may_offer[rows], fresh)
             inputs[rows] = fresh
             rows = rows[(may_offer & ~views.action_masks[:, self._macros.accept])[rows]]
             self._position_of[slots[rows]] = positions[rows]
@@ -149,7 +150,7 @@ class Foresight:
     def _history(self) -> int:
         return self.actor.offer_history
 
-    def _look(self, views: Views, offers: bool, inputs: Array) -> Array:
+    def _look(self, views: Views, offers: Array | bool, inputs: Array) -> Array:
         """Write what depends on the position alone into `inputs`, and return the masks."""
         ahead = Gains(self.actor, adapted(views, True, self._history), offers)
         seen, masks = self.actor.fields.unpack(inputs), ahead.index >= 0
@@ -157,33 +158,52 @@ class Foresight:
         if (macros := self._macros) is None:
             return masks
         seen["chances"][:, : self.ruleset.num_players], seen["acceptance"][:] = ahead.chances, 1.0
+        self._describe_answers(ahead, seen)
+        if self.actor.tastes.bias_trades:
+            self._add_tastes(ahead, seen)
         masks[:, macros.first :] &= seen["gains"][:, macros.first :] > LEAST_GAIN
-
-        if len(rows := np.flatnonzero(masks[:, macros.accept])):
-            makers, seen["terms"][rows] = offers_to_answer(ahead.worlds.take(rows))
-            changes = ahead.changes[ahead.index[rows, macros.accept]]
-            seen["maker"][rows, 0] = makers
-            seen["others_gains"][rows, macros.accept] = _both_sides(changes, makers, self.ruleset)[
-                :, 1
-            ]
-
-        rows, offered = np.nonzero(masks[:, macros.first :])
-        if len(rows):
-            moves, partners = macros.first + offered, macros.partners[offered]
-            reached = ahead.index[rows, moves]
-            gains = _both_sides(ahead.changes[reached], partners, self.ruleset)
-            proposals = _proposals(
-                self.actor,
-                ahead.observations,
-                _history_in(ahead.worlds, self._history),
-                rows,
-                ahead.valued.observations[reached],
-                partners,
-                gains,
-            )
-            seen["others_gains"][rows, moves] = gains[:, 1]
-            seen["acceptance"][rows, moves] = self._acceptance(proposals)
+        self._describe_offers(ahead, seen, masks)
         return masks
+
+    def _describe_answers(self, ahead: Gains, seen: dict[str, Array]) -> None:
+        accept = self._macros.accept
+        if len(rows := np.flatnonzero(ahead.index[:, accept] >= 0)):
+            makers, seen["terms"][rows] = offers_to_answer(ahead.worlds.take(rows))
+            changes = ahead.changes[ahead.index[rows, accept]]
+            seen["maker"][rows, 0] = makers
+            seen["others_gains"][rows, accept] = _others_gains(changes, makers, self.ruleset)
+
+    def _add_tastes(self, ahead: Gains, seen: dict[str, Array]) -> None:
+        """The advantages come from these gains too, so PPO learns to bargain for its tastes."""
+        macros, moves = self._macros, ahead.after.moves
+        trades = np.flatnonzero((moves >= macros.first) | (moves == macros.accept))
+        rows, moves = ahead.after.parents[trades], moves[trades]
+        accepts, offers = moves == macros.accept, np.maximum(moves - macros.first, 0)
+        others = np.where(accepts, seen["maker"][rows, 0].astype(int), macros.partners[offers])
+        terms = np.where(accepts[:, None], seen["terms"][rows], macros.balances[offers])
+        chances = ahead.chances[rows], ahead.valued.chances[trades]
+        bias = self.actor.tastes.bias(ahead.worlds, rows, others, *chances, terms)
+        seen["gains"][rows, moves] += bias
+
+    def _describe_offers(self, ahead: Gains, seen: dict[str, Array], masks: Array) -> None:
+        macros = self._macros
+        rows, offered = np.nonzero(masks[:, macros.first :])
+        if not len(rows):
+            return
+        moves, partners = macros.first + offered, macros.partners[offered]
+        reached = ahead.index[rows, moves]
+        theirs = _others_gains(ahead.changes[reached], partners, self.ruleset)
+        proposals = _proposals(
+            self.actor,
+            ahead.observations,
+            _history_in(ahead.worlds, self._history),
+            rows,
+            ahead.valued.observations[reached],
+            partners,
+            np.stack([seen["gains"][rows, moves], theirs], 1),
+        )
+        seen["others_gains"][rows, moves] = theirs
+        seen["acceptance"][rows, moves] = self._acceptance(proposals)
 
     @torch.inference_mode()
     def _acceptance(self, proposals: Proposals) -> Array:

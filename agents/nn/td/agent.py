@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from agents.nn.spec import Spec
-from agents.nn.td.tastes import Tastes
+from agents.nn.tastes import Tastes
 from agents.nn.values import Critic
 from agents.user_code.importing import Plugin
 

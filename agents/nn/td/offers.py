@@ -5,8 +5,8 @@ import torch
 
 from agents.bots.bargaining import adapted
 from agents.nn.lookahead import LEAST_GAIN, Lookahead, Valued, valued
+from agents.nn.tastes import offers_to_answer
 from agents.nn.td.agent import Agent
-from agents.nn.td.tastes import offers_to_answer
 from tabletop.jit import Array
 from tabletop.play.view import Views
 from tabletop.play.worlds import Worlds

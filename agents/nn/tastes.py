@@ -1,4 +1,4 @@
-"""What a TD agent wants from a trade besides its own chance to win. Populations differ in this."""
+"""What an agent wants from a trade besides its own chance to win. Populations differ in this."""
 
 from typing import Annotated
 
@@ -32,11 +32,13 @@ class Tastes(Schema):
         if self == Tastes():
             return
         if ruleset.macros is None or ruleset.cooperative:
-            raise InputError("are tastes in trade, and these games have no offers")
+            raise InputError("are tastes in trade, and these games have no offers", ("tastes",))
         if len(self.likes) not in (0, kinds := ruleset.macros.balances.shape[1]):
-            raise InputError(f"needs a number for each of the {kinds} resources", ("likes",))
+            problem = f"needs a number for each of the {kinds} resources"
+            raise InputError(problem, ("tastes", "likes"))
         if self.reciprocity and not Bargaining.of(ruleset).offer_history:
-            raise InputError("needs the option offer_history, to recall answers", ("reciprocity",))
+            problem = "needs the option offer_history, to recall answers"
+            raise InputError(problem, ("tastes", "reciprocity"))
 
     @property
     def bias_trades(self) -> bool:
