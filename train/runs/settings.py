@@ -25,6 +25,8 @@ ALGORITHMS = "ppo", "td"
 algorithm_named = own_or_users("algorithm", *ALGORITHMS)
 NOT_SWEPT = "env", "algorithm", "out", "seeds", "sweep"
 FREE_ON_RESUME = {"total_timesteps", "eval_games", "threads", "device", "checkpoint_seconds"}
+TRIAL_GAMES = 16
+"""The round that tries a user's algorithm plays so many games side by side."""
 
 
 def cores_to_use(most: int) -> int:
@@ -133,7 +135,8 @@ class Settings(MixSettings):
 
     def dry_run_sizes(self) -> Data | None:
         """Return the changes for the round that tries a user's code, or None for no round."""
-        return {} if self.plugins() or isinstance(self.algorithm, Plugin) else None
+        sizes = {"num_envs": min(self.num_envs, max(TRIAL_GAMES, len(self.mix)))}
+        return sizes if self.plugins() or isinstance(self.algorithm, Plugin) else None
 
     def starting_files(self) -> dict[str, Path]:
         """Return the file of each source that the `starting_keys` name."""

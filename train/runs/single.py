@@ -11,7 +11,7 @@ from agents.arena.reports.tables import caveat_lines, evaluation_table
 from agents.loading.bots import load, pinned
 from agents.registry import entry_for
 from agents.user_code.importing import Plugin
-from tabletop.errors import HuertaWarning, InputError, printable
+from tabletop.errors import HuertaWarning, InputError, printable, warn
 from tabletop.ruleset import Data
 from train.runs import report
 from train.runs.checkpoint import Checkpoint
@@ -74,7 +74,19 @@ def dry_run(config: Settings, algorithm: type[Learner]) -> None:
             json.dumps(value)
         except TypeError:
             raise InputError(f"the setting {key} must be plain data, for config.yaml") from None
-    training = Training(config := config.model_copy(update=sizes), algorithm, resuming=True)
+    small = config.model_copy(update=sizes)
+    try:
+        _take_a_round(small, algorithm)
+    except InputError as error:
+        if small.num_envs == config.num_envs or not isinstance(config.algorithm, Plugin):
+            raise
+        # A correct algorithm may need its own sizes, for instance to fill a minibatch.
+        warn(f"a trial round of {small.num_envs} games failed, so a whole one is tried: {error}")
+        _take_a_round(config, algorithm)
+
+
+def _take_a_round(config: Settings, algorithm: type[Learner]) -> None:
+    training = Training(config, algorithm, resuming=True)
     next(training.rounds())
     Checkpoint.of(training, {}).restore(training, Path("its state"))
     evaluate_under(config.ruleset(), bot := training.bot(), bot, 1, 0)

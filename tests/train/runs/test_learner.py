@@ -148,6 +148,19 @@ def test_faulty_learner_is_refused_by_name_before_any_folder(huerta, old, new, m
     assert not Path("runs").exists()
 
 
+def test_mistake_shows_in_a_round_of_few_games(huerta):
+    write(DIES, f"        raise ValueError(f'among {{games.size}}')\n{DIES}")
+    status, _, err = huerta.run(*PQN[:3], "--env", "farming", "--num-envs", 64)
+    assert status == 2 and "among 16" in err.splitlines()[0]
+    assert not Path("runs").exists()
+
+
+def test_learner_that_needs_its_own_number_of_games_still_trains(huerta):
+    write(DIES, f"        assert games.size == 32\n{DIES}")
+    huerta.prints(*PQN, "--env", "farming", "--out", "run")
+    assert read("run")["steps"] == 512
+
+
 def test_state_comes_back_as_it_was_given():
     given = {0: (1.5, None), "0": [torch.ones(2), np.arange(3)], "a/b": torch.zeros(1), "n": 2**100}
     given["a"] = {"b": torch.ones(1), "tensor": "text"}
