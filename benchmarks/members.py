@@ -1,34 +1,38 @@
-"""Trains the candidates for population_v1, and keeps those that call for different offers.
+"""Screens the candidates for population_v2, and shows how its members differ.
 
-    python benchmarks/members.py --runs runs/members
+    python benchmarks/members.py [--runs runs/members]
+
+The candidates are the members of population_v1 and population_v2. One fails if a script of the
+panel, or a trained attacker, wins too often among its copies. It also fails if a script that asks
+for more than it gives does much better there than `heuristic` does. A smaller lead shows only over
+the whole suite, in `baselines.py --parts panel`, and rules out the TD members with `likes`.
 
 A best response to a bot makes, in each position, the offer that gains its maker most among those
 that the bot accepts. Two bots differ by the share of those gains that is lost when each is sent
-the offers that were meant for the other. The training side is chosen first, and on its own.
+the offers that were meant for the other.
 """
 
 import argparse
-import subprocess
-import sys
+import json
 from pathlib import Path
 
 import numpy as np
+from panel import PANEL
 
 import agents
 import compost_env
+import train
 from agents.arena.reports.tables import Table
-from agents.compost.populations import TEST_V0, TRAIN_V0
+from agents.bots.population import TEST_V1, TEST_V2, TRAIN_V1, TRAIN_V2
+from agents.compost.populations import POPULATIONS
 from agents.nn.lookahead import valued
 from compost_env.rules import actions
 
-CONFIGS = Path(__file__).parent.parent / "configs/train/population_v1"
 SEED, GAMES, STEPS = 2029, 64, 240
-FIXED = {
-    "train": ["heuristic_v0", "greedy_v0", "ppo_v1"],
-    "test": ["population_v0:test:self-taught"],
-}
-KEPT = {"train": {"ppo": 1, "td": 3, "scripted": 1}, "test": {"ppo": 1, "td": 5, "scripted": 2}}
-"""Every held-out TD agent is kept, since each has a taste that no other member has."""
+SCREEN_GAMES, ATTACKER_STEPS = 900, 260_000
+MOST_WINS = 0.52
+"""With the error of so many games, a win rate above this may be above 0.55."""
+MOST_LEAD = 0.05
 
 
 class Offers:
@@ -69,52 +73,75 @@ class Offers:
         return best[paid[best] > 0]
 
 
-def candidates(side: str, runs: Path) -> dict[str, list[str]]:
-    roster = TRAIN_V0 if side == "train" else TEST_V0
-    scripted = [name for name, member in roster.rivals.items() if callable(member.bot)]
-    found = {"ppo": [], "td": [], "scripted": [f"population_v0:{side}:{n}" for n in scripted]}
-    for config in sorted(CONFIGS.glob(f"*_{side}_*.yaml")):
-        if not (run := runs / config.stem).joinpath("results.json").exists():
-            command = "-m", "huerta", "train", "--config", config, "--out", run
-            subprocess.run([sys.executable, *command], check=True)
-        if config.stem.startswith("compost"):
-            found["td" if "algorithm: td" in config.read_text() else "ppo"].append(str(run))
-    return found
+def members_of(*populations: str) -> dict[str, str]:
+    """Map names such as `train_greedy` to their bots."""
+    return {
+        f"{population.partition(':')[2]}_{name}": f"{population}:{name}"
+        for population in populations
+        for name in POPULATIONS[population].rivals
+    }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=Path, default=Path("runs/members"))
-    pools = {side: candidates(side, parser.parse_args().runs) for side in FIXED}
-    names = [n for side in FIXED for group in (FIXED[side], *pools[side].values()) for n in group]
+def screened(name: str, bot: str, runs: Path) -> dict[str, float]:
+    """Return the win rates among a candidate's copies. They are kept in `runs`."""
+    if (kept := runs / f"{name}.json").exists():
+        return json.loads(kept.read_text())
+    wins = {
+        label: agents.arena.evaluate(script, "compost", bot, SCREEN_GAMES, SEED)["win_rate"]
+        for label, script in ({"heuristic": "heuristic_v0"} | PANEL).items()
+    }
+    if passes(wins):
+        sizes = ATTACKER_STEPS, SCREEN_GAMES, SEED
+        attack = train.attack(bot, "compost", *sizes, attackers="fine-tuned", threads=1)
+        wins["attacker"] = attack["attacker_win_rate"]
+    kept.write_text(json.dumps(wins))
+    return wins
+
+
+def passes(wins: dict[str, float]) -> bool:
+    asking = max(wins[label] for label, script in PANEL.items() if "Asker" in script)
+    return max(wins.values()) <= MOST_WINS and asking - wins["heuristic"] <= MOST_LEAD
+
+
+def differences(bots: dict[str, str]) -> Table:
     offers = Offers()
-    paid = {name: offers.paid_by(name) for name in names}
-    best = {name: offers.best_response(paid[name]) for name in names}
+    paid = {name: offers.paid_by(bot) for name, bot in bots.items()}
+    best = {name: offers.best_response(paid[name]) for name in bots}
 
     def difference(a: str, b: str) -> float:
         right = paid[a][best[a]].sum() + paid[b][best[b]].sum()
         return 1 - (paid[a][best[b]].sum() + paid[b][best[a]].sum()) / right
 
-    def nearest(name: str) -> tuple[float, str]:
-        return min((difference(name, other), other) for other in kept if other != name)
+    rows = []
+    for name in bots:
+        lost, nearest = min((difference(name, other), other) for other in bots if other != name)
+        rows.append([name, f"{(paid[name] > 0).mean():.2f}", f"{lost:.2f}", nearest])
+    return Table("", ["member", "accepts", "differs by", "from its nearest"], rows)
 
-    kept: list[str] = []
-    for side, quotas in KEPT.items():
-        kept += FIXED[side]
-        for kind, count in quotas.items():
-            for _ in range(count):
-                kept.append(max((n for n in pools[side][kind] if n not in kept), key=nearest))
-    positions, rows = len(np.unique(np.concatenate(offers.positions))), []
-    for name in names:
-        lost, other = nearest(name)
-        figures = (
-            f"{(paid[name] > 0).mean():.2f}",
-            f"{paid[name][best[name]].sum() / positions:.3f}",
-        )
-        rows.append([Path(name).name, str(name in kept), *figures, f"{lost:.2f}", Path(other).name])
-    columns = ["candidate", "kept", "accepts", "best response gains", "differs by", "from"]
-    print(f"{len(paid[names[0]]):,} offers in {positions:,} positions")
-    print(Table("", columns, rows).markdown())
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=Path, default=Path("runs/members"))
+    parser.add_argument("--only", nargs="+", help="screen just these, such as train_greedy")
+    flags = parser.parse_args()
+    flags.runs.mkdir(parents=True, exist_ok=True)
+    kept = members_of(TRAIN_V2, TEST_V2)
+    every = members_of(TRAIN_V1, TEST_V1) | kept
+    wins = {name: screened(name, every[name], flags.runs) for name in flags.only or every}
+
+    columns = ["heuristic", *PANEL, "attacker"]
+    rows = [
+        [
+            name,
+            str(passes(own)),
+            str(name in kept),
+            *(f"{own[key]:.2f}" if key in own else "" for key in columns),
+        ]
+        for name, own in wins.items()
+    ]
+    print(Table("", ["candidate", "passes", "kept", *columns], rows).markdown(), end="\n\n")
+    if not flags.only:
+        print(differences(kept).markdown())
 
 
 if __name__ == "__main__":

@@ -154,7 +154,7 @@ class CompostOptions(Options):
     def _check_enough(self, count: int, what: str, key: str) -> None:
         if count < self.num_players:
             problem = f"{self.num_players} players need as many {what}"
-            short = what == "menus" and str(self.box.origin).startswith("generated_v1")
+            short = what == "menus" and str(self.box.origin).startswith("generated")
             advice = "; every set of generated_v0 has ten" * short
             raise InputError(f"{problem}, and the components have {count}{advice}", (key,))
 

@@ -17,7 +17,8 @@ from tabletop.ruleset import Ruleset
 
 TRAIN, TEST = "population_v0:train", "population_v0:test"
 TRAIN_V1, TEST_V1 = "population_v1:train", "population_v1:test"
-"""Both games name the two sides of their populations so."""
+TRAIN_V2, TEST_V2 = "population_v2:train", "population_v2:test"
+"""Each game names the two sides of its populations so."""
 TEST_SIDE = ":test"
 """The name of a population that is kept for tests ends with this."""
 
@@ -43,9 +44,10 @@ class Roster(NamedTuple):
         return {name: self.rivals[name] for name in names}
 
 
-def learned_members(game: str, side: str, summaries: Mapping[str, str]) -> dict[str, Member]:
-    """Each file has the name of the config in configs/train/population_v1 that trained it."""
-    folder = FOLDER / "population_v1"
+def learned_members(game: str, population: str, summaries: Mapping[str, str]) -> dict[str, Member]:
+    """Each file has the name of the config in configs/train/population_v* that trained it."""
+    version, side = population.split(":")
+    folder = FOLDER / version
     return {
         name: Member(folder / f"{game}_{side}_{name.replace('-', '_')}.safetensors", summary)
         for name, summary in summaries.items()

@@ -8,6 +8,7 @@ from agents.arena.evaluation import evaluate_under
 from agents.arena.play.outcomes import Outcomes, provenance
 from agents.arena.play.referee import play_once_each
 from agents.arena.statistics.intervals import rate_of
+from agents.compost.hoarder import Hoarder
 from agents.loading.bots import load
 from compost_env.cards.components import Components
 from compost_env.options import PLAYER_RANGES
@@ -17,17 +18,23 @@ from tabletop.jit import Array
 from tabletop.ruleset import Data
 
 BOT = "heuristic"
+LONG_GAME = 200
+"""A game that has not ended after so many turns is blocked."""
+BLOCKED = 0.005
+"""A set gets a warning if a hoarder blocks this share of its games."""
 
 
 def report(ruleset: Compost, games: int, seed: int) -> Data:
     """`bugs` and `coop` are None if the set has too few bugs or menus for this many players."""
     box, players = ruleset.options.box, ruleset.num_players
     outcomes, deck_ran_out, _ = _play(ruleset, games, seed)
+    blocked = _blocked_by_hoarder(ruleset, games, seed)
     result: Data = provenance("balance", ruleset, seed) | {
         "bot": load(BOT, ruleset.name).label,
         "games": games,
         "summary": _summary(box),
-        "warnings": _warnings(box),
+        "warnings": _warnings(box, blocked),
+        "blocked_by_hoarder": blocked,
         "turns": {
             "mean": float(outcomes.turns.mean()),
             "central_90": np.percentile(outcomes.turns, [5, 95]).tolist(),
@@ -65,6 +72,13 @@ def _play(ruleset: Compost, games: int, seed: int) -> tuple[Outcomes, Array, Arr
     return Outcomes.joined(outcomes), np.concatenate(empty), np.concatenate(bugs)
 
 
+def _blocked_by_hoarder(ruleset: Compost, games: int, seed: int) -> float:
+    """Return the share of games that never end when one bug keeps all that it gets."""
+    endless = _changed(ruleset, max_turns=LONG_GAME)
+    result = evaluate_under(endless, Hoarder(ruleset.name), BOT, games, seed)
+    return float(result["truncated"] / result["games"])
+
+
 def _rate(shares: Array) -> Data:
     rate, interval = rate_of(shares)
     return {"rate": rate, "ci": interval, "games": len(shares)}
@@ -82,7 +96,7 @@ def _summary(box: Components) -> Data:
     }
 
 
-def _warnings(box: Components) -> list[str]:
+def _warnings(box: Components, blocked: float) -> list[str]:
     """Return what is allowed, but is probably a slip."""
     most, warnings = min(box.cap, box.supply), []
     for name, organic in box.organics.items():
@@ -93,4 +107,9 @@ def _warnings(box: Components) -> list[str]:
     faces = {*box.dice.plain, *box.dice.abundance}
     if "all" not in faces:
         warnings += [f"no die gives {name}" for name in RESOURCE_NAMES if name not in faces]
+    if blocked >= BLOCKED:
+        warnings.append(
+            f"hoarding can block this set: {blocked:.0%} of games never end if one bug spends "
+            "nothing. A larger supply, or cheaper organics, would prevent that"
+        )
     return warnings

@@ -1,11 +1,21 @@
-"""The populations of Compostate Bien. docs/populations.md shows how their members play."""
+"""The populations of Compostate Bien. benchmarks/members.py chose the newest."""
 
 from functools import partial
 from typing import Any
 
-from agents.bots.population import TEST, TEST_V1, TRAIN, TRAIN_V1, Member, Roster, learned_members
+from agents.bots.population import (
+    TEST,
+    TEST_V1,
+    TEST_V2,
+    TRAIN,
+    TRAIN_V1,
+    TRAIN_V2,
+    Member,
+    Roster,
+    learned_members,
+)
 from agents.bots.shipped import FOLDER
-from agents.compost.styles import Trader
+from agents.compost.styles import Proud, Trader
 
 
 def _style(summary: str, **parameters: Any) -> Member:
@@ -91,12 +101,37 @@ POPULATIONS = {
     TRAIN_V1: Roster(
         TRAIN_V0.some("heuristic", "greedy", "rushing")
         | {"guided": Member("ppo_v1", "the second shipped agent")}
-        | learned_members("compost", "train", LEARNED_TRAIN),
+        | learned_members("compost", TRAIN_V1, LEARNED_TRAIN),
         TRAIN_V0.partners,
     ),
     TEST_V1: Roster(
         TEST_V0.some("self-taught", "wary", "careless")
-        | learned_members("compost", "test", LEARNED_TEST),
+        | learned_members("compost", TEST_V1, LEARNED_TEST),
         TEST_V0.partners,
     ),
 }
+PPO_TRAIN = {
+    "envious": "a PPO agent that demands half the surplus",
+    "oxygen-seeking": "a PPO agent that overrates oxygen, but grudges its partner's gain",
+}
+PPO_TEST = {
+    "acquisitive": "a PPO agent that overrates every piece",
+    "wet-seeking": "a PPO agent that overrates wet, but grudges its partner's gain",
+}
+PROUD = Member(Proud, "shuns a bug that declines it, or that asks in vain for more than it gives")
+TOUCHY = Member(
+    partial(Proud, excess=0, accept_envy=0.25),
+    "is easy to please, but shuns a bug that declines it, or offers even a fair swap in vain",
+)
+POPULATIONS[TRAIN_V2] = Roster(
+    POPULATIONS[TRAIN_V1].some("heuristic", "greedy", "guided", "grateful")
+    | {"proud": PROUD}
+    | learned_members("compost", TRAIN_V2, PPO_TRAIN),
+    TRAIN_V0.partners,
+)
+POPULATIONS[TEST_V2] = Roster(
+    POPULATIONS[TEST_V1].some("self-taught", "wary", "stingy", "vengeful")
+    | {"touchy": TOUCHY}
+    | learned_members("compost", TEST_V2, PPO_TEST),
+    TEST_V0.partners,
+)

@@ -12,12 +12,13 @@ from agents.bots.memory import Remembering, SlotMemory
 from agents.bots.styles import Styled
 from agents.compost.heuristic import Heuristic
 from agents.compost.heuristic.card_values import LAST_PLACE
-from compost_env.rules import resources
+from compost_env.rules import actions, resources
 from compost_env.rules.scoring import score
 from compost_env.rules.state import SEATS, Phase, Place, Setup, State
 from tabletop.jit import Array, Record, compiled, kernel, record_dtype, wide
 from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
+from tabletop.schema import checked_whole
 
 TRAITS = (
     "concedes",  # the share of its own gain that its offers leave to the partner
@@ -134,3 +135,23 @@ class Trader(Remembering, Styled, Heuristic):
     def action_probabilities(self, views: Views) -> Any:
         """Its choices depend on what it remembers."""
         return None
+
+
+class Proud(Trader):
+    """Holds a grudge against a bug that declines it, or that asks too much of it.
+
+    An offer asks too much if this bot declines it, and it asks for at least `excess` more pieces
+    than it gives. So an offer that costs its maker nothing elsewhere has a price here.
+    """
+
+    def __init__(self, game: str, excess: int = 1, **parameters: Any) -> None:
+        super().__init__(game, **{"holds_grudges": 1} | parameters)
+        self.excess = checked_whole(excess, -99, 99, "excess")
+
+    def intended(self, views: Views) -> Array:
+        chosen, states = super().intended(views), views.seen
+        asked = (states["get"].astype(int) - states["give"]).sum(axis=1)
+        makers = np.where(states["counters"], states["counter_maker"], states["active"])
+        rows = np.flatnonzero((chosen == actions.DECLINE) & (asked >= self.excess))
+        self.memories.covering(views.slots)[views.slots[rows], makers[rows]] = -1
+        return chosen

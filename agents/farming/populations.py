@@ -66,10 +66,10 @@ POPULATIONS = {
     TEST: TEST_V0,
     TRAIN_V1: Roster(
         TRAIN_V0.some("heuristic", "greedy", "left-bullying")
-        | learned_members("farming", "train", LEARNED_TRAIN)
+        | learned_members("farming", TRAIN_V1, LEARNED_TRAIN)
     ),
     TEST_V1: Roster(
         TEST_V0.some("self-taught", "right-bullying", "roaming", "spiteful")
-        | learned_members("farming", "test", LEARNED_TEST)
+        | learned_members("farming", TEST_V1, LEARNED_TEST)
     ),
 }

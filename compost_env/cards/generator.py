@@ -24,9 +24,13 @@ MOST = 5
 MEAN_POINTS = 6
 """The co-op medals are the rulebook's, so every set is worth about as much as the default one."""
 
-GENERATORS = "generated_v0", "generated_v1"
+GENERATORS = "generated_v0", "generated_v1", "generated_v2"
 SUPPLIES, ORGANICS, CAPS = (8, 12, 20, 30, 45), (12, 18, 24, 30), (5, 6, 7, 8, 9, 10, 12)
 """Version 1 goes round these lists, so that any few sets in a row hold every value of each."""
+SPARES = 16, 20, 24, 30, 36
+"""In version 2 the supply is so much more than the cap. With less, a hoarder can starve a table."""
+DEAREST_EVENT = 2
+"""An event adds at most this much of a resource to a cost."""
 
 Item = TypeVar("Item")
 
@@ -36,7 +40,7 @@ def number_in(name: Any) -> int | None:
     if not isinstance(name, str) or not (match := NAME.fullmatch(name)):
         return None
     if _generator(name) not in GENERATORS:
-        raise InputError(f"this Huerta has only {' and '.join(GENERATORS)}, not {shown(name)}")
+        raise InputError(f"this Huerta has only {', '.join(GENERATORS)}, not {shown(name)}")
     if not re.fullmatch(r"\s*[0-9]{1,7}\s*", match[2]) or int(match[2]) >= TEST_SETS.stop:
         raise InputError(f"generated:N takes N from 0 to {TEST_SETS[-1]}, not {shown(match[2])}")
     return int(match[2])
@@ -52,20 +56,23 @@ def generate(name: str, names: Sequence[str]) -> Data:
     """Return the sections of a components file that a set has of its own."""
     generator, number = _generator(name), number_in(name) or 0
     if generator == GENERATORS[0]:
-        return {"origin": f"{generator}:{number}"} | _cards(random.Random(number), names)
-    rng = random.Random(TEST_SETS.stop + number)
+        return {"origin": f"{generator}:{number}"} | _cards(random.Random(number), names, MOST)
+    rng = random.Random(GENERATORS.index(generator) * TEST_SETS.stop + number)
     supply, organics, cap = (each[number % len(each)] for each in (SUPPLIES, ORGANICS, CAPS))
-    cards = _cards(rng, _shuffled(rng, sorted(names))[:organics])
+    most = MOST
+    if generator == GENERATORS[2]:  # an organic that nobody can pay for would block its space
+        supply, most = cap + SPARES[number % len(SPARES)], min(MOST, cap - DEAREST_EVENT)
+    cards = _cards(rng, _shuffled(rng, sorted(names))[:organics], most)
     events = _shuffled(rng, list(cards["events"].items()))
     cards["events"] = dict(events[: len(events) * organics // len(names)])
     return {"origin": f"{generator}:{number}", "supply": supply, "cap": cap} | cards
 
 
-def _cards(rng: random.Random, names: Sequence[str]) -> Data:
+def _cards(rng: random.Random, names: Sequence[str], most: int) -> Data:
     dice = {"plain": _faces(rng, 6), "abundance": [*_faces(rng, 5), "all"]}
     faces = dice["plain"] + dice["abundance"]
     income = [faces.count(resource) + 1 for resource in RESOURCE_NAMES]
-    organics = dict(zip(sorted(names), _organics(rng, income, len(names)), strict=True))
+    organics = dict(zip(sorted(names), _organics(rng, income, len(names), most), strict=True))
     return {
         "dice": dice,
         "organics": organics,
@@ -83,9 +90,9 @@ def _faces(rng: random.Random, count: int) -> list[str]:
     return sorted([*RESOURCE_NAMES, *_shuffled(rng, RESOURCE_NAMES * 2)[: count - 3]])
 
 
-def _organics(rng: random.Random, income: list[int], count: int) -> list[Data]:
+def _organics(rng: random.Random, income: list[int], count: int, most: int) -> list[Data]:
     """Costs follow what the dice give, and a scarce resource earns more points."""
-    costs = [_cost(rng, income, SIZES[card % len(SIZES)]) for card in range(count)]
+    costs = [_cost(rng, income, SIZES[card % len(SIZES)], most) for card in range(count)]
     prices = [20 // (faces + 1) + 2 for faces in income]
     worths = [
         sum(price * amount for price, amount in zip(prices, cost, strict=True))
@@ -101,13 +108,13 @@ def _organics(rng: random.Random, income: list[int], count: int) -> list[Data]:
     return _shuffled(rng, organics)
 
 
-def _cost(rng: random.Random, income: list[int], size: int) -> list[int]:
+def _cost(rng: random.Random, income: list[int], size: int, most: int) -> list[int]:
     """A Polya urn: a resource that was drawn becomes likelier, so cards are lopsided."""
     cost = [0] * len(income)
     while sum(cost) < size:
         urn = [r for r, faces in enumerate(income) for _ in range(faces + cost[r])]
         resource = urn[int(rng.random() * len(urn))]
-        if cost[resource] < min(MOST, size - 1):
+        if cost[resource] < min(most, size - 1):
             cost[resource] += 1
     return cost
 

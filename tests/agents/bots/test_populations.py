@@ -11,7 +11,8 @@ from safetensors import safe_open
 import agents
 import compost_env
 from agents.bots.shipped import weights_file
-from agents.compost.styles import Trader
+from agents.compost.hoarder import Hoarder
+from agents.compost.styles import Proud, Trader
 from agents.registry import entry_for, ruleset_for
 from compost_env.cards.components import load_components
 from compost_env.rules import actions
@@ -20,14 +21,15 @@ from train.opponents import card_sets
 from train.opponents.settings import LARGEST_DECK
 
 SIDES = "population_v0:train", "population_v0:test"
-NEWEST = "population_v1:train", "population_v1:test"
+FARMERS = "population_v1:train", "population_v1:test"
+NEWEST = "population_v2:train", "population_v2:test"
 HASHES = ["b056e927b754", "8babb4d342eb", "0dd9fc921027", "0280c4d0dc43"]
 MODES = [("farming", {}), ("compost", {}), ("compost", {"mode": "coop", "predator": "hen"})]
 
 
 @pytest.mark.parametrize(
     ("name", "options", "sides"),
-    [*((*mode, SIDES) for mode in MODES), (*MODES[0], NEWEST)],
+    [*((*mode, SIDES) for mode in MODES), (*MODES[0], FARMERS)],
 )
 def test_no_two_members_of_either_side_play_alike(name, options, sides):
     games = GAMES[name].batch(96, 0, **options)
@@ -58,8 +60,8 @@ def test_population_plays_every_table_and_a_copy_goes_on_alike(name, options):
 def test_members_sit_under_their_own_names_and_share_the_populations_one_chance():
     games = agents.batch("farming", 600, ["population:train", "random"], 0, num_players=2)
     labels = games.reset().opponents.ravel()
-    members = entry_for("farming").populations[NEWEST[0]].rivals
-    assert set(labels) == {"self", "random_v0", *(f"{NEWEST[0]}:{name}" for name in members)}
+    members = entry_for("farming").populations[FARMERS[0]].rivals
+    assert set(labels) == {"self", "random_v0", *(f"{FARMERS[0]}:{name}" for name in members)}
     assert 250 < (labels == "random_v0").sum() < 350
 
 
@@ -97,12 +99,25 @@ def test_grudge_lasts_until_the_next_game(trait, asks_again):
     assert offered(bot, start.clone()) == partner
 
 
+@pytest.mark.parametrize(("excess", "accepts_later"), [(1, False), (9, True)])
+def test_proud_member_refuses_a_good_offer_after_a_greedy_one(excess, accepts_later):
+    game, bot = next(keen_to_trade()), Proud("compost", excess)
+    good = game.clone()
+    partner = offered(agents.load("heuristic", "compost", 0), good)
+    theirs = [offer for offer in game.view().offers() if offer.partner == partner]
+    greediest = max(theirs, key=lambda offer: sum(offer.get.values()) - sum(offer.give.values()))
+    for action in greediest.actions:
+        game.step(action)
+    assert bot.act(game.view()) == actions.DECLINE
+    assert (bot.act(good.view()) == actions.ACCEPT) == accepts_later
+
+
 @pytest.mark.parametrize(
     ("bot", "message"),
     [
         ("population:validation", "unknown population 'population:validation'"),
         ("population_v9:test", "the choices are: population:train, population:test"),
-        ("population:test:generous", "unknown member of population_v1:test 'generous'"),
+        ("population:test:generous", "unknown member of population_v2:test 'generous'"),
         ("population:train:hard:envy=1", "unknown parameter 'envy'"),
         ("population:train:hard:noise=2", "noise"),
         ("population:train:size=3", "size"),
@@ -119,7 +134,7 @@ def test_eval_takes_several_opponents_and_still_takes_its_bot_last(huerta):
     single = huerta.json("eval", *flags, "--against", "greedy", "heuristic")
     assert (single["bot"], single["against"]) == ("heuristic_v0", "greedy_v0")
     several = huerta.json("eval", "heuristic", *flags, "--against", "greedy", " Population:Test")
-    assert several["against"] == ["greedy_v0", NEWEST[1]] and several["evaluations"][0] == single
+    assert several["against"] == ["greedy_v0", FARMERS[1]] and several["evaluations"][0] == single
     assert several["win_rate"] == np.mean([each["win_rate"] for each in several["evaluations"]])
     repeated = "--against", "greedy", "--against", "random"
     assert "random_v0" in huerta.prints("eval", "heuristic", *flags, *repeated)
@@ -145,13 +160,33 @@ def test_generated_sets_differ_and_every_organic_can_be_paid_for():
 
 def test_newest_generator_also_varies_the_cap_the_supply_and_the_deck():
     boxes = [load_components(f"generated:{n}") for n in range(140)]
-    assert boxes[17].origin == "generated_v1:17"
+    assert boxes[17].origin == "generated_v2:17"
     sizes = {(box.cap, box.supply, len(box.organics)) for box in boxes}
-    assert len(sizes) == 140 and (9, 8, 12) in sizes
+    assert len(sizes) == 140 and (5, 21, 12) in sizes
     for box in boxes:
-        assert all(max(card.amounts) <= box.cap for card in box.organics.values())
+        dearer = max((max(e.anchor.amounts) for e in box.events.values() if e.anchor), default=0)
+        assert all(max(card.amounts) + dearer <= box.cap for card in box.organics.values())
     with pytest.raises(ValueError, match="have 4; every set of generated_v0 has ten"):
         compost_env.Game(components="generated:0", num_players=5, secret_menu=True)
+
+
+@pytest.mark.parametrize("players", [2, 3, 5])
+def test_hoarder_cannot_block_the_newest_sets_with_the_smallest_supply(players):
+    for number in range(0, 140, 5):
+        table = {"num_players": players, "components": f"generated:{number}"}
+        result = agents.arena.evaluate(Hoarder("compost"), "compost", "heuristic", 10, **table)
+        assert result["truncated"] == 0, number
+
+
+def test_check_warns_of_a_set_that_hoarding_can_block(huerta, tmp_path):
+    (tmp_path / "scarce.yaml").write_text("supply: 9")
+    assert "hoarding can block this set" in huerta.prints("check", "scarce.yaml", "--games", 30)
+    assert huerta.json("check", "generated_v1:1000000", "--games", 30)["blocked_by_hoarder"] > 0.5
+
+
+def test_check_does_not_take_a_turn_limit_for_hoarding(huerta):
+    result = huerta.json("check", "generated:0", "--games", 30, "--option", "max_turns=5")
+    assert (result["truncated"], result["warnings"]) == (30, [])
 
 
 def test_generated_set_is_named_in_flags_files_and_records(huerta, tmp_path):
@@ -227,9 +262,9 @@ def test_older_run_keeps_the_population_and_the_cards_that_bare_names_meant(huer
     arguments += "--opponents", "population:train", "--card-sets", 9
     huerta.prints(*arguments, "--out", "run")
     text = (tmp_path / "run/config.yaml").read_text()
-    assert f"opponents: {NEWEST[0]}" in text and "card_generator: generated_v1" in text
+    assert f"opponents: {NEWEST[0]}" in text and "card_generator: generated_v2" in text
     (tmp_path / "old").mkdir()
-    older = text.replace("population_v1", "population").replace("card_generator: generated_v1", "")
+    older = text.replace("population_v2", "population").replace("card_generator: generated_v2", "")
     (tmp_path / "old/config.yaml").write_text(older)
     assert f"against {SIDES[0]}" in huerta.prints(*arguments, "--out", "old", "--resume")
     about = json.loads(safe_open("old/checkpoint.safetensors", "np").metadata()["huerta"])

@@ -207,7 +207,7 @@ def test_check_sums_up_the_set_and_shows_an_unfair_bug(huerta, tmp_path):
     assert sum(seat["rate"] for seat in report["seats"]) == pytest.approx(
         1 - report["truncated"] / 200
     )
-    assert len(report["warnings"]) == 4  # the organics that cost 5 of something
+    assert sum("costs more of a resource" in each for each in report["warnings"]) == 4
     printed = huerta.prints("check", "box.yaml", "--games", 20)
     assert "[bold]\\x1b[2J" in printed and "\x1b" not in printed
 
