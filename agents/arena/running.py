@@ -18,7 +18,7 @@ from agents.arena.play.schedule import MAX_GAMES, Schedule
 from agents.arena.play.storage import ArenaFolder
 from agents.arena.play.workers import Job
 from agents.arena.reports import leaderboard
-from agents.arena.reports.games_csv import write_games
+from agents.arena.reports.games_csv import rows_of, write_games
 from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS
 from agents.bots.base import Bot
@@ -171,7 +171,8 @@ def _complete(
     summary |= {"forfeits": forfeits, "timing": {"seconds_per_move": seconds} | timing}
     summary = published(summary | reported(models))
     if folder := fixture.folder:
-        write_games(folder.path / "games.csv", summary["bots"], job.seed, schedule, outcomes)
+        rows = rows_of(summary["bots"], job.seed, schedule, outcomes)
+        write_games(folder.path / "games.csv", [rows])
         leaderboard.write(folder.path, summary)
     return summary
 

@@ -17,6 +17,11 @@ class Planned(NamedTuple):
     barred: bool = False
     """The run may not trade in these games."""
 
+    @property
+    def key(self) -> tuple[str, int, bool]:
+        """Tells it from the suite's other tables, however many games it has."""
+        return self.track, self.number, self.barred
+
 
 def tables_of(suite: Suite) -> list[Planned]:
     """Return each scenario in order, and then those that are played again without trading."""

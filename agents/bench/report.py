@@ -15,6 +15,7 @@ from agents.arena.reports.tables import (
     with_fallbacks,
     with_span,
 )
+from agents.bench.suite import HELD_OUT
 from tabletop.errors import printable
 from tabletop.ruleset import Data
 from tabletop.storage.json_files import write_json
@@ -22,6 +23,7 @@ from tabletop.system.atomic import write_atomically
 
 MARK = "†"
 BASELINE = "baseline"
+TRADE = "gain_from_trade"
 STALLED = 0.005
 """A track in which this share of the games was cut off gets a remark."""
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -68,7 +70,11 @@ def _tables(summary: Data) -> list[Table]:
         ]
         for method in ranked(summary)
     ]
-    scores = Table("Scores", ["method", "runs", "score", *summary["tracks"], "forfeits"], rows)
+    scores = Table(
+        "Scores, overall and by track",
+        ["method", "runs", "score", *summary["tracks"], "forfeits"],
+        rows,
+    )
     scores = with_fallbacks(scores, [models_in(*method["runs"]) for method in ranked(summary)])
     order = [method["name"] for method in ranked(summary) if method in summary["methods"]]
     neighbours = [
@@ -81,7 +87,7 @@ def _tables(summary: Data) -> list[Table]:
         for pair in summary.get("baseline_comparisons", [])
     ]
     own = [method for method in ranked(summary) if method in summary["methods"]] or ranked(summary)
-    found = [scores, comparisons_table(pairs, 1), _gaps(own), *_held_out(own)]
+    found = [_held_out(summary), scores, comparisons_table(pairs, 1), _gaps(own), *_members(own)]
     return [table for table in found if table.rows and table.columns[1:]]
 
 
@@ -90,33 +96,36 @@ def _gaps(methods: list[Data]) -> Table:
     title = "The gap: the score on seen, less that on each other track"
     columns = ["method", *tracks]
     rows = [[_name(m), *(_figure(m["tracks"][name], "gap", 0) for name in tracks)] for m in methods]
-    if "gain_from_trade" in methods[0]:
+    if TRADE in methods[0]:
         title += ". The gain from trade: the win rate on seen, less that when barred from trading"
         columns.append("gain from trade")
         for row, method in zip(rows, methods, strict=True):
-            row.append(_figure(method, "gain_from_trade", 3))
+            row.append(_figure(method, TRADE, 3))
     return Table(title, columns, rows)
 
 
-def _held_out(methods: list[Data]) -> list[Table]:
-    return [
-        Table(
-            f"In {name}: the win rate, or a team's reward, at the tables that had each member",
-            ["member", *map(_name, methods)],
-            [
-                [
-                    member,
-                    *(
-                        _figure(m["tracks"][name].get("members", {}).get(member), "raw", 3)
-                        for m in methods
-                    ),
-                ]
-                for member in track["members"]
-            ],
-        )
-        for name, track in methods[0]["tracks"].items()
-        if "members" in track
+def _held_out(summary: Data) -> Table:
+    """Rank the methods among the opponents that no training may meet."""
+    methods = ranked(summary) if HELD_OUT in summary["tracks"] else []
+    tracks = [(_name(method), method["tracks"][HELD_OUT]) for method in methods]
+    rows = [
+        [name, _figure(track, "score", 0), f"{track['raw']:.3f}"]
+        for name, track in sorted(tracks, key=lambda pair: -pair[1]["score"])
     ]
+    return Table("Among the held-out opponents", ["method", "score", "win rate"], rows)
+
+
+def _members(methods: list[Data]) -> list[Table]:
+    found = []
+    for name, track in methods[0]["tracks"].items():
+        by_method = [method["tracks"][name].get("members", {}) for method in methods]
+        rows = [
+            [member, *(_figure(each.get(member), "raw", 3) for each in by_method)]
+            for member in track.get("members", {})
+        ]
+        title = f"In {name}: the win rate, or a team's reward, at the tables that had each member"
+        found.append(Table(title, ["member", *map(_name, methods)], rows))
+    return found
 
 
 def _figure(entry: Data | None, key: str, digits: int) -> str:
@@ -166,15 +175,19 @@ def _tex(text: str) -> str:
 def latex(summary: Data) -> str:
     """Return a table that needs no package. Each interval's ends stand beside its score."""
 
-    def cell(entry: Data) -> str:
-        low, high = entry["score_ci"]
-        return f"${entry['score']:z.1f}_{{{low:z.1f}}}^{{{high:z.1f}}}$"
+    def cell(entry: Data, key: str = "score", digits: int = 1) -> str:
+        value, low, high = (f"{x:z.{digits}f}" for x in (entry[key], *entry[f"{key}_ci"]))
+        return f"${value}_{{{low}}}^{{{high}}}$"
 
     columns = ["Method", "Runs", "Score", *(name.capitalize() for name in summary["tracks"])]
     rows = [
         [_tex(_name(method)), str(len(method["runs"])), *map(cell, _scores(method))]
         for method in ranked(summary)
     ]
+    if all(TRADE in method for method in ranked(summary)):
+        columns.append("Gain from trade")
+        for row, method in zip(rows, ranked(summary), strict=True):
+            row.append(cell(method, TRADE, 3))
     notes = [f"{heading(summary)}.", *alert_lines(summary), *remarks(summary)]
     notes += [
         f"{m['name']} forfeited {m['forfeits']:,} games." for m in ranked(summary) if m["forfeits"]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.arena.play.fixtures import Fixture
+from agents.arena.play.fixtures import Totals
 from agents.arena.play.outcomes import Outcomes, in_wins
 from agents.arena.play.schedule import Schedule
-from agents.bots.population import TEST_SIDE
+from agents.bench.plan import Planned
 from tabletop.jit import Array
-from tabletop.ruleset import Data, Ruleset
+from tabletop.ruleset import Data
 
 
 class Played(NamedTuple):
@@ -21,18 +21,15 @@ class Played(NamedTuple):
     """Its share of the win or, in a team, its reward."""
     cut_off: Array
     members: Array | None
-    """(deals, seats, seats): the held-out member in each seat, if the scenario has those."""
+    """(deals, seats, seats): the member in each seat. The first releases did not keep them."""
 
     @classmethod
-    def of(cls, ruleset: Ruleset, schedule: Schedule, among: str, outcomes: Outcomes) -> "Played":
-        shape, members = (schedule.seeds, ruleset.num_players), outcomes.members
-        members = (
-            members.reshape(*shape, -1)
-            if members is not None and among.endswith(TEST_SIDE)
-            else None
-        )
+    def of(cls, table: Planned, outcomes: Outcomes) -> "Played":
+        shape, members = (table.schedule.seeds, table.ruleset.num_players), outcomes.members
         return cls(
-            _own(schedule, outcomes.results(ruleset)), outcomes.truncated.reshape(shape), members
+            _own(table.schedule, outcomes.results(table.ruleset)),
+            outcomes.truncated.reshape(shape),
+            None if members is None else members.reshape(*shape, -1),
         )
 
     def first(self, deals: int) -> "Played":
@@ -63,40 +60,45 @@ class Result(NamedTuple):
     """Each deal of the barred track has the run's result, less that without its trades."""
 
     @classmethod
-    def of(cls, fixtures: list[Fixture], test_material: list[str] | None) -> "Result":
-        """The fixtures in which it was barred from trading come last."""
+    def of(
+        cls, tables: list[Planned], totals: list[Totals], test_material: list[str] | None
+    ) -> "Result":
         played, lucks, failures, seconds, usage = [], [], [], [], Counter[str]()
-        for fixture in fixtures:
-            job, name = fixture.job, fixture.about["bots"][0]
-            outcomes, forfeits, timing, models = fixture.finish()
+        for table, (outcomes, forfeits, timing, models) in zip(tables, totals, strict=True):
+            name = next(iter(timing))  # the run comes before its opponents
             usage.update(models.get(name, {}))
-            played.append(Played.of(job.ruleset, job.schedule, str(job.sources[1]), outcomes))
+            played.append(Played.of(table, outcomes))
             if outcomes.luck is not None:
-                lucks.append(_own(job.schedule, in_wins(job.ruleset, outcomes.luck)).mean(axis=1))
+                luck = _own(table.schedule, in_wins(table.ruleset, outcomes.luck))
+                lucks.append(luck.mean(axis=1))
             failures.append(forfeits[name])
             seconds.append(timing[name])
         first = next((each.first_traceback for each in failures if each.games), None)
         facts = sum(each.games for each in failures), first, float(np.mean(seconds)), test_material
-        rulesets = [fixture.job.ruleset for fixture in fixtures if not fixture.job.barred]
-        return cls.of_games(rulesets, played, *facts)._replace(luck=lucks, usage=dict(usage))
+        return cls.of_games(tables, played, *facts)._replace(luck=lucks, usage=dict(usage))
 
     @classmethod
     def of_games(
         cls,
-        rulesets: list[Ruleset],
+        tables: list[Planned],
         played: list[Played],
         forfeits: int,
         first_traceback: str | None,
         seconds_per_move: float,
         test_material: list[str] | None,
     ) -> "Result":
-        """Any games after those under `rulesets` are the first ones again, without its trades."""
-        by_seed, count = [each.results.mean(axis=1) for each in played], len(rulesets)
-        units = [1.0 if each.cooperative else 1 / each.num_players for each in rulesets]
-        gains = [free - barred for free, barred in zip(by_seed, by_seed[count:], strict=False)]
+        at = {table.key: each for table, each in zip(tables, played, strict=True)}
+        free = [table for table in tables if not table.barred]
+        by_seed = [at[table.key].results.mean(axis=1) for table in free]
+        units = [1.0 if t.ruleset.cooperative else 1 / t.ruleset.num_players for t in free]
+        gains = [
+            (at[table._replace(barred=False).key].results - at[table.key].results).mean(axis=1)
+            for table in tables
+            if table.barred
+        ]
         facts = forfeits, first_traceback, seconds_per_move, test_material
         trade = np.concatenate(gains) if gains else None
-        return cls(by_seed[:count], units, *facts, played=played[:count], trade=trade)
+        return cls(by_seed, units, *facts, played=[at[table.key] for table in free], trade=trade)
 
     def adjusted(self) -> "Result":
         """Only the scores are adjusted."""

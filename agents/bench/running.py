@@ -152,7 +152,8 @@ def run(
         reused = sum(each.games_played for each in everything)
         play_all(everything, workers, ray, progress)
         caveats += [change for each in everything for change in each.changes]
-        results = {name: Result.of(group, marks[name]) for name, group in fixtures.items()}
+        totals = {name: [each.finish() for each in group] for name, group in fixtures.items()}
+        results = {name: Result.of(tables, totals[name], marks[name]) for name in fixtures}
         rng = np.random.default_rng(derive_seed(seed, "resampling"))
         summary: Data = about | {"games": total, "standard": chosen == whole and seed == 0}
         summary["caveats"] = list(dict.fromkeys(caveats))
@@ -168,6 +169,8 @@ def run(
         summary = published(summary)
         if folder:
             report.write(folder.path, summary)
+            for track in chosen.tracks:
+                folder.list_games(track, tables, fixtures, totals)
     return summary
 
 

@@ -96,27 +96,29 @@ def summarise(
 
 
 def _by_member(runs: list[list[Played]], rng: np.random.Generator) -> Data:
-    """Return the raw figure in those of a track's games in which each held-out member sat."""
-    if any(each.members is None for run in runs for each in run):
+    """Return the raw figure in those of a track's games in which each member sat."""
+    seated = [each.members for run in runs for each in run if each.members is not None]
+    if len(seated) < sum(map(len, runs)):
         return {}
-    rows = {}
-    for name in sorted(set().union(*(np.unique(each.members) for each in runs[0])) - {""}):  # type: ignore[arg-type]
-        met = [[(each.members == name).any(axis=2) for each in run] for run in runs]
-        sums = [
-            [(m * each.results).sum(1) for m, each in zip(*pair, strict=True)]
-            for pair in zip(met, runs, strict=True)
-        ]
-        totals = [
-            [np.concatenate(each)] for each in sums + [[m.sum(1) for m in run] for run in met]
-        ]
-        means, widening = _resampled_means(totals, rng)
-        won, games = np.split(means, 2, axis=1)
-        count = sum(int(each.sum()) for each in met[0])
-        rows[str(name)] = {
-            "raw": mean_score(won / np.maximum(games, 1e-9), widening),
-            "games": count,
+    names = sorted(set().union(*(np.unique(each).tolist() for each in seated)) - {""})
+    by_deal = np.stack([np.concatenate([_sums(each, names) for each in run]) for run in runs], 1)
+    resampler = Resampler(len(by_deal), rng, SAMPLES)
+    totals = resampler.totals(by_deal.reshape(len(by_deal), -1)).reshape(-1, *by_deal.shape[1:])
+    figures = totals[..., 0] / np.maximum(totals[..., 1], 1e-9)
+    rows = {
+        name: {
+            "raw": mean_score(figures[..., [number]], resampler.widening),
+            "games": int(totals[0, 0, number, 1]),
         }
+        for number, name in enumerate(names)
+    }
     return {"members": rows}
+
+
+def _sums(played: Played, names: list[str]) -> Array:
+    """Return (deals, members, 2): the run's results at each member's tables, and their number."""
+    met = np.stack([np.any(played.members == name, axis=2) for name in names], axis=2)
+    return np.stack([(met * played.results[..., None]).sum(1), met.sum(1)], axis=2)
 
 
 def _resampled_means(runs: list[list[Array]], rng: np.random.Generator) -> tuple[Array, float]:

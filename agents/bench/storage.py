@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from agents.arena.play.fixtures import Fixture
+from agents.arena.play.fixtures import Fixture, Totals
 from agents.arena.play.storage import ArenaFolder
+from agents.arena.reports.games_csv import as_cell, rows_of, write_games
 from agents.bench.plan import Planned
 from agents.bots.language_model import without_delivery
 from tabletop.errors import InputError
@@ -17,6 +18,10 @@ from tabletop.storage.formats import without_heading
 from tabletop.storage.json_files import read_json, write_json
 
 COMPARED = "suite", "seed", "games_a_track", "move_time"
+
+
+def _folder_name(track: str) -> str:
+    return track.replace(" ", "-")
 
 
 class BenchFolder(ResultsFolder):
@@ -33,8 +38,30 @@ class BenchFolder(ResultsFolder):
         )
         digest = hashlib.sha256(bot.encode(errors="backslashreplace")).hexdigest()[:8]
         run = f"{re.sub(r'[^A-Za-z0-9_]+', '-', bot)[-40:].strip('-')}-{digest}"
-        scenario = f"{table.track.replace(' ', '-')}-{table.number}"
+        scenario = f"{_folder_name(table.track)}-{table.number}"
         return ArenaFolder(self.path / ("barred" if table.barred else "games") / run / scenario)
+
+    def list_games(
+        self,
+        track: str,
+        tables: list[Planned],
+        fixtures: dict[str, list[Fixture]],
+        totals: dict[str, list[Totals]],
+    ) -> None:
+        """Write a track's `games.csv`. Each run has a fixture and its totals for each table."""
+        parts = []
+        for run in fixtures:
+            for table, fixture, total in zip(tables, fixtures[run], totals[run], strict=True):
+                if table.track == track:
+                    games = fixture.about["bots"], fixture.job.seed, table.schedule, total.outcomes
+                    kept = self.arena(run, table).path.relative_to(self.path).as_posix()
+                    where = {"scenario": table.number, "barred": table.barred, "folder": kept}
+                    parts.append(rows_of(*games, run=as_cell(run), **where))
+        if parts:
+            (folder := self.path / "tracks" / _folder_name(track)).mkdir(
+                parents=True, exist_ok=True
+            )
+            write_games(folder / "games.csv", parts)
 
     def _stored(self) -> tuple[str | None, list[str]]:
         with contextlib.suppress(InputError, OSError, LookupError, TypeError):

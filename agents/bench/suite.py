@@ -11,6 +11,8 @@ ANCHORS = "random_v0", "heuristic_v0"
 """The bots that score 0 and 100."""
 SEEN = "seen"
 """Each other track changes one thing about this one."""
+HELD_OUT = "new opponents"
+"""A report leads with this track."""
 QUICK = 5
 """`--quick` plays one in so many of a suite's games."""
 

@@ -1,7 +1,7 @@
 """The benchmark suites of Compostate Bien. Each track changes one thing about `seen`."""
 
 from agents.bench.suite import Scenario, Suite
-from agents.bots.population import TEST, TEST_V1, TRAIN, TRAIN_V1
+from agents.bots.population import TEST, TEST_V1, TEST_V2, TRAIN, TRAIN_V1, TRAIN_V2
 from compost_env.cards.generator import TEST_SETS
 from tabletop.ruleset import Data
 
@@ -64,4 +64,21 @@ SUITE_V1 = Suite(
     },
     measures_trade=True,
 )
-SUITES = SUITE_V0, COOP_V0, SUITE_V1
+SUITE_V2 = Suite(
+    "compost_v2",
+    "compost",
+    2400,
+    {
+        "new opponents": [Scenario(TEST_V2)],
+        "seen": [Scenario(TRAIN_V2)],
+        "new cards": [
+            Scenario(TRAIN_V2, {"components": f"generated_v2:{n}"}) for n in TEST_SETS[:5]
+        ],
+        **{
+            track: [Scenario(TRAIN_V2, each.options) for each in SUITE_V1.tracks[track]]
+            for track in ("table sizes", "variants", "haggling")
+        },
+    },
+    measures_trade=True,
+)
+SUITES = SUITE_V0, COOP_V0, SUITE_V1, SUITE_V2

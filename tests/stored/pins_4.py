@@ -1,4 +1,4 @@
-"""The agent and the values that release 0.2.0 added. It wrote `tests/stored/4` with this script."""
+"""What release 0.2.0 added to `pins_3.py`. It wrote `tests/stored/4` with this script."""
 
 import json
 import sys
@@ -7,7 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import agents
-from tests.stored import pins
+from agents.bots.population import TEST_V2, TRAIN_V2
+from agents.compost.populations import POPULATIONS
+from compost_env.cards.components import load_components
+from tests.stored import pins, pins_2, pins_3
 
 
 def ppo_v2(table):
@@ -28,8 +31,27 @@ def values_v1(table):
     return result["luck_adjusted"]["mean_reward"]
 
 
+def population_v2():
+    sides = TRAIN_V2, TEST_V2
+    members = [f"{side}:{name}" for side in sides for name in POPULATIONS[side].rivals]
+    traces = {bot: pins_3.trace("compost", bot) for bot in [*sides, *members]}
+    return traces | {f"{side}, haggling": pins_3.trace("haggling", side) for side in sides}
+
+
+def generated_v2():
+    return [load_components(f"generated_v2:{number}").hash for number in pins_2.CARD_SETS]
+
+
+def compost_v2():
+    return pins_3.suite("compost_v2")
+
+
+BENCHMARK = population_v2, generated_v2, compost_v2
+
 if __name__ == "__main__":
     pinned = {
         table: {"ppo_v2": ppo_v2(table), "values_v1": values_v1(table)} for table in pins.TABLES
     }
     Path(sys.argv[1], "play.json").write_text(json.dumps(pinned) + "\n")
+    benchmark = {part.__name__: part() for part in BENCHMARK}
+    Path(sys.argv[1], "benchmark.json").write_text(json.dumps(benchmark) + "\n")

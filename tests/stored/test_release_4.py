@@ -18,3 +18,9 @@ def test_ppo_v2_judges_as_it_did(table):
 @pytest.mark.parametrize("table", PINNED)
 def test_values_v1_measures_luck_as_it_did(table):
     assert pins_4.values_v1(table) == pytest.approx(PINNED[table]["values_v1"], abs=1e-4)
+
+
+@pytest.mark.parametrize("part", pins_4.BENCHMARK, ids=lambda part: part.__name__)
+def test_benchmark_is_as_it_was(part):
+    pinned = json.loads((ROOT / "tests/stored/4/benchmark.json").read_text())
+    assert part() == pinned[part.__name__]

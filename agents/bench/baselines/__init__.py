@@ -31,22 +31,17 @@ class Baselines(NamedTuple):
 def shipped(suite: Suite, tables: list[Planned], seed: int) -> Baselines:
     """Return the baselines in these tables of a suite, or none unless they played them all."""
     found, whole = Baselines({}, defaultdict(list)), tables_of(suite)
-    places = [[*map(_key, whole)].index(_key(table)) for table in tables]
+    places = [[each.key for each in whole].index(table.key) for table in tables]
     pairs = list(zip(places, tables, strict=True))
     if seed or any(table.schedule.seeds > whole[at].schedule.seeds for at, table in pairs):
         return found
     for file in sorted((FOLDER / suite.name).glob("*.npz")):
         about, played = _read(file, whole)
         own = [played[at].first(table.schedule.seeds) for at, table in pairs]
-        rulesets = [table.ruleset for table in tables if not table.barred]
         facts = about["forfeits"], None, about["seconds_per_move"], about["test_material"]
-        found.results[file.stem] = Result.of_games(rulesets, own, *facts)
+        found.results[file.stem] = Result.of_games(tables, own, *facts)
         found.methods[about["method"]].append(file.stem)
     return found
-
-
-def _key(table: Planned) -> tuple[str, int, bool]:
-    return table.track, table.number, table.barred
 
 
 def _read(file: Path, tables: list[Planned]) -> tuple[Data, list[Played]]:
@@ -54,11 +49,11 @@ def _read(file: Path, tables: list[Planned]) -> tuple[Data, list[Played]]:
         about = without_heading(json.loads(stored["about"].item()), "baseline")
         results, cut_off, members = (stored[key] for key in ("results", "cut_off", "members"))
     played, names = [], np.array(about["members"])
-    for table, held_out in zip(tables, about["held_out"], strict=True):
+    for table in tables:
         games, seats = table.schedule.games, table.ruleset.num_players
         (own, results), (cut, cut_off) = np.split(results, [games]), np.split(cut_off, [games])
-        sat, members = np.split(members, [games * seats * held_out])
-        named = names[sat].reshape(-1, seats, seats) if held_out else None
+        sat, members = np.split(members, [games * seats])
+        named = names[sat].reshape(-1, seats, seats)
         played.append(Played(own.reshape(-1, seats) / PARTS, cut.reshape(-1, seats), named))
     return about, played
 
@@ -69,20 +64,18 @@ def keep(suite: Suite, folder: BenchFolder, run: Data, method: str, name: str) -
     for table in tables_of(suite):
         arena = folder.arena(run["bot"], table)
         outcomes = Outcomes.joined([arena.played(each).outcomes for each in table.schedule.chunks])
-        played.append(Played.of(table.ruleset, table.schedule, table.among, outcomes))
-    sat = [each.members.ravel() for each in played if each.members is not None]
-    names, members = np.unique(np.concatenate([[""], *sat]), return_inverse=True)
+        played.append(Played.of(table, outcomes))
+    sat = np.concatenate([np.ravel(each.members) for each in played])  # type: ignore[arg-type]
+    names, members = np.unique(sat, return_inverse=True)
     about = heading("baseline") | {"method": method, "members": names.tolist()}
     about |= {key: run[key] for key in ("forfeits", "seconds_per_move", "test_material")}
-    about["held_out"] = [each.members is not None for each in played]
+    results = np.concatenate([each.results.ravel() for each in played])
     np.savez_compressed(
         content := io.BytesIO(),
         about=np.bytes_(json.dumps(about)),
-        results=np.concatenate([(PARTS * each.results).round().ravel() for each in played]).astype(
-            np.int8
-        ),
+        results=(PARTS * results).round().astype(np.int8),
         cut_off=np.concatenate([each.cut_off.ravel() for each in played]),
-        members=members[1:].astype(np.uint8),
+        members=members.astype(np.uint8),
     )
     (FOLDER / suite.name).mkdir(exist_ok=True)
     write_atomically(FOLDER / suite.name / f"{name}.npz", content.getvalue())
