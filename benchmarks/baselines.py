@@ -34,7 +34,7 @@ LABELS = {
     "script": "best script",
 }
 STOCK = Path(__file__).parent.parent / "examples/sb3_ppo.py"
-DUEL_SEED, DUEL_GAMES = 2030, 1500
+DUEL_SEED, DUEL_GAMES = 2030, 1200
 """The seeds of a method share these games."""
 
 

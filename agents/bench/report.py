@@ -70,11 +70,8 @@ def _tables(summary: Data) -> list[Table]:
         ]
         for method in ranked(summary)
     ]
-    scores = Table(
-        "Scores, overall and by track",
-        ["method", "runs", "score", *summary["tracks"], "forfeits"],
-        rows,
-    )
+    columns = ["method", "runs", "score", *summary["tracks"], "forfeits"]
+    scores = Table("Scores, overall and by track", columns, rows)
     scores = with_fallbacks(scores, [models_in(*method["runs"]) for method in ranked(summary)])
     order = [method["name"] for method in ranked(summary) if method in summary["methods"]]
     neighbours = [

@@ -21,7 +21,7 @@ class Played(NamedTuple):
     """Its share of the win or, in a team, its reward."""
     cut_off: Array
     members: Array | None
-    """(deals, seats, seats): the member in each seat. The first releases did not keep them."""
+    """(deals, seats, seats): the member in each seat, unless the games were stored without."""
 
     @classmethod
     def of(cls, table: Planned, outcomes: Outcomes) -> "Played":

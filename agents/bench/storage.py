@@ -55,12 +55,11 @@ class BenchFolder(ResultsFolder):
                 if table.track == track:
                     games = fixture.about["bots"], fixture.job.seed, table.schedule, total.outcomes
                     kept = self.arena(run, table).path.relative_to(self.path).as_posix()
-                    where = {"scenario": table.number, "barred": table.barred, "folder": kept}
-                    parts.append(rows_of(*games, run=as_cell(run), **where))
+                    where: Data = {"run": as_cell(run), "scenario": table.number}
+                    parts.append(rows_of(*games, **where, barred=table.barred, folder=kept))
         if parts:
-            (folder := self.path / "tracks" / _folder_name(track)).mkdir(
-                parents=True, exist_ok=True
-            )
+            folder = self.path / "tracks" / _folder_name(track)
+            folder.mkdir(parents=True, exist_ok=True)
             write_games(folder / "games.csv", parts)
 
     def _stored(self) -> tuple[str | None, list[str]]:

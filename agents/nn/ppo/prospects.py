@@ -1,7 +1,7 @@
 """What the actor is shown: for each move, what it would gain and whether it would be accepted."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -127,7 +127,7 @@ class Foresight:
         worlds = imagined_for(self.actor, adapted(views, True, max(self._history, RECALLED)))
         trading, slots = trading_in(self.actor, worlds), views.slots
         positions = np.hstack([worlds.observe(), _history_in(worlds, self._history)])
-        may_offer = views.action_masks[:, np.unique(self._macros.sequences[:, 0])].any(1)
+        may_offer: Any = views.action_masks[:, np.unique(self._macros.sequences[:, 0])].any(1)
         may_offer &= offers & self.actor.tastes.would_ask(worlds)
         known = trading & (self._position_of[slots] == positions).all(1)
         known &= ~views.action_masks[:, self._macros.accept]
