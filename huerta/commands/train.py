@@ -22,7 +22,8 @@ def command(arguments: Sequence[str] | None, name: str | None, script: type | No
         algorithm = algorithm_for(chosen, chosen["config"], chosen["resume"])
     parser, kind = Parser(name, description=__doc__), settings_type(algorithm)
     parser.add_settings(kind)
-    parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    about = "go on with the run in --out, or start it if there is none yet"
+    parser.add_argument("--resume", action="store_true", help=about)
     about = "go on though your code, or an opponent's file, has changed; results then say so"
     parser.add_argument("--reuse-anyway", action="store_true", help=about)
     parser.add_ray_flag()

@@ -154,14 +154,14 @@ def resumed_config(
 ) -> Settings | None:
     """Return the settings of the run in `out`. Others may repeat them, but change only a few.
 
-    Return None if that run failed before it wrote anything, and can start from these settings.
+    Return None if there is no run yet, and these settings are enough to start one.
     """
     out = given.get("out") or (kind.layered(given, files).out if files else None)
     if not out:
         raise InputError("--resume needs --out, the folder of the run")
     folder = RunFolder(Path(out).expanduser())
     if not folder.is_begun:
-        if folder.path.is_dir() and folder.is_unused and (files or "env" in given):
+        if folder.is_unused and (files or "env" in given):
             return None
         raise InputError(f"there is no run to resume in {folder.path}")
     stored = _stored(folder, kind)

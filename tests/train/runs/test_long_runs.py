@@ -160,6 +160,13 @@ def test_gradients_are_clipped_in_a_way_that_apples_gpus_support(monkeypatch):
         assert clip([parameter], *calls[0][0], **calls[0][1]).device.type == "mps"
 
 
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_one_command_starts_a_run_and_resumes_it(huerta, seeds):
+    job = "train", "--env", "farming", *TEXTBOOK, "--seeds", seeds, "--out", "new/job", "--resume"
+    assert "Resuming" not in huerta.prints(*job)
+    assert "Resuming from step 512" in huerta.prints(*job, "--total-timesteps", 768)
+
+
 def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
     huerta.prints("train", "--env", "farming", *TEXTBOOK, "--out", "run")
     resume = "train", "--out", "run", "--resume"
