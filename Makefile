@@ -10,7 +10,7 @@ UNTESTED := $(shell $(PYTHON) $(call at_least,15) && echo yes)
 TORCH := $(if $(UNTESTED),torch,$(shell grep '^torch==' constraints.txt))
 PINS := $(if $(UNTESTED),,--constraint constraints.txt)
 
-.PHONY: train test lint frameworks
+.PHONY: train test lint docs frameworks
 
 train: .venv/trains
 	$(BIN)/python train/ppo.py --env $(GAME) $(FLAGS)
@@ -29,6 +29,9 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/ready
+	$(BIN)/mkdocs build --strict
 
 # Torch goes first and alone. On Linux its default build brings about 5 GB of CUDA, so a machine
 # with no NVIDIA GPU tries for the CPU build: from pip's own sources, and then from PyTorch's.

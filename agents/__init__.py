@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from agents import arena, bench, compost, farming, migrations  # noqa: F401 (games register)
+from agents import arena, bench, cluster, compost, farming, migrations  # noqa: F401 (games register)
 from agents.arena.analysis.values import values
 from agents.bots.base import Bot
 from agents.bots.scoring import ScoringBot
@@ -29,6 +29,7 @@ __all__ = [
     "arena",
     "batch",
     "bench",
+    "cluster",
     "load",
     "register_game",
     "seat_env",

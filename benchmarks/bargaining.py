@@ -11,40 +11,11 @@ import tempfile
 
 import numpy as np
 
-import agents
 from agents import arena
 from agents.arena.reports.tables import Table
-from compost_env.rules import actions
-from compost_env.rules.state import Phase
-from tabletop.jit import Array
 
 STYLES = "heuristic", "generous", "hard", "leader-shunning", "reciprocating", "rushing", "patient"
 SEED = 2027
-
-
-class Barred(agents.Bot):
-    """It shows another bot a turn whose offers are used up, and declines for it."""
-
-    reads_events = False
-
-    def __init__(self, bot: str) -> None:
-        self.bot = agents.load(bot, "compost", 0)
-
-    def reset(self, slot: int) -> None:
-        self.bot.reset(slot)
-
-    def act_batch(self, views: agents.Views) -> Array:
-        spent = views.picked(np.arange(len(views)))
-        states, legal = spent.seen, spent.seen["legal"]
-        states["offers_opened"][states["phase"] == Phase.TRADE.value] = (
-            views.ruleset.setup.max_offers
-        )
-        listed = np.arange(legal.shape[1]) < states["num_legal"][:, None]
-        opening = listed & (legal >= actions.OPEN_OFFER) & (legal < actions.GIVE)
-        states["num_legal"] -= opening.sum(axis=1)  # they are listed last
-        chosen = np.asarray(self.bot.act_batch(spent))
-        assert not ((chosen >= actions.OPEN_OFFER) & (chosen < actions.ACCEPT)).any()
-        return np.where(chosen == actions.ACCEPT, actions.DECLINE, chosen)
 
 
 def figures(bot: str, games: int) -> list[float]:
@@ -52,11 +23,9 @@ def figures(bot: str, games: int) -> list[float]:
         table = [f"it={bot}", "left=heuristic", "right=heuristic"]
         arena.run(table, "compost", games // 10, SEED, 1, out=out)
         [own] = (each for each in arena.bargaining(out)["bots"] if each["name"] == "it")
-    free, barred = (
-        arena.evaluate(each, "compost", "heuristic", games, SEED)["win_rate"]
-        for each in (bot, Barred(bot))
-    )
-    return [own["share_of_surplus"], own["gain_as_partner"], own["gain_from_trade"], free - barred]
+    measured = arena.evaluate(bot, "compost", "heuristic", games, SEED, gain_from_trade=True)
+    estimates = own["share_of_surplus"], own["gain_as_partner"], own["gain_from_trade"]
+    return [*estimates, measured["gain_from_trade"]]
 
 
 def main() -> None:

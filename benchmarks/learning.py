@@ -1,53 +1,50 @@
-"""Draws strength against time at three-player compost.
+"""Draws how some default runs at three-player compost pass `heuristic`.
 
-    python benchmarks/learning.py NAME=RUN NAME=RUN --plot training.png
+    python benchmarks/learning.py RUN RUN ... --plot docs/pictures/training.png
 
-A run's points are its own validations, and its clock includes them.
+Each point is the win rate in a run's own training games, over a few rounds.
 """
 
 import argparse
 import json
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from train.runs.folder import RunFolder
 
-BOTS = "greedy", "heuristic"
-Curve = list[tuple[float, dict[str, list[float]]]]
-"""Each point has its seconds, and for each bot a win rate with the two ends of its interval."""
+PLAYERS, ROUNDS = 3, 3
 
 
-def of_run(folder: RunFolder) -> Curve:
-    rows = map(json.loads, folder.metrics.read_text().splitlines())
-    seconds = {row["steps"]: row["seconds"] for row in rows}
-    validations = json.loads(folder.results.read_text())["validations"]
-    return [(seconds[each["steps"]], each["against"]) for each in validations]
-
-
-def plot(curves: dict[str, Curve], file: str) -> None:
-    figure = Figure(figsize=(8.5, 3.6), dpi=110, layout="constrained")
-    for axes, bot in zip(figure.subplots(1, 2, sharey=True), BOTS, strict=True):
-        for (name, curve), marker in zip(curves.items(), "os^Dv<>", strict=False):
-            minutes = [seconds / 60 for seconds, _ in curve]
-            rates, lows, highs = zip(*(against[bot] for _, against in curve), strict=True)
-            (line,) = axes.plot(minutes, rates, marker=marker, markersize=4, label=name)
-            axes.fill_between(minutes, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
-        axes.axhline(1 / 3, color="grey", linestyle=":", label="fair share")
-        axes.set(xlabel="minutes of training", title=f"win rate among {bot}", ylim=(0, 0.55))
-        axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    figure.savefig(file)
+def curve(run: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Return the millions of steps, and the win rate in the rounds that led up to each."""
+    rows = [*map(json.loads, RunFolder(run).metrics.read_text().splitlines())]
+    games = np.array([row.get("rollout/games", 0) for row in rows])
+    rewards = np.array([row.get("rollout/mean_reward", 0) for row in rows])
+    wins = games * (rewards * (PLAYERS - 1) + 1) / PLAYERS
+    won, played = (np.convolve(each, np.ones(ROUNDS))[: len(rows)] for each in (wins, games))
+    return np.array([row["steps"] for row in rows]) / 1e6, won / played
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="*", metavar="NAME=RUN")
+    parser.add_argument("runs", nargs="+", type=Path)
     parser.add_argument("--plot", default="training.png")
     flags = parser.parse_args()
-    named = (each.split("=", 1) for each in flags.runs)
-    curves = {name: of_run(RunFolder(Path(run))) for name, run in named}
-    plot(curves, flags.plot)
+    figure = Figure(figsize=(6.5, 3.2), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    for run in flags.runs:
+        (line,) = axes.plot(*curve(run), color="tab:green", alpha=0.7, linewidth=1.2)
+    line.set_label(f"the default run, {len(flags.runs)} seeds")
+    axes.axhline(1 / PLAYERS, color="grey", linestyle="--", label="as good as heuristic")
+    axes.set(xlabel="millions of decisions", ylabel="games won against two heuristics")
+    axes.set(xlim=(0, None), ylim=(0, 0.5))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    figure.savefig(flags.plot)
 
 
 if __name__ == "__main__":

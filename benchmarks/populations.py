@@ -67,7 +67,7 @@ def members(kind: str, version: str) -> Table:
         result = evaluate(bot, game, bot if kind == "coop" else "random", GAMES, SEED, **options)
         rows.append(
             [
-                bot.label.removeprefix(f"{version}:"),
+                bot.label.split(":", 1)[-1],
                 *(f"{counts[name]:.2f}" if name in counts else "-" for name in SHOWN[kind]),
                 "-" if distance is None else f"{distance:.2f}",
                 with_span(result[key], result[f"{key}_ci"], 2),
@@ -84,19 +84,19 @@ def cards() -> Table:
         own = report["turns"]["mean"], report["deck_runs_out"]["rate"], max(seats) - min(seats)
         return [*own, report["coop"]["mean_reward"]]
 
-    generated = np.array([figures(f"generated_v0:{number}") for number in range(30)])
+    generated = np.array([figures(f"generated:{number}") for number in range(30)])
     names = ["turns", "the deck runs out", "best seat less worst", "a team's reward"]
     rows = [
         [name, f"{default:.2f}", f"{column.min():.2f} to {column.max():.2f}"]
         for name, default, column in zip(names, figures(None), generated.T, strict=True)
     ]
-    return Table("", ["", "the default set", "generated_v0:0 to 29"], rows)
+    return Table("", ["", "the default set", "generated:0 to 29"], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=[*SHOWN, "cards"])
-    parser.add_argument("--version", default="population_v1")
+    parser.add_argument("--version", default="population", help="such as population_v0")
     flags = parser.parse_args()
     for name in flags.tables:
         table = cards() if name == "cards" else members(name, flags.version)

@@ -14,5 +14,9 @@ class Game(tabletop.game.Game):
 
 
 _surface = Surface(Compost)
-env = raw_env = _surface.env
+env = _surface.env
+"""`env(render_mode=None, **options)` makes a PettingZoo AEC environment."""
+raw_env = env
+"""The same as `env`, which has no wrappers."""
 batch = _surface.batch
+"""`batch(size, seed=None, **options)` makes games that all step in one call."""

@@ -9,7 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from compost_env.cards.components import Components, default_components, load_components
 from compost_env.rules.state import MAX_HISTORY
 from tabletop.errors import InputError, shown
-from tabletop.ruleset import MAX_TURNS, OnIllegal, Options
+from tabletop.ruleset import MAX_TURNS, OnIllegal, Options, later_option
 from tabletop.schema import (
     Flag,
     as_flag,
@@ -61,11 +61,6 @@ def _components(value: Any) -> Components | None:
     return load_components(value)
 
 
-def _later(default: int, description: str) -> Any:
-    """An option that came after a release is stored only if it is on, so no file changes."""
-    return Field(default, description=description, exclude_if=lambda value: value == default)
-
-
 class CompostOptions(Options):
     num_players: Annotated[int, whole(2, 5)] = Field(
         3, description="2 to 5; 2 to 4 in co-op; 2 in solo, where that is the default"
@@ -86,13 +81,13 @@ class CompostOptions(Options):
     max_offers_per_turn: Annotated[int, whole(0, 100)] = Field(
         3, description="offers that a player may open in one turn, 0 to 100 (C8)"
     )
-    counter_offers: Annotated[int, whole(0, 100)] = _later(
+    counter_offers: Annotated[int, whole(0, 100)] = later_option(
         0, "how many times in a row an answer may be a new offer, 0 to 100 (C17); not in co-op"
     )
-    menu_points: Annotated[int, whole(0, 99)] = _later(
+    menu_points: Annotated[int, whole(0, 99)] = later_option(
         1, "what an organic on a menu adds, 0 to 99, in a game that deals menus"
     )
-    offer_history: Annotated[int, whole(0, MAX_HISTORY)] = _later(
+    offer_history: Annotated[int, whole(0, MAX_HISTORY)] = later_option(
         0, f"the observation ends with so many of the latest offers, 0 to {MAX_HISTORY}"
     )
     max_turns: Annotated[int, whole(1, MAX_TURNS)] = Field(

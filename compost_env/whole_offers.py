@@ -12,6 +12,8 @@ from tabletop.play.macros import NO_ACTION, Macros
 from tabletop.ruleset import Ruleset
 from tabletop.state import seat_after
 
+__all__ = ["BALANCES"]
+
 MOST = 3
 """One side of an offer has at most this many resources."""
 
@@ -23,8 +25,10 @@ def _balances(*sizes: int) -> Array:
     return np.array([balance for balance in swaps if sum(map(abs, balance)) in sizes])
 
 
-BALANCES, LARGER = _balances(2, 3), _balances(4)
-"""The small offers, (24, 3), and the larger ones, (36, 3)."""
+BALANCES = _balances(2, 3)
+"""(24, 3): the dry, wet and oxygen that each small offer adds to its maker's hand."""
+LARGER = _balances(4)
+"""(36, 3): the same for the offers in which four resources change hands."""
 EVERY = np.vstack([BALANCES, LARGER])
 FIRST = actions.NUM_ACTIONS
 FIRST_LARGER = FIRST + (SEATS - 1) * len(BALANCES)

@@ -17,6 +17,7 @@ from tabletop.system.compiler import HelperCompiler, KernelCompiler
 Record: TypeAlias = Any
 """One element of a structured array. Its fields read as attributes."""
 Array: TypeAlias = np.ndarray[Any, Any]
+"""Any NumPy array."""
 
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 """Widen a small field. Plain Python would wrap it round, and Numba compile once for each width."""

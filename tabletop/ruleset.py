@@ -81,6 +81,11 @@ class Options(Schema):
     key_kind: ClassVar[str] = "option"
 
 
+def later_option(default: int, description: str) -> Any:
+    """An option that came after a release is stored only if it is on, so no file changes."""
+    return Field(default, description=description, exclude_if=lambda value: value == default)
+
+
 class Ruleset(abc.ABC):
     """One game under one set of options. It never changes, so every copy of a game shares it."""
 

@@ -2,14 +2,19 @@ import re
 import runpy
 import shlex
 import shutil
+from importlib import import_module
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from compost_env.cards.components import load_components
 from tests.helpers import ROOT, TINY
 from train.plugins.settings import PpoSettings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PUBLIC = ROOT / "docs/public.md"
+PACKAGES = "tabletop", "farming_env", "compost_env", "agents", "train", "huerta"
 
 
 def blocks(page, language):
@@ -21,10 +26,15 @@ def test_generated_tables_match_the_code():
         assert page.read_text("utf-8") == text, "run python docs/generate.py"
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def examples(page):
+    """Weights & Biases needs an account, so its example is left out."""
+    return "\n".join(block for block in blocks(page, "python") if "wandb" not in block)
+
+
+@pytest.mark.parametrize("page", [*filter(examples, MANUAL)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+    exec(compile(examples(page), page.name, "exec"), {})
 
 
 def test_training_example_is_valid(tmp_path):
@@ -53,15 +63,24 @@ def test_components_example_is_valid(tmp_path):
     assert list(load_components(tmp_path / "mine.yaml").organics) == ["tomate", "limón", "yerba"]
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
-    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+def test_public_names_are_those_of_each_modules_all():
+    rows = re.findall(r"^\| `([\w.]+)` \| (.+) \|$", PUBLIC.read_text("utf-8"), re.MULTILINE)
+    listed = {module: sorted(re.findall(r"\w+", names)) for module, names in rows}
+    assert listed == {module: sorted(import_module(module).__all__) for module in public_modules()}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    links = re.findall(r'(?:\]\(|src=")([^)"#:]*)#?([^)":]*)[)"]', page.read_text("utf-8"))
-    for file, anchor in links:
-        target = page.parent / file if file else page
-        assert target.exists()
-        assert not anchor or anchor in anchors(target)
+def public_modules():
+    """Only a public module has an `__all__`."""
+    for package in PACKAGES:
+        for file in (ROOT / package).rglob("*.py"):
+            if re.search("^__all__ =", file.read_text("utf-8"), re.MULTILINE):
+                parts = file.relative_to(ROOT).with_suffix("").parts
+                yield ".".join(parts).removesuffix(".__init__")
+
+
+def test_notebook_runs_and_ends_with_intervals(tmp_path):
+    notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/svg+xml" in output.get("data", {}) for output in outputs)
+    assert re.search(r"[0-9]% to [0-9]", outputs[-1]["text"])

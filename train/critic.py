@@ -56,6 +56,7 @@ class Played(NamedTuple):
 
 
 Trail = tuple[Ruleset, list[Played]]
+"""The rules of some games, and their steps in order."""
 
 
 class Samples(NamedTuple):

@@ -33,7 +33,7 @@ class Opinion(NamedTuple):
 
 
 class Bot:
-    """A bot is a player. A subclass must define `act`, or else `act_batch`."""
+    """Chooses an action from a `View`. Subclass it, and define `act` or `act_batch`."""
 
     label = ""
     """Results use this label. `agents.load` sets it; the default is the class's name."""

@@ -16,6 +16,8 @@ from tabletop import package_version
 from tabletop.errors import InputError, shown
 from tabletop.system.extras import require
 
+__all__ = ["connected"]
+
 LOCAL = "local"
 """The address that starts Ray on this machine, and stops it afterwards."""
 RETRIES = 5

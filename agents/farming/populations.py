@@ -1,4 +1,4 @@
-"""The populations of Farming Dice. docs/populations.md shows how their members play."""
+"""The populations of Farming Dice."""
 
 from functools import partial
 from typing import Any

@@ -18,6 +18,8 @@ State = dict[str, Tensor]
 
 
 class Soap(torch.optim.Optimizer):
+    """The SOAP optimiser, with a state of plain tensors."""
+
     def __init__(self, parameters: Iterable[Tensor], lr: float = 1e-3) -> None:
         super().__init__(parameters, {"lr": lr})
 

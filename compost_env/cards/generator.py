@@ -1,4 +1,4 @@
-"""Makes the card set `generated:N`. See docs/components.md.
+"""Makes the card set `generated:N`. See docs/populations.md.
 
 Results name their sets by version and number, so no line may change what a version makes.
 It draws only from `random.random()`, whose stream Python keeps the same for ever.

@@ -1,5 +1,5 @@
-# The manual's leaderboard at Compostate Bien.
+# A leaderboard of the built-in bots at Compostate Bien.
 format_version: 1
 env: compost
-bots: [random, greedy, heuristic, mcts, ppo_v0]
+bots: [random, greedy, heuristic, mcts, ppo, td]
 games: 3600

@@ -15,6 +15,7 @@ from tabletop.jit import Array
 from train.opponents.mix import Mix
 
 NO_STEP = -1
+"""Stands for the step of a decision that a rollout does not have."""
 
 
 Games = Mix

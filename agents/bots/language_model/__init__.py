@@ -1,5 +1,3 @@
 """A language model as a bot."""
 
-from agents.bots.language_model.bot import NAME, LanguageModel, without_delivery
-
-__all__ = ["NAME", "LanguageModel", "without_delivery"]
+from agents.bots.language_model.bot import NAME, LanguageModel, without_delivery  # noqa: F401

@@ -1,4 +1,4 @@
-"""The weights of the trained agents that come with Huerta. docs/agents.md has a card for each."""
+"""The weights of the trained agents that come with Huerta. docs/bots.md describes each."""
 
 from pathlib import Path
 
