@@ -9,7 +9,7 @@ the whole suite, in `baselines.py --parts panel`, and rules out the TD members w
 
 A best response to a bot makes, in each position, the offer that gains its maker most among those
 that the bot accepts. Two bots differ by the share of those gains that is lost when each is sent
-the offers that were meant for the other.
+the offers that were meant for the other. That misses what a bot remembers.
 """
 
 import argparse
@@ -62,9 +62,12 @@ class Offers:
 
     def paid_by(self, name: str) -> np.ndarray:
         """Return what each offer gains its maker when this bot answers it."""
-        bot = agents.load(name, "compost", SEED)
-        answers = np.concatenate([bot.act_batch(views) for views in self.asked])
-        return np.concatenate(self.gains) * (answers == actions.ACCEPT)
+        bot, answers = agents.load(name, "compost", SEED), []
+        for views in self.asked:
+            for slot in views.slots.tolist():  # so that no offer is held against the next
+                bot.reset(slot)
+            answers.append(bot.act_batch(views))
+        return np.concatenate(self.gains) * (np.concatenate(answers) == actions.ACCEPT)
 
     def best_response(self, paid: np.ndarray) -> np.ndarray:
         positions = np.concatenate(self.positions)
