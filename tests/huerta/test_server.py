@@ -160,7 +160,7 @@ def test_own_bots_and_runs_are_offered_for_the_games_they_play(tmp_path, monkeyp
     games = lobbies.Lobby(ruleset_for("farming", {}), ["mcts:simulations=8"], 0).menu()["games"]
     assert [game["bots"][-2:] for game in games] == [
         ["mcts:simulations=8", "runs/mine"],
-        ["population_v1:test", "mcts:simulations=8"],
+        ["population_v2:test", "mcts:simulations=8"],
     ]
     assert "Leaving out runs/bad" in capsys.readouterr().err
 

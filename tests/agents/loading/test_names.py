@@ -72,7 +72,7 @@ def test_method_takes_no_weights(huerta):
 def test_run_with_the_name_of_a_baselines_run_hides_no_baseline(huerta):
     Path("td-0").mkdir()
     shutil.copy(weights_file(ruleset_for("compost", {})), "td-0/agent.safetensors")
-    flags = "--env", "compost", "--suite", "compost_v1", "--tracks", "seen", "--games", 3
+    flags = "--env", "compost", "--suite", "compost_v2", "--tracks", "seen", "--games", 3
     with_it, without = (huerta.json("bench", *run, *flags)["baselines"] for run in (["td-0"], []))
     assert [each["score"] for each in with_it] == [each["score"] for each in without]
-    assert "td" in [each["name"] for each in with_it]
+    assert "TD, default run" in [each["name"] for each in with_it]
