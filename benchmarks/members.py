@@ -27,6 +27,7 @@ from agents.bots.population import TEST_V1, TEST_V2, TRAIN_V1, TRAIN_V2
 from agents.compost.populations import POPULATIONS
 from agents.nn.lookahead import valued
 from compost_env.rules import actions
+from tabletop.play.worlds import run_starts
 
 SEED, GAMES, STEPS = 2029, 64, 240
 SCREEN_GAMES, ATTACKER_STEPS = 900, 260_000
@@ -72,7 +73,7 @@ class Offers:
     def best_response(self, paid: np.ndarray) -> np.ndarray:
         positions = np.concatenate(self.positions)
         order = np.lexsort((-paid, positions))
-        best = order[np.diff(positions[order], prepend=-1) > 0]
+        best = order[run_starts(positions[order])]
         return best[paid[best] > 0]
 
 

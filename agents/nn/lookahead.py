@@ -8,7 +8,7 @@ import torch
 from agents.nn.values import Critic
 from tabletop.jit import Array
 from tabletop.play.view import Views
-from tabletop.play.worlds import Afterstates, Worlds
+from tabletop.play.worlds import Afterstates, Worlds, run_starts
 from tabletop.ruleset import Ruleset
 
 AT_ONCE = 2000
@@ -148,14 +148,9 @@ class Lookahead:
     def best(self, bonus: Array | float = 0.0) -> Array:
         """Return the afterstate of each decision's best move. `bonus` is added to the scores."""
         parents, scores = self.after.parents, self.scores() + bonus
-        best_scores = np.maximum.reduceat(scores, _run_starts(parents))
+        best_scores = np.maximum.reduceat(scores, run_starts(parents))
         tied = np.flatnonzero(scores == best_scores[parents])
-        return tied[_run_starts(parents[tied])]
-
-
-def _run_starts(parents: Array) -> Array:
-    """Return where each decision's afterstates begin. They stand together, in order."""
-    return np.flatnonzero(np.diff(parents, prepend=-1))
+        return tied[run_starts(parents[tied])]
 
 
 def answered(worlds: Worlds, offers: Array) -> tuple[Afterstates, Array, Array]:

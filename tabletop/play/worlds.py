@@ -225,3 +225,8 @@ class Afterstates(_States):
         while len(waiting := waiting[pool.states["chance"][waiting] != 0]):
             pool.advance(waiting, pool.sample(waiting, np.zeros(len(waiting), np.uint64)))
         return Worlds(pool, self._names, self._threads)
+
+
+def run_starts(parents: Array) -> Array:
+    """Return the first row of each parent. A parent's rows must stand together, in order."""
+    return np.flatnonzero(np.diff(parents, prepend=-1))

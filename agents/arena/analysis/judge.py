@@ -81,17 +81,14 @@ class Judge:
 
 def _with_terms(game: Game, action: int) -> str:
     """Name an action, and the offer that it sends or answers."""
-    name, macros, offer = (
-        game.action_name(action),
-        game.ruleset.macros,
-        game.view().table.get("offer"),
-    )
+    macros, table = game.ruleset.macros, game.view().table
+    offer = table.get("offer")
     if not offer or action not in (macros.send, macros.accept, macros.decline):
-        return name
+        return game.action_name(action)
     words = Offer(offer["partner"], offer["give"], offer["get"], []).words()
     if action == macros.send:
         return words
-    maker = offer.get("maker", game.view().table["turn_of"])
+    maker = offer.get("maker", table["turn_of"])
     terms = words.removeprefix("offer ").rpartition(" to seat")[0]
     return f"{'accept' if action == macros.accept else 'decline'} seat {maker}'s offer of {terms}"
 

@@ -20,7 +20,7 @@ from tabletop.jit import Array
 from tabletop.log import REFEREE
 from tabletop.play.pool import Pool
 from tabletop.play.view import Views
-from tabletop.play.worlds import Worlds
+from tabletop.play.worlds import Worlds, run_starts
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
 
@@ -114,7 +114,7 @@ class Values:
         children.advance(children.all_rows, np.ascontiguousarray(outcomes))
         values, index = self.of(children.states), np.zeros(probs.shape, np.int64)
         index[parents, outcomes] = children.all_rows
-        starts = np.flatnonzero(np.diff(parents, prepend=-1))
+        starts = run_starts(parents)
         return np.add.reduceat(values * probs[parents, outcomes, None], starts), values, index
 
     def luck_of(self, states: Array, rows: Array, outcomes: Array) -> Array:

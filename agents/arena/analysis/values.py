@@ -10,7 +10,7 @@ from tabletop.errors import InputError, shown
 from tabletop.jit import Array
 from tabletop.play.pool import Pool, indices
 from tabletop.play.view import View, Views
-from tabletop.play.worlds import Afterstates, Worlds
+from tabletop.play.worlds import Afterstates, Worlds, run_starts
 from tabletop.ruleset import Ruleset
 
 JUDGE = "td_v0"
@@ -53,7 +53,7 @@ def values(views: Views | View | Afterstates, seats: Any = None) -> Array:
         ahead = by_place(valued(agent, after, seats).chances, -seats)
         own = ahead[np.arange(len(after)), worlds.seat[after.parents]]
         order = np.lexsort((-ahead.sum(1) if ruleset.cooperative else -own, after.parents))
-        chances[rows] = ahead[order[np.diff(after.parents, prepend=-1) > 0]]
+        chances[rows] = ahead[order[run_starts(after.parents)]]
     return _for_each_seat(chances, ruleset)
 
 

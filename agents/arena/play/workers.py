@@ -20,7 +20,7 @@ import numpy as np
 from agents import cluster
 from agents.arena.play.referee import Chunk, play_chunk
 from agents.arena.play.schedule import Schedule
-from agents.bots.base import Bot, BuiltIn
+from agents.bots.base import Bot, BuiltIn, parts_of
 from agents.bots.language_model.bot import COUNTS, models_among
 from agents.cluster.bundle import Bundle
 from agents.loading import identity
@@ -216,4 +216,4 @@ def _warm_up(packed: bytes) -> None:
 
 def _is_all_ours(bot: Bot) -> bool:
     """A population may hold a user's bot, which acts only in real games."""
-    return isinstance(bot, BuiltIn) and all(map(_is_all_ours, getattr(bot, "parts", [])))
+    return all(isinstance(part, BuiltIn) for part in parts_of(bot) if isinstance(part, Bot))

@@ -112,6 +112,7 @@ class Foresight:
             ruleset,
             ruleset.macros and ruleset.macros.largest,
         )
+        self._openings = self._macros and np.unique(self._macros.sequences[:, 0])
         self._moves = (self._macros or ruleset).num_actions
         fields = selection_of(ruleset, actor.values.fields_for(ruleset)).fields
         history = actor.offer_history * past_offer_fields(ruleset).size
@@ -127,7 +128,7 @@ class Foresight:
         worlds = imagined_for(self.actor, adapted(views, True, max(self._history, RECALLED)))
         trading, slots = trading_in(self.actor, worlds), views.slots
         positions = np.hstack([worlds.observe(), _history_in(worlds, self._history)])
-        may_offer: Any = views.action_masks[:, np.unique(self._macros.sequences[:, 0])].any(1)
+        may_offer: Any = views.action_masks[:, self._openings].any(1)
         may_offer &= offers & self.actor.tastes.would_ask(worlds)
         known = trading & (self._position_of[slots] == positions).all(1)
         known &= ~views.action_masks[:, self._macros.accept]

@@ -9,7 +9,7 @@ from agents.nn.tastes import offers_to_answer
 from agents.nn.td.agent import Agent
 from tabletop.jit import Array
 from tabletop.play.view import Views
-from tabletop.play.worlds import Worlds
+from tabletop.play.worlds import Worlds, run_starts
 
 ALIKE = 0.7
 """A refusal rules out this share of the cases in which a partner would have accepted the offer."""
@@ -116,7 +116,7 @@ class TdLookahead(Lookahead):
 
             # In each game, take the best offer to a partner who has refused as one that it refused.
             ranked = to_refusers[np.lexsort((-worth[to_refusers], rows[to_refusers]))]
-            refused = ranked[np.diff(rows[ranked], prepend=-1) > 0]
+            refused = ranked[run_starts(rows[ranked])]
             refusers = rows[refused], partners[refused]
             refusals[refusers] -= 1
             offers_left[rows[refused]] -= 1
