@@ -1,8 +1,12 @@
 """What release 0.2.0 added to `pins_3.py`. It wrote `tests/stored/4` with this script."""
 
+import contextlib
 import json
+import pickle
+import shutil
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -10,7 +14,19 @@ import agents
 from agents.bots.population import TEST_V2, TRAIN_V2
 from agents.compost.populations import POPULATIONS
 from compost_env.cards.components import load_components
+from huerta.cli import main
 from tests.stored import pins, pins_2, pins_3
+
+STEPS, ALL_STEPS = 256, 512
+SHORT = "--env compost --option max_turns=9"
+RUNS = {
+    "default": SHORT,
+    "tastes": f"{SHORT} --opponents self --tastes {{envy:\t1,patience:\t1}}",
+    "mlp-afterstates": f"{SHORT} --network mlp",
+    "mlp-gae": f"{SHORT} --network mlp --critic gae",
+    "league": "--env farming --network mlp --critic gae --opponents league",
+    "td": f"{SHORT} --algorithm td --opponents heuristic --offers-from 0.25",
+}
 
 
 def ppo_v2(table):
@@ -48,6 +64,38 @@ def compost_v2():
 
 BENCHMARK = population_v2, generated_v2, compost_v2
 
+
+def write_runs():
+    """Each run is stopped half way, as by Ctrl-C."""
+    from train.runs.monitor import Monitor
+
+    def stopping(monitor, stop):
+        for metrics in monitor.training.rounds():
+            monitor._after_round(metrics, monitor.learner.steps - 128)
+            if monitor.learner.steps >= STEPS:
+                stop.set()
+                return
+
+    small = f"--num-envs 16 --n-steps 8 --eval-games 2 --threads 1 --total-timesteps {ALL_STEPS}"
+    with mock.patch.object(Monitor, "_train", stopping):
+        for run, flags in RUNS.items():
+            main(["train", *f"{flags} {small} --width 8 --out {run}".split(" ")])
+    for folder in list(Path().glob("*/tensorboard")):
+        shutil.rmtree(folder)
+
+
+def write_pickles():
+    """The runs' agents, and a batch in which two of them sit."""
+    things = {
+        f"compost bot {run}": agents.load(f"./{run}", "compost", 0) for run in ("tastes", "mlp-gae")
+    }
+    env = agents.seat_env("compost", ["ppo_v2", "./mlp-gae:sample=true"], whole_offers=True)
+    env.reset(seed=0)
+    Path("pickled.pkl").write_bytes(pickled := pickle.dumps(things | {"compost made": env}))
+    futures = {name: pins.future(name, each) for name, each in pickle.loads(pickled).items()}
+    Path("futures.json").write_text(json.dumps(futures) + "\n")
+
+
 if __name__ == "__main__":
     pinned = {
         table: {"ppo_v2": ppo_v2(table), "values_v1": values_v1(table)} for table in pins.TABLES
@@ -55,3 +103,6 @@ if __name__ == "__main__":
     Path(sys.argv[1], "play.json").write_text(json.dumps(pinned) + "\n")
     benchmark = {part.__name__: part() for part in BENCHMARK}
     Path(sys.argv[1], "benchmark.json").write_text(json.dumps(benchmark) + "\n")
+    with contextlib.chdir(sys.argv[1]):
+        write_runs()
+        write_pickles()

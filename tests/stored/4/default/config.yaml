@@ -1,0 +1,60 @@
+format: config
+format_version: 2
+env: compost
+players: 3
+options:
+  mode: competitive
+  secret_menu: false
+  bug_powers: false
+  predator: null
+  last_round: false
+  max_offers_per_turn: 3
+  max_turns: 9
+  components: null
+  on_illegal: raise
+seed: 0
+opponents: heuristic
+mix: []
+card_sets: 0
+card_generator: generated_v2
+num_envs: 16
+events: false
+whole_offers: true
+total_timesteps: 512
+eval_games: 2
+seeds: 1
+snapshots: 0
+threads: 1
+device: cpu
+checkpoint_seconds: 30
+network: afterstates
+critic: afterstates
+width: 8
+reward: null
+loss: null
+init: null
+init_critic: null
+teacher: none
+warm_start: 0.0
+tastes:
+  envy: 0.0
+  spite: 0.0
+  likes: []
+  reciprocity: 0.0
+  patience: null
+critic_games: 6.0
+critic_learning_rate: 0.005
+n_steps: 8
+batch_size: 2048
+n_epochs: 1
+optimizer: soap
+learning_rate: 0.008
+gamma: 1.0
+gae_lambda: 0.8
+clip_range: 0.2
+ent_coef: 0.03
+vf_coef: 1.0
+gains_coef: 1.0
+max_grad_norm: 1.0
+algorithm: ppo
+sweep: []

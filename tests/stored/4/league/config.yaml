@@ -1,0 +1,54 @@
+format: config
+format_version: 2
+env: farming
+players: 4
+options:
+  ending: last_with_tokens
+  max_turns: 1000
+  on_illegal: raise
+seed: 0
+opponents: league
+mix: []
+card_sets: 0
+card_generator: generated
+num_envs: 16
+events: false
+whole_offers: false
+total_timesteps: 512
+eval_games: 2
+seeds: 1
+snapshots: 0
+threads: 1
+device: cpu
+checkpoint_seconds: 30
+network: mlp
+critic: gae
+width: 8
+reward: null
+loss: null
+init: null
+init_critic: null
+teacher: none
+warm_start: 0.0
+tastes:
+  envy: 0.0
+  spite: 0.0
+  likes: []
+  reciprocity: 0.0
+  patience: null
+critic_games: 2.5
+critic_learning_rate: 0.005
+n_steps: 8
+batch_size: 1024
+n_epochs: 2
+optimizer: adam
+learning_rate: 0.002
+gamma: 1.0
+gae_lambda: 0.8
+clip_range: 0.2
+ent_coef: 0.01
+vf_coef: 1.0
+gains_coef: 1.0
+max_grad_norm: 1.0
+algorithm: ppo
+sweep: []

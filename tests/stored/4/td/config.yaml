@@ -1,0 +1,48 @@
+format: config
+format_version: 2
+env: compost
+players: 3
+options:
+  mode: competitive
+  secret_menu: false
+  bug_powers: false
+  predator: null
+  last_round: false
+  max_offers_per_turn: 3
+  max_turns: 9
+  components: null
+  on_illegal: raise
+seed: 0
+opponents: heuristic
+mix: []
+card_sets: 0
+card_generator: generated_v2
+num_envs: 16
+events: false
+whole_offers: true
+total_timesteps: 512
+eval_games: 2
+seeds: 1
+snapshots: 0
+threads: 1
+device: cpu
+checkpoint_seconds: 30
+network: seats
+width: 8
+init: null
+n_steps: 8
+batch_size: 768
+learning_rate: 0.005
+td_lambda: 0.7
+noise: 0.005
+points_weight: 1.0
+offers_from: 0.25
+offering: 0.5
+tastes:
+  envy: 0.0
+  spite: 0.0
+  likes: []
+  reciprocity: 0.0
+  patience: null
+algorithm: td
+sweep: []
