@@ -38,6 +38,7 @@ class Entry:
     spec: Spec
     total_timesteps: int
     td_timesteps: int
+    ppo_timesteps: int
     behaviour_statistics: BehaviourStatistics | None
     best_response: BestResponse | None
     populations: Mapping[str, Roster]
@@ -133,6 +134,8 @@ def register_game(
     appraisal: Appraisal | None = None,
     value_network: Callable[[int], Any] | None = None,
     td_timesteps: int | None = None,
+    policy_network: Callable[[Spec, int], Any] | None = None,
+    ppo_timesteps: int | None = None,
 ) -> None:
     """Make a game known by its ruleset's name. `random`, the arena and training then work.
 
@@ -149,6 +152,8 @@ def register_game(
         appraisal: the inputs of its value network, for `--luck-adjusted` and `huerta analyse`.
         value_network: makes the critic's `ValueNetwork` from a width, in place of an MLP.
         td_timesteps: the length of a default run of td, if it is not `total_timesteps`.
+        policy_network: makes PPO's default network from a spec and a width, in place of an MLP.
+        ppo_timesteps: the length of a default run of PPO, if it is not `total_timesteps`.
     """
     if not (isinstance(game, type) and issubclass(game, Game) and hasattr(game, "ruleset_type")):
         raise InputError(f"a game is a subclass of Game with a ruleset_type, not {shown(game)}")
@@ -158,6 +163,7 @@ def register_game(
         macros=macros,
         structured=structured,
         value_network=value_network,
+        policy_network=policy_network,
     )
     if not re.fullmatch(r"[a-z][a-z0-9_]*", spec.game):
         raise InputError(f"a game's name has small letters, digits and _, not {shown(spec.game)}")
@@ -178,6 +184,7 @@ def register_game(
         spec,
         steps,
         checked_whole(td_timesteps or steps, 1, MAX_TIMESTEPS, "td_timesteps"),
+        checked_whole(ppo_timesteps or steps, 1, MAX_TIMESTEPS, "ppo_timesteps"),
         behaviour_statistics,
         best_response,
         populations or {},

@@ -34,10 +34,10 @@ NASTY_BOX = {
     "bugs": {f"{NASTY} {letter}": {"digs": True} for letter in "abc"},
     "menus": [],
 }
-TINY = ["--total-timesteps", 512, "--num-envs", 32, "--n-steps", 8, "--eval-games", 12]
-TINY += ["--threads", 1, "--width", 16, "--option", "max_turns=36"]
-TEXTBOOK = [*TINY, "--critic", "gae"]
-"""The quickest run, for tests of the harness."""
+BRIEF = ["--total-timesteps", 512, "--num-envs", 32, "--n-steps", 8, "--eval-games", 12]
+BRIEF += ["--threads", 1, "--option", "max_turns=36"]
+TINY = [*BRIEF, "--width", 16]
+"""The quickest run with one of Huerta's networks."""
 
 
 def table_id(table):

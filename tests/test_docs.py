@@ -9,7 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 from compost_env.cards.components import load_components
-from tests.helpers import ROOT, TINY
+from tests.helpers import BRIEF, ROOT
 from train.plugins.settings import PpoSettings
 
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -44,7 +44,7 @@ def test_training_example_is_valid(tmp_path):
 
 
 BRIEFLY = {
-    "train": [*TINY, "--eval-games", 3, "--option", "max_turns=9", "--total-timesteps", 256],
+    "train": [*BRIEF, "--eval-games", 3, "--option", "max_turns=9", "--total-timesteps", 256],
 }
 
 

@@ -8,15 +8,16 @@ from train.launch import learn
 from train.runs.settings import Settings
 
 if TYPE_CHECKING:
-    from train.plugins.hooks import AuxiliaryLoss, Minibatch
+    from train.plugins.hooks import AuxiliaryLoss
     from train.plugins.rewards import Transitions
+    from train.plugins.rollout import Minibatch
     from train.runs.learner import Learner
 
 __all__ = ["AuxiliaryLoss", "Learner", "Minibatch", "Settings", "Transitions", "attack", "learn"]
 
 _NEED_TORCH = {
     "AuxiliaryLoss": "plugins.hooks",
-    "Minibatch": "plugins.hooks",
+    "Minibatch": "plugins.rollout",
     "Transitions": "plugins.rewards",
     "Learner": "runs.learner",
 }

@@ -15,7 +15,7 @@ from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data
 from tabletop.schema import checked_list, checked_whole, find
 from train.launch import learn
-from train.plugins.starting import SHIPPED
+from train.plugins.starting import SHIPPED_CRITIC
 from train.runs.folder import RunFolder
 
 GAMES = 20_000
@@ -26,12 +26,14 @@ PROGRESS_GAMES = 200
 def attackers_for(entry: Entry) -> dict[str, Data]:
     """Return the training settings of each kind of attacker that a game can have."""
     kinds: dict[str, Data] = {}
-    if entry.built_in(SHIPPED):  # its critic is trained, so the time goes into the bargaining
-        kinds["fine-tuned"] = {"init": entry.built_in(SHIPPED)} | (
+    if entry.built_in(SHIPPED_CRITIC):  # its critic is trained, so the time goes into bargaining
+        kinds["fine-tuned"] = {"init": SHIPPED_CRITIC} | (
             {"critic_games": 0} if entry.spec.macros else {}
         )
     start = {"init": entry.built_in("td"), "learning_rate": 0.002} if entry.built_in("td") else {}
-    return kinds | {"td": {"algorithm": "td"} | start, "scratch": {}}
+    # A model-free run needs self-play to begin, and here it meets only the bot.
+    scratch = {"network": "afterstates"} if entry.has_afterstates else {}
+    return kinds | {"td": {"algorithm": "td"} | start, "scratch": scratch}
 
 
 @frozen()

@@ -1,4 +1,4 @@
-"""Fits a critic of afterstates by TD(lambda). `ppo.py` and `td.py` share it.
+"""Fits a critic of afterstates by TD(lambda). `td.py` and PPO's optional critic share it.
 
 One chain of afterstates runs through each game, whoever moved, and every seat learns from all of
 it. docs/td.md has the equations.
@@ -26,9 +26,9 @@ LONGEST_GAME, STRAGGLERS = 200, 0.03
 """Self-play stops after so many decisions, or when only this share of its games are left."""
 
 
-def annealed(progress: float) -> float:
-    """Return the share of an annealed setting that is left. It falls linearly, to 2%."""
-    return max(1 - progress, 0.02)
+def annealed(progress: float, floor: float = 0.02) -> float:
+    """Return the share of an annealed setting that is left. It falls linearly to the floor."""
+    return max(1 - progress, floor)
 
 
 class Schedule(NamedTuple):

@@ -64,6 +64,8 @@ def _launch(
     config, resume = resumed or kind.layered(given, files), resumed is not None
     if ray is not None and not config.is_several:
         raise InputError("--ray spreads several runs, so it goes with --seeds or --sweep")
+    if not resume:  # a job's one command also resumes a run that an earlier release began
+        config.refuse_unused(given)
     for run in config.swept():
         run.check_can_start(here=ray is None)
         for name in [] if resume else run.bare_names():

@@ -53,6 +53,19 @@ def _swept_entry(changes: Data) -> Data:
     return {key: each for key, each in own.items() if key in changes or key == "opponents"}
 
 
+def ppo_defaults_of_0_2(settings: Data) -> Data:
+    """Up to format 2, what a config left out had the defaults of 0.2, and `ppo` was `ppo_v2`."""
+
+    def renamed(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: renamed(name, each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [renamed(key, each) for each in value]
+        return "ppo_v2" if (key, value) == ("init", "ppo") else value
+
+    return renamed("", settings) | {"defaults_of": "0.2"}
+
+
 def td_settings(settings: Data) -> Data:
     """In format 1, the game's own network had the first version of its inputs."""
     return settings | ({"network": "seats_v1"} if settings.get("network") == "seats" else {})

@@ -16,7 +16,7 @@ from tabletop.rng import derive_seed
 from train.critic import CriticTrainer, Played, Schedule, Trail, annealed
 from train.opponents.mix import Mix
 from train.plugins.assembly import PpoLearner
-from train.plugins.hooks import NO_STEP, Minibatch, Rollout
+from train.plugins.rollout import NO_STEP, Minibatch, Rollout
 from train.plugins.settings import PpoSettings
 from train.runs.machine import side_by_side
 from train.td_assembly import TdLearner, TdSettings

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator
 from torch import nn
 
 from agents.bots.shipped import weights_file
-from agents.envs.core import SELF
 from agents.loading.names import WEIGHTS_FILE, weights_path
+from agents.loading.pools import SELF
 from agents.nn import value_files
 from agents.nn.header import description_in
 from agents.nn.players.td import ShippedTd, TdPlayer
@@ -21,6 +21,7 @@ from agents.nn.weights import check_same_history, put_weights, read_weights, sav
 from agents.registry import entry_for
 from agents.settings import Text
 from agents.user_code import snapshot
+from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
 from tabletop.schema import real, whole
@@ -81,6 +82,14 @@ class TdSettings(Settings):
     @classmethod
     def from_format_1(cls, settings: Data) -> Data:
         return migrations.td_settings(settings)
+
+    def unused_settings(self) -> dict[str, str]:
+        unused = super().unused_settings()
+        if self.ruleset().macros is None:
+            unused |= dict.fromkeys(["offers_from", "offering"], "a game that has offers")
+        if isinstance(self.network, Plugin):
+            unused["width"] = "one of Huerta's networks, such as --network mlp"
+        return unused
 
     def method_in_words(self) -> str:
         network = getattr(self.network, "object_name", self.network)

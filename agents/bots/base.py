@@ -15,6 +15,7 @@ from agents.user_code.code import Code
 from agents.user_code.locating import source_file
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.play.macros import Macros
 from tabletop.play.view import View, Views
 from tabletop.ruleset import Ruleset
 
@@ -111,6 +112,11 @@ class BuiltIn(Bot):
             self.check(ruleset)
             self._prepared = ruleset, prepare(ruleset)
         return self._prepared[1]
+
+    def whole_moves(self, views: Views) -> tuple[Macros, Array] | None:
+        """A bot that chooses among whole offers may return its moves in that form, to save the
+        calls of `act_batch` that would spell each offer out. They must be legal."""
+        return None
 
     def load_weights(self, ruleset: Ruleset) -> None:
         """Load now whatever the bot would load at its first decision."""

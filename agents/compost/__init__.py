@@ -31,6 +31,12 @@ def structured(spec: Spec, width: int) -> Any:
     return Structured(spec, width)
 
 
+def policy_network(spec: Spec, width: int) -> Any:
+    from agents.compost.policy_network import CompostNetwork  # torch takes seconds to import
+
+    return CompostNetwork(spec, width)
+
+
 def value_network(width: int) -> Any:
     from agents.compost.value_network import CompostValues  # torch takes seconds to import
 
@@ -60,6 +66,8 @@ register_game(
     behaviour_statistics=behaviour_statistics,
     appraisal=APPRAISAL,
     value_network=value_network,
+    policy_network=policy_network,
+    ppo_timesteps=20_000_000,
     populations=POPULATIONS,
     features=FEATURES,
     macros=WHOLE_OFFERS,

@@ -15,10 +15,10 @@ from agents.bots.guard import blaming_bot, check_can_play
 from agents.bots.language_model.bot import LanguageModel, reported
 from agents.bots.moves import as_actions, checked_in
 from agents.datasets.chats import Watch, write_chats
-from agents.envs.core import SELF
 from agents.envs.gym_env import SeatEnv
 from agents.loading import identity
 from agents.loading.bots import BotSource, pinned
+from agents.loading.pools import SELF
 from agents.registry import entry_for
 from agents.user_code.running import seeded_globals
 from agents.user_code.snapshot import frozen

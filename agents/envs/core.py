@@ -11,6 +11,7 @@ from agents.bots.guard import check_can_play
 from agents.bots.population import Population
 from agents.envs.seating import CALLER, Seating, find_unpaid
 from agents.loading.bots import BotSource, load
+from agents.loading.pools import SELF, without_self
 from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.jit import Array
@@ -22,8 +23,8 @@ from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
 
 Opponents = BotSource | Sequence[BotSource]
-SELF = "self"
-"""Among opponents, this name stands for the caller, who then plays that seat too."""
+Members = list[tuple[Bot | None, float]]
+"""Each bot with its chance of a seat. None is the caller."""
 MAX_DEALS = 1000
 
 
@@ -90,11 +91,7 @@ class SeatedGames:
         """From the next game on, each other seat goes to one of these, drawn at random."""
         if not (sources := as_list(opponents)):
             raise InputError("opponents must name at least one bot")
-        bots = [None if source == SELF else load(source, self.ruleset.name) for source in sources]
-        for bot in bots:
-            if bot is not None:
-                check_can_play(bot, self.ruleset)
-        bots, self._chances = self._with_members(bots)
+        bots, self._chances = _to_draw_from([self._members(source) for source in sources])
         self._dismiss_idle_bots()
         numbers = {id(None): CALLER}
         for bot in bots:
@@ -127,17 +124,17 @@ class SeatedGames:
         numbers = {id(None): CALLER} | {id(each): n for n, each in enumerate(self.bots)}
         return self._seating.add(bot) if bot and id(bot) not in numbers else numbers[id(bot)]
 
-    def _with_members(self, bots: list[Bot | None]) -> tuple[list[Bot | None], Array | None]:
-        """A population's members sit under their own labels, and share its one chance.
-
-        Return a list to draw from, with its chances unless those are all alike.
-        """
-        groups = [b.members(self.ruleset) if isinstance(b, Population) else [b] for b in bots]
-        shares = [b.chances(self.ruleset) if isinstance(b, Population) else [1] for b in bots]
-        if any(map(np.ptp, shares)):
-            return [bot for group in groups for bot in group], np.concatenate(shares) / len(bots)
-        size = math.lcm(*map(len, groups))
-        return [bot for group in groups for bot in [*group] * (size // len(group))], None
+    def _members(self, source: BotSource) -> Members:
+        """A population's members sit under their own labels."""
+        own_share, others = without_self(source) if isinstance(source, str) else (0.0, source)
+        members: Members = [(None, own_share)] if own_share else []
+        if own_share == 1:
+            return members
+        check_can_play(bot := load(others, self.ruleset.name), self.ruleset)
+        if not isinstance(bot, Population):
+            return [*members, (bot, 1 - own_share)]
+        chances = (1 - own_share) * bot.chances(self.ruleset)
+        return [*members, *zip(bot.members(self.ruleset), chances, strict=True)]
 
     def watch_bots(self, watcher: Callable[[Array, Array], None] | None) -> None:
         """Show `watcher` the rows and actions of each move that a bot is about to play."""
@@ -259,6 +256,19 @@ class SeatedGames:
 
     def reset_bots(self, rows: Array) -> None:
         self._seating.reset_bots(rows)
+
+
+def _to_draw_from(groups: list[Members]) -> tuple[list[Bot | None], Array | None]:
+    """Each group has one chance. Return a list of bots, with chances unless those are all alike."""
+    chances = [np.array([chance for _, chance in group]) for group in groups]
+    if any(map(np.ptp, chances)):
+        return [bot for group in groups for bot, _ in group], np.concatenate(chances) / len(groups)
+    size = math.lcm(*map(len, groups))
+    return [bot for group in groups for bot, _ in group * (size // len(group))], None
+
+
+def seats_the_caller(opponents: Opponents) -> bool:
+    return any(isinstance(each, str) and without_self(each)[0] for each in as_list(opponents))
 
 
 def as_list(opponents: Any) -> list[BotSource]:

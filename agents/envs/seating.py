@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from agents.bots.base import Bot, label_of, overrides
+from agents.bots.base import Bot, BuiltIn, label_of, overrides
 from agents.bots.guard import calling, check_can_play
 from agents.bots.moves import in_rounds, out_of_turn
 from tabletop.errors import InputError
 from tabletop.jit import Array, kernel
 from tabletop.play.pool import Pool
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
 
@@ -97,21 +98,33 @@ class Seating:
 
     def play(self, number: int, rows: Array) -> None:
         """Let one bot decide in these games."""
-        for playing, actions in ask(self.bots[number], self.pool, rows):
+        bot = self.bots[number]
+        views = self.pool.views(rows)
+        if isinstance(bot, BuiltIn) and not self.watcher and (whole := bot.whole_moves(views)):
+            macros, moves = whole
+            self._note_replies(rows, macros.first_actions[moves])
+            macros.play(self.pool, rows, moves)
+            return
+        for playing, actions in ask(bot, self.pool, rows, views):
             if self.watcher:
                 self.watcher(playing, actions)
-            if self.replies is not None:
-                first = self.replies[playing] == CALLER
-                self.replies[playing[first]] = actions[first]
+            self._note_replies(playing, actions)
             self.pool.step(playing, actions)
 
+    def _note_replies(self, rows: Array, actions: Array) -> None:
+        if self.replies is not None:
+            first = self.replies[rows] == CALLER
+            self.replies[rows[first]] = actions[first]
 
-def ask(bot: Bot, pool: Pool, rows: Array) -> Iterator[tuple[Array, Array]]:
+
+def ask(
+    bot: Bot, pool: Pool, rows: Array, views: Views | None = None
+) -> Iterator[tuple[Array, Array]]:
     """Yield rows and a bot's actions in them, for the caller to play, until its moves are used up.
 
     An illegal action is its author's mistake, so it raises.
     """
-    views = pool.views(rows)
+    views = views or pool.views(rows)
     with calling(bot):
         moves = bot.act_batch(views)
     try:

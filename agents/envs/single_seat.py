@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from agents.envs.core import SELF, Opponents, SeatedGames, as_list
+from agents.envs.core import Opponents, SeatedGames, seats_the_caller
 from agents.envs.seating import CALLER
+from agents.loading.pools import SELF
 from tabletop.aec import unit_box
 from tabletop.errors import InputError
 from tabletop.fields import Fields
@@ -27,7 +28,7 @@ class SingleSeat(SeatedGames):
     """The caller has one seat in each game, or several seats of one team."""
 
     def set_opponents(self, opponents: Opponents) -> None:
-        if SELF in as_list(opponents) and not self.ruleset.cooperative:
+        if seats_the_caller(opponents) and not self.ruleset.cooperative:
             raise InputError(
                 f"opponents={SELF!r} is for co-op and solo, where all are paid alike; "
                 "for self-play among rivals, use agents.batch"

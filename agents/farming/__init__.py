@@ -16,6 +16,7 @@ from agents.farming.suite import SUITE_V0, SUITE_V1
 from agents.nn.players.frozen import ShippedAgent
 from agents.nn.players.ppo import ShippedActor
 from agents.nn.players.td import ShippedTd
+from agents.nn.spec import Spec
 from agents.registry import register_game
 
 
@@ -25,6 +26,12 @@ class Ppo(ShippedAgent):
 
 class PpoV1(Ppo):
     version = "v1"
+
+
+def policy_network(spec: Spec, width: int) -> Any:
+    from agents.farming.policy_network import FarmingNetwork  # torch takes seconds to import
+
+    return FarmingNetwork(spec, width)
 
 
 def value_network(width: int) -> Any:
@@ -58,6 +65,8 @@ register_game(
     behaviour_statistics=behaviour_statistics,
     appraisal=APPRAISAL,
     value_network=value_network,
+    policy_network=policy_network,
+    ppo_timesteps=10_000_000,
     populations=POPULATIONS,
     features=FEATURES,
     best_response=exact_best_response,

@@ -279,15 +279,15 @@ def _agent_in(
         if kind == value_files.ACTOR:
             return ActorPlayer(entry.name, agent, sample, offers)
         return TdPlayer(entry.name, agent, offers)
-    if offers is not True:
-        raise InputError("only an agent that looks at afterstates can be barred from offering")
     if kind == weights.LEARNERS:
+        if offers is not True:
+            raise InputError("only an agent of PPO or TD can be barred from offering")
         tensors, about = weights.read_tensors(file)
         name = about["algorithm"]["name"]
         learner: Any = weights.matching(algorithm, "algorithm", name, file).load()
         return learner.load_agent(tensors, about, file, **for_make_bot)
     module, spec = weights.load_network(file, entry.spec, network)
-    return policy_for(spec, module, sample)
+    return policy_for(spec, module, sample, offers)
 
 
 def _stock_model(

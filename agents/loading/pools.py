@@ -19,10 +19,12 @@ from agents.loading.names import (
 from agents.user_code import snapshot
 from agents.user_code.importing import DELIVERED, delivered
 from tabletop.errors import InputError, Place, shown
-from tabletop.schema import Schema, checked_real, field_key
+from tabletop.schema import Schema, checked_real, field_key, folded
 from tabletop.storage.files import Document, parse_document
 from tabletop.storage.formats import without_heading
 
+SELF = "self"
+"""Among opponents, this name stands for the caller, who then plays that seat too."""
 PLUS = re.compile(r"(?<![0-9][eE])\+|\+(?![0-9])")
 """The sign in `1e+5` joins nothing."""
 WEIGHTED = re.compile(r"(?:([^*=:/]*)\*)?(.*)", re.DOTALL)
@@ -73,6 +75,18 @@ def is_sum(text: str) -> bool:
 def terms_of(text: str) -> list[tuple[str | None, str]]:
     """Split `a+2*b` into each term's weight, if it has one, and its bot."""
     return [(m[1], m[2]) for term in PLUS.split(text) if (m := WEIGHTED.fullmatch(term))]
+
+
+def without_self(text: str) -> tuple[float, str]:
+    """Split a sum such as `self+2*heuristic` into the share of `self`, and the bots that remain."""
+    terms = [(_weight(weight or 1), bot.strip()) for weight, bot in terms_of(text) if is_sum(text)]
+    others = [(weight, bot) for weight, bot in terms if folded(bot) != SELF]
+    if len(others) == len(terms):
+        return (1.0, "") if text == SELF else (0.0, text)
+    share = 1 - sum(weight for weight, _ in others) / sum(weight for weight, _ in terms)
+    if len(others) == 1:
+        return share, others[0][1]
+    return share, "+".join(bot if weight == 1 else f"{weight:g}*{bot}" for weight, bot in others)
 
 
 def _weight(written: Any) -> float:

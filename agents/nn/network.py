@@ -10,13 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.nn.entities import AtUsualTables, EntityNetwork
 from agents.nn.frozen.all_seats import AllSeatsNetwork, StandardisedMlp
 from agents.nn.frozen.shared import SharedEncoder
 from agents.nn.perceptron import FlatEncoder, layer
-from agents.nn.spec import NETWORKS, Spec
+from agents.nn.spec import ENTITIES, NETWORKS, Spec
 from agents.user_code.importing import Plugin
 from agents.user_code.running import blaming, fault
 from tabletop.errors import InputError, shown
+from tabletop.ruleset import Ruleset
 from tabletop.schema import Schema, one_of, whole
 from tabletop.state import MAX_SEATS
 
@@ -60,8 +62,9 @@ class Network(nn.Module):
 def _make_own(spec: Spec, shape: Shape) -> nn.Module:
     if shape.kind in ("shared", "mlp"):
         return Network(spec, shape)
-    if (make := StandardisedMlp if shape.kind == "standardised" else spec.structured) is None:
-        raise InputError(f"{spec.game} has no structured network")
+    makers = {ENTITIES: spec.policy_network, "structured": spec.structured}
+    if (make := makers.get(shape.kind, StandardisedMlp)) is None:
+        raise InputError(f"{spec.game} has no {shape.kind} network")
     network = make(spec, shape.width)
     network.shape = shape
     return network
@@ -70,8 +73,15 @@ def _make_own(spec: Spec, shape: Shape) -> nn.Module:
 def is_own(network: nn.Module) -> bool:
     """Tell whether a network is one of Huerta's, which a `Shape` describes."""
     return type(network) is Network or (
-        isinstance(network, AllSeatsNetwork) and hasattr(network, "shape")
+        isinstance(network, AllSeatsNetwork | EntityNetwork) and hasattr(network, "shape")
     )
+
+
+def narrowed(network: nn.Module, rulesets: list[Ruleset]) -> nn.Module:
+    """Return a network that computes the same under these rules, and skips what they lack."""
+    if isinstance(network, EntityNetwork) and all(map(network.is_usual, rulesets)):
+        return AtUsualTables(network)
+    return network
 
 
 def make_network(spec: Spec, source: Shape | Plugin) -> nn.Module:
@@ -110,6 +120,8 @@ class Output(NamedTuple):
     """(N,)."""
     memory: Tensor
     """(N, memory_size): the memory after this decision."""
+    acceptance: Tensor
+    """(N, offers): the logit that each whole offer is accepted. Most networks give no columns."""
 
 
 def run_network(
@@ -121,7 +133,10 @@ def run_network(
     """Call a network and mask its logits."""
     if memory is None:
         memory = observations.new_zeros(len(observations), memory_size(network))
-    if getattr(network, "reads_masks", False):
+    acceptance = None
+    if isinstance(network, EntityNetwork | AtUsualTables):
+        logits, values, acceptance = network.outputs(observations)
+    elif getattr(network, "reads_masks", False):
         logits, values = network(observations, masks)
     elif is_own(network):
         logits, values = network(observations)
@@ -130,7 +145,9 @@ def run_network(
         if values.dim() == 2:  # some stored agents value every seat, from their own on
             values = values[:, 0]
     penalties = masks.view(torch.uint8).float().sub_(1).mul_(-MASKED)  # `where` is far slower
-    return Output((penalties + logits).log_softmax(1), values, memory)
+    if acceptance is None:
+        acceptance = observations.new_zeros(len(observations), 0)
+    return Output((penalties + logits).log_softmax(1), values, memory, acceptance)
 
 
 def _run_users(
@@ -170,8 +187,14 @@ def checked_tensor(culprit: Any, name: str, value: Any, shape: tuple[int, ...]) 
     return value
 
 
-def sample(probs: Tensor, rng: np.random.Generator) -> Tensor:
-    """Draw one action for each row. An action with no probability is never drawn."""
-    running = probs.cumsum(1)
-    chance = torch.from_numpy(1 - rng.random((len(running), 1), np.float32)).to(running.device)
-    return (running < chance * running[:, -1:]).sum(1)
+def sample(probs: Tensor, rng: np.random.Generator | None = None) -> Tensor:
+    """Draw one action for each row, by default from torch's own generator.
+
+    An action with no probability is never drawn.
+    """
+    running, shape = probs.cumsum(1), (len(probs), 1)
+    if rng is None:
+        uniform = torch.rand(shape, device=probs.device)
+    else:
+        uniform = torch.from_numpy(rng.random(shape, np.float32)).to(probs.device)
+    return (running < (1 - uniform) * running[:, -1:]).sum(1)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from agents.bots.bargaining import Bargaining, adapted
 from agents.bots.base import BuiltIn, Opinion
 from agents.bots.memory import Remembering, SlotMemory
-from agents.nn.network import is_own, memory_size, run_network, sample
+from agents.nn.network import is_own, memory_size, narrowed, run_network, sample
 from agents.nn.spec import Spec
 from agents.nn.weights import tensor_bytes
 from agents.user_code.code import Code
@@ -28,13 +28,16 @@ class Policy(BuiltIn):
 
     macros: Macros | None = None
     bargaining = Bargaining()
+    offers = True
+    sends_at_once = False
+    """A pickled policy of 0.2.0 draws each step of an offer anew, and goes on doing so."""
 
     def __init__(
         self, game: str, network: nn.Module, sample: bool = False, macros: Macros | None = None
     ) -> None:
         super().__init__(game)
         self.samples = checked_flag(sample, "sample")
-        self.network, self.macros = network, macros
+        self.network, self.macros, self.sends_at_once = network, macros, macros is not None
 
     def fingerprint(self) -> str:
         parts = [tensor_bytes(each) for each in self.network.state_dict().values()]
@@ -48,10 +51,15 @@ class Policy(BuiltIn):
     def _remember(self, views: Views, before: Tensor, after: Tensor) -> None:
         """A feed-forward network has nothing to remember."""
 
+    def adapted(self, views: Views) -> Views:
+        """Return the views under the options that the network was trained with."""
+        views = adapted(views, *self.bargaining)
+        return views if self.offers or not views.ruleset.macros else views.without_offers()
+
     def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array, Array]:
         """Return the log-probabilities, the values, and the action that each choice plays now."""
-        self.check(views.ruleset)
-        views = adapted(views, *self.bargaining)
+        network = self.prepared(views.ruleset, lambda rules: narrowed(self.network, [rules]))
+        views = self.adapted(views)
         if self.macros:
             observations, masks, steps = self.macros.decisions(views)
         else:
@@ -62,18 +70,28 @@ class Policy(BuiltIn):
         inputs = [torch.from_numpy(array).to(device) for array in (observations, masks)]
         with torch.no_grad():
             output = run_network(
-                self.network, inputs[0], inputs[1], None if memory is None else memory.to(device)
+                network, inputs[0], inputs[1], None if memory is None else memory.to(device)
             )
         if remember and memory is not None:
             self._remember(views, memory, output.memory.cpu())
         return output.log_probs.cpu().numpy(), output.values.cpu().numpy(), steps
 
-    def act_batch(self, views: Views) -> Array:
+    def _choose(self, views: Views) -> tuple[Array, Array]:
         log_probs, _, steps = self._run(views, remember=True)
-        choices = log_probs.argmax(1)
         if self.samples:
-            choices = sample(torch.from_numpy(log_probs).softmax(1), self.rng).numpy()
+            return sample(torch.from_numpy(log_probs).softmax(1), self.rng).numpy(), steps
+        return log_probs.argmax(1), steps
+
+    def act_batch(self, views: Views) -> Array:
+        choices, steps = self._choose(views)
         return steps[np.arange(len(steps)), choices] if self.macros else choices
+
+    def whole_moves(self, views: Views) -> tuple[Macros, Array] | None:
+        if not (self.macros and self.sends_at_once):
+            return None
+        if views.action_masks[:, self.macros.give_up].any():  # an offer is open already
+            return None
+        return self.macros, self._choose(views)[0]
 
     def _by_action(self, probs: Array, steps: Array) -> Array:
         """Give each of the game's own actions the probability of all choices that begin with it."""
@@ -128,8 +146,8 @@ class RecurrentPolicy(Remembering, Policy):
             self._earlier.update(zip(views.slots.tolist(), before.numpy(), strict=True))
 
 
-def policy_for(spec: Spec, network: nn.Module, sample: bool = False) -> Policy:
+def policy_for(spec: Spec, network: nn.Module, sample: bool = False, offers: bool = True) -> Policy:
     kind = RecurrentPolicy if memory_size(network) else Policy
     policy = kind(spec.game, network, sample, spec.macros_in_use)
-    policy.bargaining = spec.bargaining
+    policy.bargaining, policy.offers = spec.bargaining, checked_flag(offers, "offers")
     return policy

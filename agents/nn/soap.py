@@ -11,17 +11,18 @@ import torch
 from torch import Tensor
 
 BETAS, COVARIANCE_DECAY, EPSILON = (0.9, 0.99), 0.98, 1e-7
-LARGEST_SIDE = 256
-"""A longer side of a matrix is not rotated, since that would cost more than it gains."""
 
 State = dict[str, Tensor]
 
 
 class Soap(torch.optim.Optimizer):
-    """The SOAP optimiser, with a state of plain tensors."""
+    """A side of a matrix is not rotated if it is longer than `largest_side`."""
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float = 1e-3) -> None:
+    def __init__(
+        self, parameters: Iterable[Tensor], lr: float = 1e-3, largest_side: int = 256
+    ) -> None:
         super().__init__(parameters, {"lr": lr})
+        self._largest_side = largest_side
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -34,10 +35,13 @@ class Soap(torch.optim.Optimizer):
         if not (state := self.state[parameter]):
             state |= {name: torch.zeros_like(parameter) for name in ("mean", "square")}
             state["step"] = torch.zeros(())
+            for side, matrix in _sides(gradient).items():
+                if len(matrix) <= self._largest_side:
+                    state[f"{side}_covariance"] = matrix @ matrix.T
         step = int(state["step"].add_(1))
-        if gradient.dim() == 2:
-            _follow(state, "rows", gradient, step)
-            _follow(state, "columns", gradient.T, step)
+        for side, matrix in _sides(gradient).items():
+            if f"{side}_covariance" in state:
+                _follow(state, side, matrix, step)
         mean = _rotated(state["mean"].lerp_(gradient, 1 - BETAS[0]), state)
         square = state["square"].lerp_(_rotated(gradient, state).square(), 1 - BETAS[1])
         change = _rotated(mean / square.sqrt().add_(EPSILON), state, back=True)
@@ -45,12 +49,12 @@ class Soap(torch.optim.Optimizer):
         parameter.add_(change, alpha=-rate * unbiased)
 
 
+def _sides(gradient: Tensor) -> dict[str, Tensor]:
+    return {"rows": gradient, "columns": gradient.T} if gradient.dim() == 2 else {}
+
+
 def _follow(state: State, side: str, gradient: Tensor, step: int) -> None:
     """Track the covariance of one side of a gradient, and now and then its eigenvectors."""
-    if len(gradient) > LARGEST_SIDE:
-        return
-    if step == 1:
-        state[f"{side}_covariance"] = gradient @ gradient.T
     covariance = state[f"{side}_covariance"]
     if step % 2:
         covariance.addmm_(gradient, gradient.T, beta=COVARIANCE_DECAY, alpha=1 - COVARIANCE_DECAY)

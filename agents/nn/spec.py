@@ -11,8 +11,10 @@ from tabletop.fields import Fields
 from tabletop.play.macros import Macros
 from tabletop.ruleset import Ruleset
 
-NETWORKS = "mlp", "shared", "structured", "standardised"
-"""Huerta's observation networks. All but the first are kept for stored agents."""
+ENTITIES = "entities"
+"""A game's own network reads each of its like things, such as cards, with the same weights."""
+NETWORKS = ENTITIES, "mlp", "shared", "structured", "standardised"
+"""Huerta's observation networks. All but the first two are kept for stored agents."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Spec:
     """Makes the game's own network of afterstates, of a given width."""
     bargaining: Bargaining = Bargaining()  # noqa: RUF009
     rules: type[Ruleset] = Ruleset  # type: ignore[type-abstract]
+    policy_network: Callable[["Spec", int], Any] | None = None
+    """Makes the game's own `entities` network, of a given width."""
 
     @classmethod
     def of(cls, rules: type[Ruleset], features: Features | None = None, **more: Any) -> "Spec":

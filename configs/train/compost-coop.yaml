@@ -1,5 +1,5 @@
 # One network plays all three bugs of a team.
-format_version: 2
+format_version: 3
 env: compost
 players: 3
 options:

@@ -1,5 +1,5 @@
 # A minute or two: enough to see the agent learn.
-format_version: 2
+format_version: 3
 env: compost
-total_timesteps: 400_000
+total_timesteps: 4_000_000
 eval_games: 1000

@@ -1,5 +1,5 @@
 # Every competitive variant at once.
-format_version: 2
+format_version: 3
 env: compost
 players: 4
 options:

@@ -1,3 +1,3 @@
 # The same as `--env farming` with no other flag.
-format_version: 2
+format_version: 3
 env: farming

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class Macros:
         """The action that ends every offer."""
         return int(self.sequences[0, -1])
 
-    @property
+    @cached_property
     def first_actions(self) -> Array:
         """Each action and macro-action begins with this one of the game's own."""
         return np.r_[: self.first, self.sequences[:, 0]]
@@ -117,6 +118,10 @@ class Macros:
         Such an agent needs no queue to play one action at a time. In the midst of an offer it is
         shown the decision that opened it, with only the offers that fit what it has done since.
         """
+        if not views.action_masks[:, self.give_up].any():  # no offer is open
+            pool = Pool(views.ruleset, views.seen)
+            masks = self.masks(pool, pool.all_rows)
+            return views.observations, masks, np.broadcast_to(self.first_actions, masks.shape)
         states, steps = self.rewind(views.seen, views.ruleset)
         pool = Pool(views.ruleset, states)
         masks = self.masks(pool, pool.all_rows) & (steps != NO_ACTION)

@@ -26,13 +26,13 @@ VERSIONS = dict.fromkeys(
     1,
 ) | {
     "chat": 2,
-    "config": 2,
+    "config": 3,
     "conversation": 2,
     "dataset": 2,
     "table": 2,
     "agent": 3,
     "critic": 3,
-    "checkpoint": 4,
+    "checkpoint": 5,
 }
 """The newest version of each format. Every older one must stay readable."""
 

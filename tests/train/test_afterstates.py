@@ -1,4 +1,4 @@
-"""PPO's default: its prospects, its advantages, and the two models that its policy reads."""
+"""PPO's critic and network of afterstates: prospects, advantages and the model of answers."""
 
 from pathlib import Path
 
@@ -16,11 +16,11 @@ from compost_env.whole_offers import FIRST_LARGER, LARGER_OFFERS, WHOLE_OFFERS
 from tests.helpers import GAMES, TINY, build, every_table, weights
 from train.plugins.settings import PpoSettings
 from train.ppo import PPO
-from train.runs.settings import cores_to_use
 
 
 def learner(env="compost", **settings):
-    sizes = {"num_envs": 16, "n_steps": 40, "threads": 1}
+    sizes = {"num_envs": 16, "n_steps": 40, "threads": 1, "critic": "afterstates"}
+    sizes["network"] = "afterstates"
     return build(PpoSettings.parse({"env": env} | sizes | settings))
 
 
@@ -38,15 +38,15 @@ def test_advantage_is_the_real_change_in_value_over_the_rest_of_the_turns_tradin
     ppo = learner(opponents="self", init_critic="ppo", n_steps=120, players=2, **settings)
     seeds = ppo.games.look().game_seed
     rollout = ppo.collect_rollout()
-    totals = ppo.estimate_advantages(rollout) + rollout.expected
+    totals = ppo.estimate_advantages(rollout)[0].numpy() + ppo.critic.expected
     changed = 0
     for row, seed in enumerate(seeds.tolist()):
         game, trading = compost_env.Game(seed, num_players=2), []
-        for step, move in enumerate(rollout.actions[:, row]):
+        for step, move in enumerate(rollout.actions[:, row].tolist()):
             if rollout.restarts[step, row]:
                 break
             if actions.ROLL in game.legal_actions():
-                trading.append((step, own_value(ppo.critic, game, game.seat)))
+                trading.append((step, own_value(ppo.critic.critic, game, game.seat)))
             if move == actions.ROLL:
                 changed += trading[0][1] != trading[-1][1]
                 for earlier, value in trading:
@@ -55,7 +55,7 @@ def test_advantage_is_the_real_change_in_value_over_the_rest_of_the_turns_tradin
             for action in LARGER_OFFERS.sequences[move - actions.NUM_ACTIONS] if whole else [move]:
                 if action >= 0:
                     game.step(action)
-            trading = [] if rollout.turn_ends[step, row] else trading
+            trading = [] if ppo.critic.turn_ends[step, row] else trading
     assert changed > 5
 
 
@@ -63,24 +63,24 @@ def test_advantage_is_the_real_change_in_value_over_the_rest_of_the_turns_tradin
 def test_offer_that_a_bot_declines_gains_nothing(whole_offers):
     ppo = learner(opponents="greedy", network="mlp", whole_offers=whole_offers, init_critic="ppo")
     rollout = ppo.collect_rollout()
-    offered = WHOLE_OFFERS.are_offers(rollout.actions)
-    assert rollout.gains[offered].any() and not rollout.accepted[offered].any()
-    assert rollout.accepted[~offered].all() and not rollout.awaited.any()
+    offered, hook = WHOLE_OFFERS.are_offers(rollout.actions.numpy()), ppo.critic
+    assert hook.gains[offered].any() and not hook.accepted[offered].any()
+    assert hook.accepted[~offered].all() and not hook.awaited.any()
 
 
 @pytest.mark.parametrize("options", [{}, {"counter_offers": 2, "offer_history": 3}])
 def test_actor_repeats_no_refused_offer_and_what_it_recalls_is_what_it_would_see_afresh(options):
     ppo = learner(opponents="self" if options else "greedy", init_critic="ppo", options=options)
     [games], refused, checked = ppo.games.parts, [set() for _ in range(16)], 0
-    sight, rng = Foresight(ppo.actor, games.ruleset), np.random.default_rng(0)
+    sight, rng = Foresight(ppo.network, games.ruleset), np.random.default_rng(0)
     now = ppo.games.look()
     for _ in range(60):
         (inputs, masks, _), views, turns = sight(games.views()), games.views(), ppo.games.turns()
-        afresh = Foresight(ppo.actor, games.ruleset)(views)
-        gains = ppo.actor.fields.unpack(inputs)["gains"]
+        afresh = Foresight(ppo.network, games.ruleset)(views)
+        gains = ppo.network.fields.unpack(inputs)["gains"]
         assert (masks == afresh.masks).all() and not (masks & ~now.action_mask).any()
         assert gains[masks] == pytest.approx(
-            ppo.actor.fields.unpack(afresh.inputs)["gains"][masks], abs=1e-5
+            ppo.network.fields.unpack(afresh.inputs)["gains"][masks], abs=1e-5
         )
         assert (gains[:, 49:][masks[:, 49:]] > LEAST_GAIN).all()
         masks[:, actions.ACCEPT] = masks[:, actions.SUPPLY_TRADE : actions.OPEN_OFFER] = False
@@ -146,17 +146,17 @@ def test_model_of_answers_learns_that_greedy_declines_everything():
 
     def mean_acceptance():
         rollout = ppo.collect_rollout()
-        acceptance = ppo.actor.fields.unpack(rollout.inputs)["acceptance"]
-        return acceptance[..., 49:][rollout.masks[..., 49:]].mean(), rollout
+        acceptance = ppo.network.fields.unpack(rollout.observations)["acceptance"]
+        return acceptance[..., 49:][rollout.masks[..., 49:]].mean()
 
-    before, rollout = mean_acceptance()
+    before = mean_acceptance()
     for _ in range(15):
-        ppo.learn_answers(rollout)
-    assert mean_acceptance()[0] < before / 4
+        ppo.critic.learn_answers(ppo.rng)
+    assert mean_acceptance() < before / 4
 
 
 def test_two_threads_give_the_weights_of_one(huerta):
-    brief = "--eval-games", 1, "--option", "max_turns=9"
+    brief = "--eval-games", 1, "--option", "max_turns=9", "--network", "afterstates"
     for threads in (1, 2):
         huerta.prints(
             "train", "--env", "compost", *TINY, *brief, "--threads", threads, "--out", threads
@@ -164,53 +164,8 @@ def test_two_threads_give_the_weights_of_one(huerta):
     assert weights("1") == weights("2")
 
 
-@pytest.mark.parametrize(
-    ("asked", "cores", "ppo", "gae"), [("", 8, 2, 1), ("", 1, 1, 1), ("1", 8, 1, 1), ("4", 3, 2, 3)]
-)
-def test_default_threads_heed_the_environment_and_the_quota(monkeypatch, asked, cores, ppo, gae):
-    monkeypatch.setenv("OMP_NUM_THREADS", asked)
-    monkeypatch.setattr("loky.cpu_count", lambda: cores)
-    default, textbook = (
-        PpoSettings.parse({"env": "compost", "critic": each}) for each in ("afterstates", "gae")
-    )
-    assert (default.threads, default.torch_threads, cores_to_use(2)) == (ppo, 1, ppo)
-    assert textbook.threads == textbook.torch_threads == gae
-
-
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [
-        ({}, ("afterstates", "afterstates", True, "none")),
-        ({"critic": "gae"}, ("mlp", "gae", True, "none")),
-        ({"reward": "mine.py:reward"}, ("mlp", "gae", True, "none")),
-        ({"whole_offers": False}, ("mlp", "afterstates", False, "none")),
-        ({"network": "mlp", "warm_start": 0.1}, ("mlp", "afterstates", False, "heuristic")),
-        ({"init": "ppo_v1"}, ("shared", "afterstates", False, "none")),
-    ],
-)
-def test_defaults_follow_the_settings_that_were_given(settings, expected):
-    [swept] = PpoSettings.parse({"env": "compost", "sweep": [settings]}).swept()
-    for config in (PpoSettings.parse({"env": "compost"} | settings), swept):
-        assert (config.network, config.critic, config.whole_offers, config.teacher) == expected
-
-
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        ("--env farming --whole-offers true", "--whole-offers: farming has no offers"),
-        ("--env farming --network structured", "--network: farming has no structured network"),
-        ("--env compost --network afterstates --whole-offers false", "makes whole offers"),
-        ("--env compost --network afterstates --critic gae", "needs --critic afterstates"),
-        ("--env compost --critic afterstates --reward mine.py:reward", "yours needs gae"),
-        ("--env compost --init-critic ppo_v1", "holds no critic of afterstates"),
-    ],
-)
-def test_settings_that_cannot_go_together_are_named(huerta, flags, message):
-    assert message in huerta.refuses("train", *TINY, *flags.split())
-
-
 def test_critic_reads_the_supply_only_where_it_can_run_short():
-    values = learner().critic.values
+    values = learner().network.values
     scarce = ruleset_for("compost", {"components": {"supply": 8}})
     assert "supply" in values.fields_for(scarce)
     assert "supply" not in values.fields_for(ruleset_for("compost", {}))

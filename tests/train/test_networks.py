@@ -16,16 +16,20 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import agents
 from agents.cluster.bundle import Bundle
-from agents.nn.network import run_network
+from agents.nn.network import Shape, make_network, narrowed, run_network
 from agents.nn.soap import Soap
+from agents.registry import ruleset_for
 from tests.helpers import (
     ALL_VARIANTS,
     GAMES,
     ROOT,
     TINY,
+    every_table,
     play_randomly,
+    random_actions,
     small_network,
 )
+from train.plugins.settings import PpoSettings
 
 
 def observations(name="compost", **options):
@@ -148,3 +152,54 @@ def test_model_of_normalised_observations_plays_by_its_statistics_or_is_refused(
         assert bot.act(game.view()) == model.predict(seen, action_masks=mask, deterministic=True)[0]
     trained("rewards", norm_obs=False)
     assert agents.load("sb3:rewards", "farming").network.clip is None
+
+
+@every_table
+def test_default_network_skips_only_inputs_that_its_table_lacks(name, options):
+    ruleset, spec = (
+        ruleset_for(name, options),
+        PpoSettings.parse({"env": name, "options": options}).spec(),
+    )
+    torch.manual_seed(0)
+    network = make_network(spec, Shape.parse({"kind": "entities", "width": 12}))
+    for parameter in network.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    quick = narrowed(network, [ruleset])
+    assert (quick is not network) == (name == "compost" and not options)
+    games = agents.batch(name, 64, "self", 0, whole_offers=spec.whole_offers, **options)
+    now, rng = games.reset(), np.random.default_rng(0)
+    for _ in range(60):
+        inputs = torch.from_numpy(now.observation), torch.from_numpy(now.action_mask)
+        torch.testing.assert_close(run_network(quick, *inputs), run_network(network, *inputs))
+        now = games.step(random_actions(now.action_mask, rng))
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_default_runs_exports_compute_what_it_does(huerta, name):
+    huerta.prints("train", "--env", name, *TINY, "--out", "run")
+    huerta.prints("export", "run")
+    huerta.prints("export", "run", "--out", "agent.onnx")
+    seen = observations(name, num_players=5)
+    with torch.no_grad():
+        ours = agents.load("run", name).network(seen)
+        torch.testing.assert_close(agents.load("sb3:run/model.zip", name).network(seen), ours)
+    exported = ReferenceEvaluator("agent.onnx").run(None, {"observations": seen.numpy()})
+    for own, theirs in zip(ours, exported, strict=True):
+        np.testing.assert_allclose(own, theirs, atol=1e-5)
+    assert MaskablePPO.load("run/model.zip").action_space.n == ours[0].shape[1]
+
+
+@pytest.mark.parametrize("options", [{}, {"counter_offers": 2}])
+def test_seated_policy_that_sends_offers_at_once_plays_as_it_does_step_by_step(options):
+    def played(at_once):
+        bot = agents.load("ppo_v3", "compost")
+        bot.sends_at_once = at_once
+        games = agents.batch("compost", 16, bot, 0, whole_offers=True, **options)
+        now, rng, seen = games.reset(), np.random.default_rng(0), []
+        for _ in range(30):
+            now = games.step(random_actions(now.action_mask, rng))
+            seen += [now.observation, games.answers]
+        return seen, games.pool.states["offers_sent"].sum()
+
+    (quick, offers), (slow, _) = played(True), played(False)
+    assert offers > 50 and all(map(np.array_equal, quick, slow))

@@ -13,9 +13,9 @@ from agents.nn.lookahead import Valued
 from agents.registry import ruleset_for
 from compost_env.rules import actions
 from tests.helpers import (
+    BRIEF,
     GAMES,
     ROOT,
-    TINY,
     build,
     every_table,
     metrics,
@@ -25,18 +25,8 @@ from train.critic import Played, outcomes, td_targets
 from train.parts import TdSettings
 from train.td import TD
 
-TRAIN = (
-    "train",
-    "--algorithm",
-    "td",
-    *TINY,
-    "--eval-games",
-    1,
-    "--offers-from",
-    0,
-    "--option",
-    "max_turns=9",
-)
+BRIEFLY = "train", "--algorithm", "td", *BRIEF, "--eval-games", 1, "--option", "max_turns=9"
+TRAIN = (*BRIEFLY, "--width", 16, "--offers-from", 0)
 NETWORK = f"{ROOT}/examples/value_network.py:Values"
 
 
@@ -141,7 +131,7 @@ def test_it_learns_that_greedy_declines_everything():
 
 
 def test_users_network_trains_and_plays(huerta):
-    huerta.prints(*TRAIN, "--env", "compost", "--network", NETWORK, "--out", "run")
+    huerta.prints(*BRIEFLY, "--env", "compost", "--network", NETWORK, "--out", "run")
     playing = "--env", "compost", "--games", 3, "--option", "max_turns=9"
     assert huerta.json("eval", f"run:network={NETWORK}", *playing)["games"] == 3
     assert "without the simulator" in huerta.refuses("export", "run", "--out", "run.zip")
@@ -154,7 +144,7 @@ def test_users_network_trains_and_plays(huerta):
 )
 def test_faults_of_a_users_network_are_named(huerta, old, new, cause):
     Path("mine.py").write_text((ROOT / "examples/value_network.py").read_text().replace(old, new))
-    status, _, err = huerta.run(*TRAIN, "--env", "compost", "--network", "mine.py:Values")
+    status, _, err = huerta.run(*BRIEFLY, "--env", "compost", "--network", "mine.py:Values")
     assert status == 2 and cause in err
 
 

@@ -15,9 +15,9 @@ import agents
 from agents.nn.network import sample
 from huerta.commands.flags import settings_from
 from tests.helpers import (
+    BRIEF,
     GAMES,
     ROOT,
-    TEXTBOOK,
     TINY,
     every_game,
     play_randomly,
@@ -42,13 +42,13 @@ def test_run_leaves_a_whole_folder_and_ends_with_a_table(huerta, tmp_path, name)
     assert any((folder / "tensorboard").iterdir())
     assert yaml.safe_load((folder / "config.yaml").read_text())["total_timesteps"] == 512
     again = huerta.json(
-        "eval", folder, "--env", name, "--against", "greedy", "--games", 12, *TINY[-2:]
+        "eval", folder, "--env", name, "--against", "greedy", "--games", 12, *BRIEF[-2:]
     )
     assert again["mean_reward"] == results[1]["mean_reward"]
 
 
 def test_saved_configuration_repeats_the_run_and_another_seed_does_not(huerta):
-    huerta.prints("train", "--env", "compost", "--option", "predator=2", "--out", "a", *TEXTBOOK)
+    huerta.prints("train", "--env", "compost", "--option", "predator=2", "--out", "a", *TINY)
     huerta.prints("train", "--config", "a/config.yaml", "--out", "b")
     huerta.prints("train", "--config", "a/config.yaml", "--out", "c", "--seed", 1)
     assert weights("a") == weights("b") != weights("c")
@@ -57,7 +57,7 @@ def test_saved_configuration_repeats_the_run_and_another_seed_does_not(huerta):
 def test_run_never_overwrites_another(huerta, tmp_path, monkeypatch):
     monkeypatch.setattr(time, "strftime", lambda *_: "noon")
     for _ in range(2):
-        huerta.prints("train", "--env", "farming", *TEXTBOOK)
+        huerta.prints("train", "--env", "farming", *TINY)
     assert {path.name for path in (tmp_path / "runs").iterdir()} == {
         "farming-noon",
         "farming-noon-2",
@@ -69,7 +69,7 @@ def test_run_never_overwrites_another(huerta, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("mode", ["coop", "solo"])
 def test_team_run_reports_losses_and_medals(huerta, mode):
-    printed = huerta.prints("train", "--env", "compost", "--option", f"mode={mode}", *TEXTBOOK)
+    printed = huerta.prints("train", "--env", "compost", "--option", f"mode={mode}", *TINY)
     assert "loss rate" in printed and "gold" in printed and "win rate" not in printed
 
 
@@ -154,7 +154,7 @@ def test_flags_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
         ),
         ([], "env: compost\nseed: [1", "not valid YAML"),
         ([], "env: compost\nseed: 1\nseed: 2", "line 3: seed: is listed twice"),
-        ([], "format_version: 3", "a newer Huerta"),
+        ([], "format_version: 4", "a newer Huerta"),
         ([], "- compost", "must be a mapping"),
         ([], "", "is empty"),
     ],

@@ -7,8 +7,8 @@ import numpy as np
 
 from agents.bots.base import caveats_in
 from agents.envs.batch import SeatedBatch, SeatedStep
-from agents.envs.core import SELF
 from agents.loading.bots import pinned
+from agents.loading.pools import SELF
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.play.pool import whole_numbers

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from agents.bots.bargaining import Bargaining
-from agents.envs.core import SELF
+from agents.loading.pools import without_self
 from agents.nn.spec import Spec
 from agents.registry import entry_for, ruleset_for
 from agents.settings import Settings, Text, from_yaml
@@ -32,8 +32,8 @@ class Part(Schema):
 class MixSettings(Settings):
     opponents: Text = Field(
         "",
-        description="a bot, a population (population:train, a+b+c, pool.yaml), self, "
-        "or league [heuristic; in a team, self]",
+        description="a bot, a population (population:train, pool.yaml), self, a sum of those, "
+        "or league [for PPO, self+2*heuristic; in a team, self]",
     )
     mix: Annotated[list[Part], BeforeValidator(from_yaml)] = Field(
         [],
@@ -77,8 +77,9 @@ class MixSettings(Settings):
 
     def opponents_by_name(self) -> list[tuple[str, Ruleset]]:
         """Return each bot that the run names as an opponent, with the rules that it plays under."""
-        pairs = zip(self.opponents_by_part(), self.rulesets(), strict=True)
-        return [(name, ruleset) for name, ruleset in pairs if name not in (LEAGUE, SELF)]
+        names = (without_self(text)[1] for text in self.opponents_by_part())
+        pairs = zip(names, self.rulesets(), strict=True)
+        return [(name, ruleset) for name, ruleset in pairs if name not in (LEAGUE, "")]
 
     def bots(self) -> set[str]:
         """Return the bots that the run loads by name."""

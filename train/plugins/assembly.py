@@ -1,19 +1,22 @@
 """Puts a `PPO` together from a run's settings, and saves it."""
 
 import contextlib
+import itertools
 import traceback
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from agents.bots.base import Bot
 from agents.loading.bots import load, pinned
 from agents.loading.names import CRITIC_FILE, WEIGHTS_FILE
 from agents.nn import value_files
-from agents.nn.network import Shape, make_network
+from agents.nn.entities import EntityNetwork
+from agents.nn.network import Shape, make_network, narrowed, run_network
 from agents.nn.players.ppo import ActorPlayer
 from agents.nn.policy import policy_for
 from agents.nn.ppo.actor import Actor
@@ -26,13 +29,18 @@ from agents.user_code.running import described, fault
 from tabletop.errors import InputError
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data
-from train.critic import CriticTrainer
 from train.opponents.mix import Mix
-from train.plugins.hooks import AuxiliaryLoss, Hook, Rollout
+from train.plugins.acceptance_loss import AcceptanceLoss
+from train.plugins.afterstate_critic import AfterstateCritic, GainsLoss
+from train.plugins.afterstate_network import AfterstateNetwork
+from train.plugins.defaults import AFTERSTATES
+from train.plugins.hooks import AuxiliaryLoss, Hook, Hooks
 from train.plugins.imitation import Imitation
 from train.plugins.rewards import NextObservations, RewardFunction
-from train.plugins.settings import AFTERSTATES, CRITIC_WIDTH, PpoSettings
-from train.plugins.starting import SHIPPED, starting_file
+from train.plugins.rollout import Rollout
+from train.plugins.settings import CRITIC_WIDTH, PpoSettings
+from train.plugins.shards import sharded_gradients, sharded_policy
+from train.plugins.starting import SHIPPED_CRITIC, starting_file
 from train.plugins.users_loss import UsersLoss
 from train.runs.learner import Learner
 
@@ -43,26 +51,41 @@ class PpoLearner(Learner):
     Settings = PpoSettings
     config: PpoSettings
     optimizer: torch.optim.Optimizer
-    answers_optimizer: Any = None
-    critic_trainer: CriticTrainer
-    memories: torch.Tensor
+    memories: Tensor
 
     def __init__(self, config: PpoSettings, games: Mix, network: nn.Module) -> None:
         super().__init__(config, games, network)
-        self.critic: Any = None
-        """The critic of afterstates, or None under `--critic gae`. An actor is its own."""
-        if isinstance(network, Actor):
-            self.critic = network
-        elif config.critic == AFTERSTATES:
-            self.critic = Critic(games.spec, SEATS, CRITIC_WIDTH).to(self.device)
-        self.hooks = _hooks(config, games)
+        self.critic = _critic(config, games, network, self.device)
+        """The hook of `--critic afterstates`, if the run has it."""
+        self.hooks = self.envs = Hooks(
+            _hooks(config, games, network, self.critic), games, self.device
+        )
         self.losses = [
-            each.to(self.device) for each in self.hooks if isinstance(each, AuxiliaryLoss)
+            each.to(self.device) for each in self.hooks.each if isinstance(each, AuxiliaryLoss)
         ]
+        is_actor = isinstance(network, Actor)
+        self.parameters = [
+            *(network.policy_parameters() if is_actor else network.parameters()),
+            *nn.ModuleList(loss for loss in self.losses if not loss.optimizer).parameters(),
+        ]
+        self.trained = [each for each in self.parameters if each.requires_grad]
+        inputs = network.fields.size if is_actor else games.spec.observation_size
+        self.rollout = Rollout(config.rollout_steps, games, inputs, self.device)
+        self.policy = partial(run_network, narrowed(network, config.rulesets()))
+        """Maps observations, masks and any memory to an `Output`."""
+        if self.device.type == "cpu" and config.is_sharded:
+            self.policy = sharded_policy(self.policy, config.threads)
+            self.gradients = sharded_gradients(self.gradients, config.threads)  # type: ignore[has-type]
 
-    def tell_hooks(self, method: str, *arguments: Any) -> None:
-        for hook in self.hooks:
-            getattr(hook, method)(*arguments)
+    def set_learning_rate(self, rate: float) -> None:
+        for optimizer in filter(None, [self.optimizer, *(each.optimizer for each in self.losses)]):
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+
+    def check_finite(self, loss: Tensor, gradient_norm: Tensor) -> None:
+        if not (loss + gradient_norm).isfinite():
+            what = "the loss's gradient" if loss.isfinite() else "the loss"
+            raise FloatingPointError(f"{what} is NaN or infinite at step {self.steps:,}")
 
     @classmethod
     def make_network(cls, config: PpoSettings) -> nn.Module:
@@ -86,8 +109,8 @@ class PpoLearner(Learner):
         try:
             file = starting_file(source, self.games.ruleset)
             tensors = value_files.load_critic(file, self.games.spec).values.state_dict()
-            for critic in (self.critic, self.critic_trainer.critic):
-                put_weights(critic.values, tensors, file)
+            assert self.critic
+            self.critic.load_state_dict(tensors, file)
         except InputError as error:
             raise InputError(str(error), ("init_critic",)) from None
 
@@ -103,21 +126,14 @@ class PpoLearner(Learner):
         return policy_for(self.games.spec, network, sample=True)
 
     def _optimizers(self) -> dict[str, torch.optim.Optimizer]:
-        named = {
-            "adam": self.optimizer,
-            "critic_optimizer": self.critic and self.critic_trainer.optimizer,
-            "answers_optimizer": self.answers_optimizer,
-            **{f"{loss.name}_adam": loss.optimizer for loss in self.losses},
-        }
-        return {name: optimizer for name, optimizer in named.items() if optimizer}
+        of_hooks = (hook.optimizers().items() for hook in self.hooks.each)
+        return {"adam": self.optimizer} | dict(itertools.chain(*of_hooks))
 
     def generators(self) -> list[Any]:
-        return [self.rng, *(hook.rng for hook in self.hooks)]
+        return [self.rng, *(hook.rng for hook in self.hooks.each)]
 
     def state_dict(self) -> Data:
-        state = {hook.name: hook.state_dict() for hook in self.hooks if hook.name}
-        if self.critic:
-            state["critic_values"] = self.critic.values.state_dict()
+        state = {hook.name: hook.state_dict() for hook in self.hooks.each if hook.name}
         for name, optimizer in self._optimizers().items():
             state |= {f"{name}.{n}": each for n, each in optimizer.state_dict()["state"].items()}
         return state | {"memory": {"seats": self.memories}}
@@ -127,11 +143,10 @@ class PpoLearner(Learner):
             self.memories = state["memory"]["seats"].to(self.device)
         for loss in self.losses:
             put_weights(loss, state.get(loss.name, {}), "the checkpoint")
-        if "critic_values" in state:
-            for critic in (self.critic, self.critic_trainer.critic):
-                put_weights(critic.values, state["critic_values"], "the checkpoint")
-        elif self.critic and entry_for(self.config.env).built_in(SHIPPED):
-            self._start_critic_from(SHIPPED)  # an untrained one would spoil a migrated run
+        if self.critic and self.critic.name in state:
+            self.critic.load_state_dict(state[self.critic.name])
+        elif self.critic and entry_for(self.config.env).built_in(SHIPPED_CRITIC):
+            self._start_critic_from(SHIPPED_CRITIC)  # an untrained one would spoil an old run
         for name, optimizer in self._optimizers().items():
             numbers = range(sum(len(group["params"]) for group in optimizer.param_groups))
             own = {n: state[f"{name}.{n}"] for n in numbers if f"{name}.{n}" in state}
@@ -144,10 +159,11 @@ class PpoLearner(Learner):
             save_weights(saved["network"], spec, None, file, **own | facts)
             return
         save_weights(saved["network"], spec, _network_source(self.config), file, **facts)
-        if values := saved["learner"].get("critic_values"):
+        if self.critic:
+            values = saved["learner"][self.critic.name]
             tensors = {f"values.{name}": each for name, each in values.items()}
             file = folder / CRITIC_FILE
-            value_files.save_critic(tensors, self.critic, spec, CRITIC_WIDTH, file, **facts)
+            value_files.save_critic(tensors, self.critic.critic, spec, CRITIC_WIDTH, file, **facts)
 
     @classmethod
     @contextlib.contextmanager
@@ -199,8 +215,28 @@ class _ForgetRedealt(Hook):
         rollout.first_memories[torch.from_numpy(self._games.redealt)] = 0.0
 
 
-def _hooks(config: PpoSettings, games: Mix) -> list[Hook]:
+def _critic(
+    config: PpoSettings, games: Mix, network: nn.Module, device: torch.device
+) -> AfterstateCritic | None:
+    if isinstance(network, Actor):
+        return AfterstateNetwork(config, games, network)
+    if config.critic == AFTERSTATES:
+        return AfterstateCritic(config, games, Critic(games.spec, SEATS, CRITIC_WIDTH).to(device))
+    return None
+
+
+def _hooks(
+    config: PpoSettings, games: Mix, network: nn.Module, critic: AfterstateCritic | None
+) -> list[Hook]:
     hooks: list[Hook] = [_ForgetRedealt(games)] if any(config.card_sets_by_part()) else []
+    if critic:
+        hooks.append(critic)
+    if critic and config.network != AFTERSTATES and config.gains_coef:
+        hooks.append(GainsLoss(config.gains_coef))
+    if config.predicts_acceptance and config.acceptance_coef:
+        assert isinstance(network, EntityNetwork) and network.hand
+        first_offer = games.ruleset.num_actions
+        hooks.append(AcceptanceLoss(config.acceptance_coef, first_offer, network.hand))
     if config.imitates:
         teacher = load(
             pinned(config.teacher, config.env), config.env, derive_seed(config.seed, "teacher")

@@ -9,7 +9,8 @@ from agents.envs.seating import ask
 from agents.nn.network import MASKED
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from train.plugins.hooks import AuxiliaryLoss, Games, Minibatch, Rollout
+from train.plugins.hooks import AuxiliaryLoss, Games
+from train.plugins.rollout import Minibatch, Rollout
 
 
 class Imitation(AuxiliaryLoss):

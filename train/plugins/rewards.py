@@ -14,7 +14,8 @@ from agents.nn.spec import Spec
 from agents.user_code.running import blaming
 from tabletop.jit import Array
 from train.opponents.mix import Mix
-from train.plugins.hooks import NO_STEP, Games, Hook, Rollout
+from train.plugins.hooks import Games, Hook
+from train.plugins.rollout import NO_STEP, Rollout
 
 
 @dataclass(frozen=True)
@@ -41,25 +42,35 @@ class NextObservations(Hook):
         self._games = games
 
     def before_rollout(self, rollout: Rollout, progress: float) -> None:
-        self._rollout = rollout
-        rollout.extras["next_observations"] = np.empty_like(rollout.observations)
+        games, length = self._games, len(rollout.actions)
+        self._following = np.empty((length, games.size, games.spec.observation_size), np.float32)
+        self._trajectory_of, self._step = rollout.trajectory_of.cpu().numpy(), 0
+        self._seats = np.empty((length, games.size), np.int64)
+        self._open_steps = np.full((games.size, games.num_players), NO_STEP)
+        """(N, trajectories): the step of each unpaid trajectory's latest decision."""
 
     def collect(self, games: Games, actions: Array) -> dict[str, Array]:
-        self._record(self._rollout.games, self._games.seats())
+        rows, seats = np.arange(games.size), games.seats()
+        self._close(rows, seats)
+        self._seats[self._step] = seats
+        self._open_steps[rows, self._trajectory_of[seats]] = self._step
+        self._step += 1
         return {}
 
     def after_step(self, games: Games, step: SeatedStep) -> None:
-        self._record(*np.nonzero(step.seat_done))
+        self._close(*np.nonzero(step.seat_done))
 
     def after_rollout(self, rollout: Rollout, progress: float) -> None:
-        self._record(*np.nonzero(rollout.open_steps != NO_STEP))
+        self._close(*np.nonzero(self._open_steps != NO_STEP))
+        rollout.extras["next_observations"] = torch.from_numpy(self._following)
 
-    def _record(self, rows: Array, seats: Array) -> None:
+    def _close(self, rows: Array, seats: Array) -> None:
         """Record what follows the open decision, if any, in each of these seats' trajectories."""
-        rollout = self._rollout
-        steps = rollout.open_steps[rows, rollout.trajectory_of[seats]]
+        trajectories = rows, self._trajectory_of[seats]
+        steps = self._open_steps[trajectories]
         at = steps[steps != NO_STEP], rows[steps != NO_STEP]
-        rollout.extras["next_observations"][at] = self._games.last_seen(at[1], rollout.seats[at])
+        self._following[at] = self._games.last_seen(at[1], self._seats[at])
+        self._open_steps[trajectories] = NO_STEP
 
 
 class RewardFunction(Hook):
@@ -71,11 +82,11 @@ class RewardFunction(Hook):
     @torch.no_grad()
     def after_rollout(self, rollout: Rollout, progress: float) -> None:
         following = rollout.extras["next_observations"]
-        arrays = rollout.observations, rollout.actions, following, rollout.rewards, rollout.dones
-        flat: list[Any] = [torch.from_numpy(array).flatten(0, 1) for array in arrays]
+        tensors = rollout.observations, rollout.actions, following, rollout.rewards, rollout.dones
+        flat: list[Any] = [each.flatten(0, 1).cpu() for each in tensors]
         with blaming(self._function):
             rewards = self._function(Transitions(*flat, spec=self._spec))  # type: ignore[misc]
             if isinstance(rewards, np.ndarray):
                 rewards = torch.from_numpy(rewards.copy())
-        rewards = checked_tensor(self._function, "rewards", rewards, (rollout.rewards.size,))
-        rollout.rewards[:] = rewards.cpu().numpy().reshape(rollout.rewards.shape)
+        rewards = checked_tensor(self._function, "rewards", rewards, (rollout.rewards.numel(),))
+        rollout.rewards[:] = rewards.reshape(rollout.rewards.shape).clone()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from agents.nn.spec import NETWORKS, Spec
+from agents.nn.spec import ENTITIES, NETWORKS, Spec
 from agents.nn.tastes import Tastes
 from agents.registry import entry_for
 from agents.settings import Text
@@ -15,25 +15,13 @@ from tabletop.ruleset import Data
 from tabletop.schema import one_of, real, whole
 from tabletop.system.memory import require_memory
 from train import migrations
-from train.plugins.starting import (
-    Init,
-    InitCritic,
-    defaults_to_start_from,
-    is_shipped,
-    starting_file,
-)
+from train.plugins.defaults import AFTERSTATES, GAE, NOBODY, RELEASES, ppo_defaults
+from train.plugins.starting import Init, InitCritic, is_shipped, starting_file
 from train.runs.setting_types import Fraction, OwnTastes, own_or_users
-from train.runs.settings import Settings, cores_to_use
+from train.runs.settings import Settings
 
-AFTERSTATES, GAE = "afterstates", "gae"
-NOBODY = "none"
-"""With this as its teacher, a run imitates no bot."""
 CRITIC_WIDTH = 64
 """The width of the critic beside an observation network."""
-
-FOR_OBSERVATIONS = {"width": 96, "critic_games": 2.5, "eval_games": 6000, "num_envs": 1024}
-FOR_OBSERVATIONS |= {"batch_size": 1024, "n_epochs": 2, "ent_coef": 0.01, "vf_coef": 0.1}
-FOR_GAE = {"optimizer": "adam", "learning_rate": 0.002, "vf_coef": 1.0, "n_steps": 32}
 
 
 def _plugin(kind: str) -> BeforeValidator:
@@ -41,20 +29,20 @@ def _plugin(kind: str) -> BeforeValidator:
 
 
 class PpoSettings(Settings):
-    """A setting that is added here needs a default under which earlier runs train as they did."""
+    """The defaults here are those of the default run. `defaults.py` has those of other runs."""
 
     starting_keys: ClassVar[tuple[str, ...]] = "init", "init_critic"
 
     network: Annotated[Any, BeforeValidator(own_or_users("network", AFTERSTATES, *NETWORKS))] = (
-        AFTERSTATES
+        ENTITIES
     )
-    """afterstates scores moves by the critic; mlp, or your file.py:Class, reads the observation"""
-    critic: Annotated[str, one_of(AFTERSTATES, GAE)] = AFTERSTATES
-    """where advantages come from: afterstates, or gae for the textbook algorithm"""
-    width: Annotated[int, whole(8, 2048)] = CRITIC_WIDTH
-    """units in a hidden layer (for mlp, 96)"""
+    """entities (the game's own), mlp, or your file.py:Class; afterstates looks one move ahead"""
+    critic: Annotated[str, one_of(AFTERSTATES, GAE)] = GAE
+    """where advantages come from: gae, or afterstates, which looks ahead by the rules"""
+    width: Annotated[int, whole(8, 2048)] = 96
+    """units in a hidden layer"""
     reward: Annotated[Any, _plugin("reward function")] = None
-    """your own file.py:function, in place of the game's reward; it gets --critic gae"""
+    """your own file.py:function, in place of the game's reward"""
     loss: Annotated[Any, _plugin("loss")] = None
     """your own file.py:function or file.py:Class, added to PPO's loss"""
     init: Init = None
@@ -66,68 +54,84 @@ class PpoSettings(Settings):
     warm_start: Fraction = 0.0
     """the share of the run over which imitation fades out (with a teacher, 0.05)"""
     tastes: OwnTastes = Tastes()
-    """what it wants from a trade besides its own gain, such as '{envy: 1, likes: [0, 0.01, 0]}'"""
+    """what the network afterstates wants from a trade besides its gain, such as '{envy: 1}'"""
 
-    critic_games: Annotated[float, real(0, 1000)] = 6.0
-    """games that the critic plays against itself for every 100 steps; 0 freezes it"""
+    critic_games: Annotated[float, real(0, 1000)] = 2.5
+    """games that a critic of afterstates plays by itself for every 100 steps; 0 freezes it"""
     critic_learning_rate: Annotated[float, real(1e-9, 1)] = 0.005
     """at the start; it falls in a straight line"""
 
-    n_steps: Annotated[int, whole(1, 4096)] = 16
+    n_steps: Annotated[int, whole(1, 4096)] = 32
     """decisions of each game in a rollout"""
     batch_size: Annotated[int, whole(2, 2**24)] = 2048
     """decisions in a minibatch"""
     n_epochs: Annotated[int, whole(1, 100)] = 1
     """passes over a rollout"""
     optimizer: Annotated[str, one_of("adam", "soap")] = "soap"
-    """adam or soap (with gae, adam)"""
-    learning_rate: Annotated[float, real(1e-9, 1)] = 0.008
+    """adam or soap"""
+    learning_rate: Annotated[float, real(1e-9, 1)] = 0.003
     """at the start; it falls in a straight line"""
     gamma: Fraction = 1.0
-    """the discount, with gae"""
-    gae_lambda: Fraction = 0.8
-    """the advantage estimate's lambda, with gae"""
+    """the discount"""
+    gae_lambda: Fraction = 0.5
+    """the lambda of the advantages"""
+    value_lambda: Fraction = 0.8
+    """the lambda of the value's targets"""
+    min_advantage_std: Annotated[float, real(0, 100)] = 0.0
+    """advantages are divided by their standard deviation, or by this if it is more"""
     clip_range: Annotated[float, real(1e-6, 10)] = 0.2
     """PPO's clip"""
-    ent_coef: Annotated[float, real(0, 10)] = 0.03
+    ent_coef: Annotated[float, real(0, 10)] = 0.08
     """the entropy bonus, at the start; it falls in a straight line"""
-    vf_coef: Annotated[float, real(0, 100)] = 1.0
+    ent_floor: Fraction = 0.2
+    """the share of the entropy bonus at which it stops falling"""
+    vf_coef: Annotated[float, real(0, 100)] = 5.0
     """the value loss's weight"""
+    acceptance_coef: Annotated[float, real(0, 100)] = 1.0
+    """the weight of the network entities' prediction of which whole offers are accepted"""
     gains_coef: Annotated[float, real(0, 100)] = 1.0
-    """the weight of teaching an observation network the critic's gain of every move"""
+    """the weight of teaching the network each move's gain by a critic of afterstates"""
     max_grad_norm: Annotated[float, real(1e-6, 1e6)] = 1.0
     """the gradient's clip"""
+    defaults_of: Annotated[str, one_of(*RELEASES)] = RELEASES[-1]
+    """the release whose defaults fill in the other settings; an earlier config keeps its own"""
 
     @classmethod
     def from_format_1(cls, settings: Data) -> Data:
         return migrations.ppo_settings(settings)
 
-    def defaults_given(self, given: Data) -> Data:
-        entry, defaults = entry_for(self.env), super().defaults_given(given)
-        has_offers = entry.spec.macros is not None
-        defaults |= {"num_envs": 2048, "eval_games": 2000, "whole_offers": has_offers}
-        defaults["critic"] = AFTERSTATES if entry.has_afterstates and not self.reward else GAE
-        started = defaults_to_start_from(self.init, self.ruleset()) if self.init else {}
-        if self.teacher != NOBODY or self.warm_start:
-            defaults |= {"teacher": "heuristic", "warm_start": 0.05}
-        run = defaults | started | given
-        looks_ahead = run["critic"] == AFTERSTATES and run["whole_offers"] == has_offers
-        network = run.get("network", AFTERSTATES if looks_ahead else "mlp")
-        defaults["network"] = network
+    @classmethod
+    def from_format_2(cls, settings: Data) -> Data:
+        return migrations.ppo_defaults_of_0_2(settings)
 
-        if network != AFTERSTATES:
-            defaults |= FOR_OBSERVATIONS
-            imitates = run.get("warm_start") and run["teacher"] != NOBODY
-            if imitates or network == "shared":  # both take offers step by step
-                defaults["whole_offers"] = False
-        if run["critic"] == GAE:
-            defaults |= FOR_GAE
-            started.pop("init_critic", None)
+    def defaults_given(self, given: Data) -> Data:
+        return super().defaults_given(given) | ppo_defaults(self, given)
+
+    def unused_settings(self) -> dict[str, str]:
+        unused, afterstates = super().unused_settings(), f"--critic {AFTERSTATES}"
+        if self.critic == AFTERSTATES:
+            unused |= dict.fromkeys(["gamma", "gae_lambda", "value_lambda"], f"--critic {GAE}")
         else:
-            defaults["threads"] = cores_to_use(2)
-        if self.init or self.init_critic:
-            defaults["critic_learning_rate"] = 0.001
-        return defaults | started
+            unused |= dict.fromkeys(
+                ["critic_games", "critic_learning_rate", "gains_coef"], afterstates
+            )
+        if self.critic == AFTERSTATES and not self.critic_games:
+            unused["critic_learning_rate"] = "--critic-games above 0"
+        if self.network == AFTERSTATES:
+            unused |= dict.fromkeys(["vf_coef", "gains_coef"], "--network mlp")
+        if not self.warm_start and self.teacher != NOBODY:
+            unused["teacher"] = "--warm-start above 0"
+        if self.warm_start and self.teacher == NOBODY:
+            unused["warm_start"] = "--teacher"
+        if isinstance(self.network, Plugin):
+            unused["width"] = "one of Huerta's networks, such as --network mlp"
+        if not self.predicts_acceptance:
+            unused["acceptance_coef"] = f"--network {ENTITIES}, with whole offers between rivals"
+        if not self.ent_coef:
+            unused["ent_floor"] = "--ent-coef above 0"
+        if self.events and not self.loss:
+            unused["events"] = "--loss"
+        return unused
 
     def deciding_settings(self) -> set[str]:
         own = {
@@ -137,8 +141,13 @@ class PpoSettings(Settings):
             "teacher",
             "warm_start",
             "whole_offers",
+            "tastes",
+            "opponents",
+            "device",
             *self.starting_keys,
         }
+        if self.defaults_of == "0.2":  # there the value's targets had the advantages' lambda
+            own.add("gae_lambda")
         return super().deciding_settings() | own
 
     @model_validator(mode="after")
@@ -153,7 +162,12 @@ class PpoSettings(Settings):
             raise InputError("afterstates needs --critic afterstates; try mlp", ("network",))
         if self.network == AFTERSTATES and spec.macros and not self.whole_offers:
             raise InputError("the network afterstates makes whole offers", ("whole_offers",))
-        if not {"shared": spec.features, "structured": spec.structured}.get(self.network, True):
+        own = {
+            ENTITIES: spec.policy_network,
+            "shared": spec.features,
+            "structured": spec.structured,
+        }
+        if not own.get(self.network, True):
             raise InputError(f"{entry.name} has no {self.network} network; try mlp", ("network",))
         if self.init_critic and self.critic == GAE:
             raise InputError("needs --critic afterstates", ("init_critic",))
@@ -192,10 +206,10 @@ class PpoSettings(Settings):
         words = [f"PPO, with the network {getattr(self.network, 'object_name', self.network)}"]
         if self.critic == AFTERSTATES:
             words.append("a critic of afterstates")
-        elif entry_for(self.env).has_afterstates:
-            words.append("GAE")
         else:
-            words.append(f"GAE, since {self.env} has no afterstates")
+            words.append("GAE")
+        if self.predicts_acceptance and self.acceptance_coef:
+            words.append("an auxiliary prediction of answers")
         words.append(f"taught by {self.teacher}" if self.imitates else "no teacher")
         started = {"weights": self.init, "a critic": self.init_critic}
         words += [f"{what} from {source}" for what, source in started.items() if source]
@@ -204,13 +218,24 @@ class PpoSettings(Settings):
 
     @property
     def torch_threads(self) -> int:
-        """The critic and the policy learn side by side, and each has half of the threads."""
-        return max(self.threads // 2, 1) if self.critic == AFTERSTATES else self.threads
+        """A critic of afterstates takes half of the threads, and shards take them all."""
+        if self.critic == AFTERSTATES:
+            return max(self.threads // 2, 1)
+        return 1 if self.is_sharded else self.threads
+
+    @property
+    def is_sharded(self) -> bool:
+        """A user's code may draw random numbers or keep statistics, so threads cannot share it."""
+        return self.critic == GAE and not self.plugins() and not self.imitates
 
     @property
     def rollout_steps(self) -> int:
         """A run that is shorter than one rollout takes fewer than `n_steps`."""
         return max(min(self.n_steps, self.total_timesteps // self.num_envs), 2)
+
+    @property
+    def predicts_acceptance(self) -> bool:
+        return self.network == ENTITIES and self.whole_offers and not self.ruleset().cooperative
 
     @property
     def imitates(self) -> bool:

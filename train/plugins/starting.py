@@ -20,6 +20,8 @@ from tabletop.schema import folded
 
 SHIPPED = "ppo"
 """With this as its `init`, a run starts from the newest shipped agent."""
+SHIPPED_CRITIC = "ppo_v2"
+"""The only shipped agent of PPO that has a critic of afterstates."""
 
 
 def is_shipped(name: str) -> bool:
@@ -34,14 +36,10 @@ def starting_file(source: str, ruleset: Ruleset) -> Path:
     return weights_path(source)
 
 
-def defaults_to_start_from(init: str, ruleset: Ruleset) -> Data:
-    """Return the network that these weights are for, and a trained critic to go with them.
-
-    An untrained critic would spoil the weights. A file that cannot be read is refused later.
-    """
+def network_to_start_from(init: str, ruleset: Ruleset) -> Data:
+    """Return the network that these weights are for. An unreadable file is refused later."""
     try:
-        file = starting_file(init, ruleset)
-        network = dict(description_in(snapshot.read(file))["network"])
+        network = dict(description_in(snapshot.read(starting_file(init, ruleset)))["network"])
     except (OSError, LookupError, TypeError, ValueError):
         return {}
     if network.get("kind") == "actor":
@@ -49,9 +47,16 @@ def defaults_to_start_from(init: str, ruleset: Ruleset) -> Data:
     defaults: Data = {"whole_offers": bool(network.get("whole_offers"))}
     if network.get("kind") in NETWORKS:
         defaults |= {"network": network["kind"], "width": network.get("width")}
-    if _is_critic(beside := file.with_name(CRITIC_FILE)):
-        return defaults | {"init_critic": str(beside)}
-    return defaults | {"init_critic": entry_for(ruleset.name).built_in(SHIPPED)}
+    return defaults
+
+
+def critic_to_start_with(init: str, ruleset: Ruleset) -> Data:
+    """An untrained critic of afterstates would spoil trained weights. An actor's hold their own."""
+    if "whole_offers" not in network_to_start_from(init, ruleset):
+        return {}
+    if _is_critic(beside := starting_file(init, ruleset).with_name(CRITIC_FILE)):
+        return {"init_critic": str(beside)}
+    return {"init_critic": entry_for(ruleset.name).built_in(SHIPPED_CRITIC)}
 
 
 def _is_critic(file: Path) -> bool:
@@ -70,8 +75,8 @@ def _init(value: Any) -> Any:
 def _init_critic(value: Any) -> Any:
     """A run stands for its critic's file, if it has one. An actor's weights hold their critic."""
     if isinstance(value := _init(value), str) and is_file(f"{value}/{CRITIC_FILE}"):
-        return value if is_shipped(value) else str(Path(value, CRITIC_FILE))
-    return value
+        value = value if is_shipped(value) else str(Path(value, CRITIC_FILE))
+    return SHIPPED_CRITIC if value == SHIPPED else value
 
 
 Init = Annotated[str | None, BeforeValidator(_init)]

@@ -68,6 +68,8 @@ class Checkpoint(NamedTuple):
             about["layout"] = state.split(saved, tensors)
         if about["format_version"] < 4:
             about["settings"] = config.from_format_1(about["settings"])
+        if about["format_version"] < 5:
+            about["settings"] = config.from_format_2(about["settings"])
         return cls(tensors, about)
 
     @property

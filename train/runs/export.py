@@ -14,14 +14,27 @@ from torch import Tensor, nn
 
 from agents import vec_env
 from agents.bots.bargaining import Bargaining
-from agents.nn.network import Network, Shape, make_encoder
-from agents.nn.spec import Spec
+from agents.nn.entities import EntityNetwork
+from agents.nn.network import Network, Shape, make_encoder, make_network
+from agents.nn.spec import ENTITIES, Spec
 from agents.nn.value_files import ACTOR, TD
 from agents.nn.weights import CUSTOM, LEARNERS, load_network, read_tensors, read_weights
 from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.system.atomic import write_atomically
 from tabletop.system.extras import require
+
+
+class _Outputs(nn.Module):
+    """A network that ends in no plain linear heads stands whole in the place of an encoder. Its
+    logits and its value are then the features, which the stock heads pass on."""
+
+    def __init__(self, spec: Spec, shape: Shape) -> None:
+        super().__init__()
+        self.network, self.features_dim = make_network(spec, shape), spec.num_actions + 1
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return torch.column_stack(self.network(observations))
 
 
 class Extractor(BaseFeaturesExtractor):
@@ -34,9 +47,15 @@ class Extractor(BaseFeaturesExtractor):
         kind: str,
         width: int,
         offer_history: int = 0,
+        whole_offers: bool = False,
     ) -> None:
         spec = entry_for(game).spec.with_bargaining(Bargaining(offer_history=offer_history))
-        encoder = make_encoder(spec, Shape.parse({"kind": kind, "width": width}))
+        shape = Shape.parse({"kind": kind, "width": width})
+        encoder: Any = (
+            _Outputs(spec.with_whole_offers(whole_offers), shape)
+            if kind == ENTITIES
+            else make_encoder(spec, shape)
+        )
         super().__init__(observation_space, encoder.features_dim)
         self.body = encoder  # exported weights have this name
 
@@ -57,7 +76,7 @@ def _own_network(weights: Path) -> tuple[nn.Module, Spec]:
     spec = entry_for(read_tensors(weights)[1].get("game")).spec
     if (kind := read_weights(weights, spec)[1].get("kind")) in (ACTOR, TD):
         problem = f"{weights} holds an agent that cannot play without the simulator"
-        raise InputError(f"{problem}; to export one, train with --network mlp")
+        raise InputError(f"{problem}; export a run of the default PPO")
     if kind in (CUSTOM, LEARNERS):
         raise InputError(f"{weights} holds a user's network, and only Huerta's can be exported")
     return load_network(weights, spec)
@@ -66,7 +85,7 @@ def _own_network(weights: Path) -> tuple[nn.Module, Spec]:
 def to_stock(weights: Path, out: Path) -> None:
     """Write a file for `MaskablePPO.load`. It holds the weights, with stock training settings."""
     network, spec = _own_network(weights)
-    if not isinstance(network, Network):
+    if not isinstance(network, Network | EntityNetwork):
         raise InputError(
             f"the stock policy cannot hold the network in {weights}; try --out model.onnx"
         )
@@ -74,14 +93,26 @@ def to_stock(weights: Path, out: Path) -> None:
     env = vec_env(spec.game, 1, "random", whole_offers=spec.whole_offers, **options)
     arguments = policy_arguments(spec.game, network.shape)
     arguments["features_extractor_kwargs"] |= options
+    if isinstance(network, EntityNetwork):
+        arguments["features_extractor_kwargs"]["whole_offers"] = spec.whole_offers
     model = MaskablePPO("MlpPolicy", env, policy_kwargs=arguments, device="cpu")
-    policy: Any = model.policy
-    policy.features_extractor.body.load_state_dict(network.features_extractor.state_dict())
-    policy.action_net.load_state_dict(network.action_net.state_dict())
-    policy.value_net.load_state_dict(network.value_net.state_dict())
+    _put_in_stock_policy(network, model.policy)
     content = io.BytesIO()
     model.save(content)
     write_atomically(out, content.getvalue())
+
+
+def _put_in_stock_policy(network: Network | EntityNetwork, policy: Any) -> None:
+    body = policy.features_extractor.body
+    if isinstance(network, Network):
+        body.load_state_dict(network.features_extractor.state_dict())
+        policy.action_net.load_state_dict(network.action_net.state_dict())
+        policy.value_net.load_state_dict(network.value_net.state_dict())
+        return
+    body.network.load_state_dict(network.state_dict())
+    identity = torch.eye(body.features_dim)
+    for layer, weight in (policy.action_net, identity[:-1]), (policy.value_net, identity[-1:]):
+        layer.load_state_dict({"weight": weight, "bias": torch.zeros(len(weight))})
 
 
 def to_onnx(weights: Path, out: Path) -> None:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, ClassVar, Self
 import loky
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from agents.envs.core import SELF
-from agents.loading.pools import terms_of
+from agents.loading.bots import pinned
+from agents.loading.pools import SELF, terms_of
 from agents.registry import MAX_TIMESTEPS, entry_for
 from agents.settings import Text
 from agents.user_code.importing import Plugin
@@ -126,6 +126,18 @@ class Settings(MixSettings):
         """Return what a config file, or a checkpoint, of an earlier release means today."""
         return settings
 
+    @classmethod
+    def from_format_2(cls, settings: Data) -> Data:
+        return settings
+
+    def unused_settings(self) -> dict[str, str]:
+        """Map each setting that has no effect on this run to what would give it one."""
+        unused = {} if any(self.card_sets_by_part()) else {"card_generator": "--card-sets"}
+        for key in ("opponents", "card_sets"):
+            if self.mix and all(getattr(part, key) is not None for part in self.mix):
+                unused[key] = f"an entry of --mix that has no {key} of its own"
+        return unused
+
     def deciding_settings(self) -> set[str]:
         """Name the settings on which the defaults of others depend."""
         return {"options"}
@@ -141,6 +153,29 @@ class Settings(MixSettings):
     def starting_files(self) -> dict[str, Path]:
         """Return the file of each source that the `starting_keys` name."""
         return {}
+
+    def refuse_unused(self, flags: Data) -> None:
+        """Refuse a flag that has no effect on any of the runs.
+
+        A config file may list every setting, and a stored one must still open. So a setting from
+        there gets a warning, and only if it is not the default.
+        """
+        first, *others = self.swept()
+        swept = {key for changes in self.sweep for key in changes}
+        for key, remedy in first.unused_settings().items():
+            if all(key in run.unused_settings() for run in others):
+                problem = f"has no effect in this run; it needs {remedy}"
+                if flags.get(key) is not None or (key in swept and flags.get("sweep")):
+                    raise InputError(problem, (key,))
+                if key in swept or not self._has_default(key):
+                    warn(f"the config's {key} {problem}")
+
+    def _has_default(self, key: str) -> bool:
+        others = {k: each for k, each in self if k not in self.defaulted and k != key}
+        default = self.defaults_given(others).get(key, type(self).model_fields[key].default)
+        if key in versions.VERSIONED:  # a run's config has these with their versions
+            return pinned(getattr(self, key), self.env) == pinned(default, self.env)
+        return getattr(self, key) == default
 
     # Sweeps.
 
@@ -178,8 +213,8 @@ class Settings(MixSettings):
         has_old_keys = settings.keys() & set(migrations.RECIPE_KEYS) - cls.model_fields.keys()
         is_format_1 = version == 1 or (version is None and has_old_keys)
         if not is_format_1:
-            return settings
-        today = cls.from_format_1(settings)
+            return cls.from_format_2(settings) if version == 2 else settings
+        today = cls.from_format_2(cls.from_format_1(settings))
         if dropped := [key for key in settings if key not in today and settings[key]]:
             warn(f"{document.name}: PPO has no recipes now, and does without {', '.join(dropped)}")
         return today

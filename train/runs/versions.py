@@ -10,7 +10,7 @@ from agents.loading.bots import as_versioned_in, renamed
 from tabletop.ruleset import Data
 
 NAMING = "opponents", "teacher"
-VERSIONED = *NAMING, "card_generator", "components"
+VERSIONED = *NAMING, "card_generator", "components", "init"
 NESTED = "mix", "sweep", "options"
 
 

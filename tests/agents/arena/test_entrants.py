@@ -11,7 +11,7 @@ import pytest
 import agents
 from agents import arena
 from agents.loading import identity
-from tests.helpers import ROOT, TEXTBOOK, read, save_agent, small_network
+from tests.helpers import ROOT, TINY, read, save_agent, small_network
 
 DUEL = {"game": "farming", "games": 64, "num_players": 2}
 FLAGS = "--env", "farming", "--games", 8, "--workers", 1
@@ -79,7 +79,7 @@ def test_weights_that_change_during_a_benchmark_or_a_run_change_nothing(
         "train",
         "--env",
         "farming",
-        *TEXTBOOK,
+        *TINY,
         "--eval-games",
         200,
         "--opponents",
@@ -129,7 +129,7 @@ def test_unfinished_run_is_left_out_of_its_folder_and_named_wherever_it_plays(hu
         return round(ppo)
 
     monkeypatch.setattr(PPO, "learn_round", dying)
-    huerta.run("train", "--env", "farming", *TEXTBOOK, "--seeds", 3, "--out", "s")
+    huerta.run("train", "--env", "farming", *TINY, "--seeds", 3, "--out", "s")
     summary = huerta.json("bench", "s", *BENCH, "--out", "b")
     assert [run["bot"] for run in summary["methods"][0]["runs"]] == ["s/seed-0"]
     said = "only 1 of the 3 seeds in s have finished, and the others are left out"

@@ -17,7 +17,7 @@ from agents.bench import report, suite
 from agents.bench.held_out import cards_in, met_by
 from agents.bots.shipped import FOLDER
 from agents.registry import entry_for, ruleset_for
-from tests.helpers import ROOT, TEXTBOOK, read
+from tests.helpers import ROOT, TINY, read
 
 FEW = "--games", 24, "--workers", 1
 BOTS = """
@@ -89,9 +89,7 @@ def test_forfeits_count_against_the_bot_and_are_shown(huerta, tmp_path):
 @pytest.mark.usefixtures("small")
 def test_run_that_met_test_material_is_marked_and_so_are_its_heirs(huerta):
     def marks(*flags, out):
-        huerta.prints(
-            "train", "--env", "farming", *TEXTBOOK, "--eval-games", 4, *flags, "--out", out
-        )
+        huerta.prints("train", "--env", "farming", *TINY, "--eval-games", 4, *flags, "--out", out)
         [method] = huerta.json("bench", out, "--env", "farming", *FEW)["methods"]
         return len(method["runs"]), method["test_material"]
 
@@ -111,7 +109,7 @@ def test_unknown_training_stays_unknown_and_a_copy_of_held_out_weights_is_known(
         BOTS.replace('raise RuntimeError("no <b>move</b>")', "return view.legal_actions[0]")
     )
     shutil.copy(FOLDER / "farming_self_taught_v0.safetensors", "copy.safetensors")
-    flags = "train", "--env", "farming", *TEXTBOOK, "--eval-games", 4, "--total-timesteps", 64
+    flags = "train", "--env", "farming", *TINY, "--eval-games", 4, "--total-timesteps", 64
     for out, more, mark in [
         ("unknown", ["--opponents", "bots.py:Fails"], None),
         ("heir", ["--init", "unknown"], None),
@@ -165,9 +163,7 @@ def test_move_time_is_for_the_bot_alone_and_earlier_forfeits_of_opponents_are_re
 
 def test_run_on_test_cards_is_marked(huerta):
     mix = "[{}, {options: {components: 'generated_v0:1000004'}}]"
-    huerta.prints(
-        "train", "--env", "compost", *TEXTBOOK, "--eval-games", 3, "--mix", mix, "--out", "r"
-    )
+    huerta.prints("train", "--env", "compost", *TINY, "--eval-games", 3, "--mix", mix, "--out", "r")
     assert met_by("r", "compost") == ["generated_v0:1000004"]
 
 

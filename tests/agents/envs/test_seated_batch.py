@@ -165,3 +165,12 @@ def test_impossible_seating_changes_nothing(row, message):
     with pytest.raises(ValueError, match=message):
         games.set_seating([row] * 2)
     assert all(map(np.array_equal, games.reset(), twin.reset()))
+
+
+def test_self_may_be_a_member_of_a_sum():
+    games = agents.batch("farming", 4000, "self + 2*greedy + random", 0, num_players=2)
+    labels, counts = np.unique(games.reset().opponents, return_counts=True)
+    others = dict(zip(labels, counts / 4000, strict=True))
+    assert others == pytest.approx({"self": 1.25, "greedy_v0": 0.5, "random_v0": 0.25}, abs=0.03)
+    with pytest.raises(ValueError, match="is for co-op and solo"):
+        agents.seat_env("farming", "self+greedy")

@@ -8,7 +8,7 @@ import pytest
 
 import agents
 from agents.bench.held_out import met_by
-from tests.helpers import ROOT, TEXTBOOK, read, weights
+from tests.helpers import ROOT, TINY, read, weights
 
 POOL = "members:\n  - greedy\n  - {bot: heuristic, weight: 3}\n"
 
@@ -61,7 +61,7 @@ def test_bad_member_is_refused_with_its_file_and_line(huerta, tmp_path, member, 
 
 
 def test_snapshots_are_bots_and_a_population_and_outlast_a_kill(huerta, kill_at, tmp_path):
-    arguments = "train", "--env", "farming", *TEXTBOOK, "--total-timesteps", 1024, "--snapshots", 4
+    arguments = "train", "--env", "farming", *TINY, "--total-timesteps", 1024, "--snapshots", 4
     huerta.prints(*arguments, "--out", "run")
     kill_at(768)
     huerta.run(*arguments, "--out", "cut")

@@ -12,7 +12,7 @@ import pytest
 import agents
 from agents import arena
 from tabletop.errors import HuertaWarning
-from tests.helpers import TEXTBOOK, python
+from tests.helpers import TINY, python
 
 BOTS = """
 import os, random, subprocess, sys, time
@@ -119,7 +119,7 @@ def test_bot_that_exits_is_never_a_success(huerta, bots, when):
     for command in (
         ["eval", bot],
         ["exploit", bot, "--search", "random"],
-        ["train", *TEXTBOOK, "--opponents", bot],
+        ["train", *TINY, "--opponents", bot],
     ):
         status, _, err = huerta.run(*command, *DUEL)
         assert status == 2 and "xit" in err.splitlines()[-1].replace("Exits", "")
@@ -134,7 +134,7 @@ def test_json_stays_whole_whatever_a_bot_or_its_programs_print(bots, tmp_path):
 def test_bot_keeps_the_folder_that_it_changes_to_and_so_do_we(huerta, bots, tmp_path):
     bot = "bots.py:ChangesFolder"
     summary = huerta.json("arena", bot, "greedy", *DUEL, "--games", 8, "--workers", 1, "--out", "a")
-    huerta.prints("train", *DUEL, *TEXTBOOK, "--opponents", bot, "--out", "run")
+    huerta.prints("train", *DUEL, *TINY, "--opponents", bot, "--out", "run")
     assert summary["forfeited"] == 0 and Path.cwd() == tmp_path
     assert Path("a/games.csv").exists() and Path("run/results.json").exists()
     assert not any(Path("elsewhere").iterdir())
@@ -242,7 +242,7 @@ def test_arena_is_not_reused_by_a_bot_that_plays_otherwise(bots, monkeypatch):
 
 
 def test_run_does_not_go_on_against_a_changed_opponent_unless_its_results_say_so(huerta, bots):
-    huerta.prints("train", *DUEL, *TEXTBOOK, "--opponents", "bots.py:Reads", "--out", "run")
+    huerta.prints("train", *DUEL, *TINY, "--opponents", "bots.py:Reads", "--out", "run")
     longer = "train", "--out", "run", "--resume", "--total-timesteps", 768
     np.save("weights.npy", [2])
     assert "weights.npy has changed" in huerta.refuses(*longer)

@@ -15,14 +15,24 @@ import agents
 import train
 from agents.nn.weights import read_tensors, write_tensors
 from huerta.commands.train import main
-from tests.helpers import GAMES, ROOT, TINY, metrics, read, save_agent, small_network, weights
+from tests.helpers import (
+    BRIEF,
+    GAMES,
+    ROOT,
+    TINY,
+    metrics,
+    read,
+    save_agent,
+    small_network,
+    weights,
+)
 from train.plugins.settings import PpoSettings
 from train.ppo import PPO
 
 GRU = "--network", "gru.py:Net", "--reward", "gru.py:reward", "--loss", "gru.py:loss"
-LONGER = [*TINY, "--total-timesteps", 1536, "--option", "max_turns=9"]
+LONGER = [*BRIEF, "--total-timesteps", 1536, "--option", "max_turns=9"]
 TINY_SETTINGS = {"total_timesteps": 512, "num_envs": 32, "n_steps": 8, "eval_games": 4}
-TINY_SETTINGS |= {"threads": 1, "width": 8, "critic": "gae"}
+TINY_SETTINGS |= {"threads": 1}
 
 
 @pytest.fixture
@@ -51,7 +61,7 @@ def test_gru_with_its_reward_and_loss_resumes_exactly_and_plays_in_the_arena(
     assert weights("cut") == weights("whole")
     assert weights("cut", "checkpoint") == weights("whole", "checkpoint")
     assert metrics("cut")[-1]["train/auxiliary_loss"] > 0
-    only_the_loss_trains = "learner/adam.9/exp_avg"
+    only_the_loss_trains = "learner/adam.9/mean"
     assert any(weights("cut", "checkpoint")[only_the_loss_trains])
     bots = "cut:network=gru.py:Net", "whole:network=gru.py:Net,sample=true", "greedy"
     summary = huerta.json("arena", *bots, "--env", "compost", "--games", 12, "--workers", 1)
@@ -59,7 +69,7 @@ def test_gru_with_its_reward_and_loss_resumes_exactly_and_plays_in_the_arena(
 
 
 def test_run_folder_runs_no_code_by_itself(huerta, gru, tmp_path):
-    huerta.prints("train", "--env", "compost", *GRU, *TINY, "--out", "run")
+    huerta.prints("train", "--env", "compost", *GRU, *BRIEF, "--out", "run")
     evaluate = "--env", "compost", "--games", 3
     assert "RUN:network=FILE.py:Net" in huerta.refuses("eval", "run", *evaluate)
     assert "RUN:network=FILE.py:Net" in huerta.refuses("eval", "run:network=gru.py:loss", *evaluate)
@@ -180,11 +190,11 @@ def test_run_is_also_measured_against_the_opponents_that_it_trained_with(tmp_pat
 
 
 def test_sweep_gives_each_entry_the_defaults_that_follow_from_it():
-    settings = {"env": "compost", "sweep": {"critic": ["afterstates", "gae"]}}
+    settings = {"env": "compost", "sweep": {"network": ["afterstates", "mlp"]}}
     config = PpoSettings.parse(settings)
     for each in (config, PpoSettings.parse(config.written())):
-        runs = [(run.network, run.optimizer) for run in each.swept()]
-        assert runs == [("afterstates", "soap"), ("mlp", "adam")]
+        runs = [(run.critic, run.width) for run in each.swept()]
+        assert runs == [("afterstates", 64), ("gae", 96)]
 
 
 def test_trainers_own_modules_do_not_hide_the_users(monkeypatch):
@@ -198,7 +208,7 @@ def test_trainers_own_modules_do_not_hide_the_users(monkeypatch):
 def test_init_starts_from_the_weights_and_is_not_needed_to_resume(huerta):
     arguments = "train", "--env", "farming", *TINY
     huerta.prints(*arguments, "--out", "first")
-    still = "--learning-rate", 1e-9, "--critic-games", 0, "--seed", 1
+    still = "--learning-rate", 1e-9, "--seed", 1
     huerta.prints(*arguments, *still, "--init", "first", "--out", "second")
     for name, values in weights("first").items():
         np.testing.assert_allclose(weights("second")[name], values, atol=1e-6)
@@ -293,7 +303,7 @@ MINE = "--network", "mine.py:Net", "--reward", "mine.py:reward", "--loss", "mine
 )
 def test_faulty_plugin_gets_one_line_before_any_folder(huerta, tmp_path, change, message):
     (tmp_path / "mine.py").write_text(FAULTY.format(**SOUND | change))
-    refusal = huerta.refuses("train", "--env", "compost", *TINY, *MINE, "--whole-offers", "false")
+    refusal = huerta.refuses("train", "--env", "compost", *BRIEF, *MINE, "--whole-offers", "false")
     assert message in refusal and "mine.py" in refusal
     assert not (tmp_path / "runs").exists()
 
@@ -310,7 +320,7 @@ def test_faulty_plugin_gets_one_line_before_any_folder(huerta, tmp_path, change,
     ],
 )
 def test_missing_plugin_is_named(huerta, gru, tmp_path, flag, value, message):
-    assert message in huerta.refuses("train", "--env", "compost", *TINY, *GRU, flag, value)
+    assert message in huerta.refuses("train", "--env", "compost", *BRIEF, *GRU, flag, value)
     assert not (tmp_path / "runs").exists()
 
 
@@ -319,7 +329,7 @@ def test_loss_that_turns_nan_keeps_the_last_good_checkpoint(huerta, tmp_path, la
     def write(loss):
         (tmp_path / "mine.py").write_text(FAULTY.format(**SOUND | {"loss": loss}))
 
-    arguments = "train", "--env", "farming", *TINY, *MINE, "--total-timesteps", 1024
+    arguments = "train", "--env", "farming", *BRIEF, *MINE, "--total-timesteps", 1024
     write("0")
     huerta.prints(*arguments, "--out", "whole")
     write(f"{late} if batch.progress == 0.75 else 0")
@@ -332,7 +342,7 @@ def test_loss_that_turns_nan_keeps_the_last_good_checkpoint(huerta, tmp_path, la
 
 
 def test_critic_for_other_features_is_refused(huerta):
-    huerta.prints("train", "--env", "farming", *TINY, "--network", "mlp", "--out", "run")
+    huerta.prints("train", "--env", "farming", *TINY, "--critic", "afterstates", "--out", "run")
     tensors, about = read_tensors(file := Path("run/critic.safetensors"))
     assert about["features_version"] == 1
     write_tensors(file, tensors, about | {"features_version": 2})

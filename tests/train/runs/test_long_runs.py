@@ -17,7 +17,6 @@ import agents
 from tests.helpers import (
     GAMES,
     ROOT,
-    TEXTBOOK,
     TINY,
     build,
     every_game,
@@ -31,7 +30,7 @@ from tests.helpers import (
 )
 from train.plugins.settings import PpoSettings
 
-SHORT = [*TEXTBOOK, "--total-timesteps", 1536, "--checkpoint-seconds", 0]
+SHORT = [*TINY, "--total-timesteps", 1536, "--checkpoint-seconds", 0]
 
 
 def steps_logged(folder):
@@ -67,7 +66,7 @@ def test_killed_run_resumes_to_the_very_same_weights(huerta, tmp_path, kill_at, 
 def test_run_killed_before_its_first_checkpoint_starts_again_and_can_be_extended(
     huerta, tmp_path, kill_at
 ):
-    arguments = "train", "--env", "farming", *TEXTBOOK, "--out", "run"
+    arguments = "train", "--env", "farming", *TINY, "--out", "run"
     kill_at(0)
     huerta.run(*arguments)
     huerta.prints(*arguments, "--resume")
@@ -101,7 +100,7 @@ def test_full_disk_loses_no_earlier_checkpoint(huerta, tmp_path, kill_at, monkey
 @pytest.mark.parametrize("resume", [False, True])
 def test_run_that_a_full_disk_stops_at_its_start_can_go_on(huerta, monkeypatch, writes, resume):
     """The writes are those of the settings, the first checkpoint and the first agent."""
-    calls, arguments = itertools.count(), ("train", "--env", "farming", *TEXTBOOK, "--out", "run")
+    calls, arguments = itertools.count(), ("train", "--env", "farming", *TINY, "--out", "run")
 
     def filling(_):
         if next(calls) >= writes:
@@ -117,7 +116,7 @@ def test_run_that_a_full_disk_stops_at_its_start_can_go_on(huerta, monkeypatch, 
 
 
 def test_resume_without_a_checkpoint_leaves_the_trained_agent_alone(huerta, tmp_path):
-    huerta.prints("train", "--env", "farming", *TEXTBOOK, "--out", "run")
+    huerta.prints("train", "--env", "farming", *TINY, "--out", "run")
     (tmp_path / "run/checkpoint.safetensors").unlink()
     before = {file: file.read_bytes() for file in (tmp_path / "run").glob("*.*")}
     assert "--init run" in huerta.refuses("train", "--out", "run", "--resume", "--eval-games", 5)
@@ -162,13 +161,13 @@ def test_gradients_are_clipped_in_a_way_that_apples_gpus_support(monkeypatch):
 
 @pytest.mark.parametrize("seeds", [1, 2])
 def test_one_command_starts_a_run_and_resumes_it(huerta, seeds):
-    job = "train", "--env", "farming", *TEXTBOOK, "--seeds", seeds, "--out", "new/job", "--resume"
+    job = "train", "--env", "farming", *TINY, "--seeds", seeds, "--out", "new/job", "--resume"
     assert "Resuming" not in huerta.prints(*job)
     assert "Resuming from step 512" in huerta.prints(*job, "--total-timesteps", 768)
 
 
 def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
-    huerta.prints("train", "--env", "farming", *TEXTBOOK, "--out", "run")
+    huerta.prints("train", "--env", "farming", *TINY, "--out", "run")
     resume = "train", "--out", "run", "--resume"
     assert "needs --out" in huerta.refuses("train", "--env", "farming", "--resume")
     assert "no run to resume" in huerta.refuses("train", "--out", "other", "--resume")
@@ -187,7 +186,7 @@ def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
 
 def test_league_meets_most_often_those_it_loses_to_and_replaces_its_weakest_snapshot():
     settings = {"env": "farming", "opponents": "league", "total_timesteps": 10**6, "num_envs": 4000}
-    model = training(PpoSettings.parse(settings | {"critic": "gae", "width": 8}))
+    model = training(PpoSettings.parse(settings | {"network": "mlp", "width": 8}))
     games, pool = model.games.parts[0].seated, model.league
     pool.before_round()
     members, rows = np.arange(7).repeat(2000), games.pool.all_rows
@@ -227,7 +226,7 @@ def test_league_keeps_its_best_agent_on_validation_seeds(huerta, tmp_path, monke
 )
 @pytest.mark.plots
 def test_report_shows_strength_over_time_and_habits(huerta, tmp_path, name, habit):
-    huerta.prints("train", "--env", name, *TEXTBOOK, "--out", "run")
+    huerta.prints("train", "--env", name, *TINY, "--out", "run")
     results = read(tmp_path / "run")
     assert [each["steps"] for each in results["validations"]] == [256, 512]
     assert list(results["validations"][0]["against"]) == ["random", "greedy", "heuristic"]
@@ -239,7 +238,7 @@ def test_report_shows_strength_over_time_and_habits(huerta, tmp_path, name, habi
 
 def test_several_seeds_resume_and_report_the_mean_and_its_interval(huerta, tmp_path, kill_at):
     kill_at(512)
-    huerta.run("train", "--env", "farming", *TEXTBOOK, "--seed", 5, "--seeds", 2, "--out", "runs")
+    huerta.run("train", "--env", "farming", *TINY, "--seed", 5, "--seeds", 2, "--out", "runs")
     assert "across 2 runs" in huerta.prints("train", "--out", "runs", "--resume")
     rates = [read(tmp_path / f"runs/seed-{s}")["evaluations"][0]["win_rate"] for s in (5, 6)]
     across = read(tmp_path / "runs")["sweep"][0]["across_runs"]["random"]
@@ -263,13 +262,15 @@ def test_exported_file_loads_in_stock_maskable_ppo_and_plays_alike(huerta, name)
         "max_turns=3",
         "--out",
         "default",
+        "--network",
+        "afterstates",
     )
-    assert "train with --network mlp" in huerta.refuses("export", "default")
+    assert "cannot play without the simulator" in huerta.refuses("export", "default")
     huerta.prints(
         "train",
         "--env",
         name,
-        *TEXTBOOK,
+        *TINY,
         "--whole-offers",
         "false",
         "--network",

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import TEXTBOOK, read, weights
+from tests.helpers import TINY, read, weights
 from train.plugins.settings import PpoSettings
 
-PLAIN = "train", "--env", "farming", *TEXTBOOK, "--total-timesteps", 256
+PLAIN = "train", "--env", "farming", *TINY, "--total-timesteps", 256
 NET = """import torch
 class Net(torch.nn.Linear):
     def __init__(self, spec):
@@ -44,8 +44,8 @@ def test_entry_gets_the_opponents_and_the_figure_of_its_own_mode(huerta):
     sweep = [{}, {"options": {"mode": "coop"}}, {"options": {"mode": "solo"}}]
     config = PpoSettings.parse({"env": "compost", "sweep": sweep})
     for each in (config, PpoSettings.parse(config.written())):
-        assert [run.opponents for run in each.swept()] == ["heuristic", "self", "self"]
-    huerta.prints("train", "--env", "compost", *TEXTBOOK, "--sweep", str(sweep[:2]), "--out", "s")
+        assert [run.opponents for run in each.swept()] == ["self+2*heuristic", "self", "self"]
+    huerta.prints("train", "--env", "compost", *TINY, "--sweep", str(sweep[:2]), "--out", "s")
     rivals, team = (
         line for line in Path("s/report.md").read_text().splitlines() if "greedy" in line
     )

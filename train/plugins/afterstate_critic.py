@@ -1,0 +1,166 @@
+"""`--critic afterstates`: advantages from a critic that looks one move ahead by the rules."""
+
+import copy
+import math
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agents.envs.batch import SeatedStep
+from agents.nn.network import MASKED
+from agents.nn.ppo.prospects import Gains
+from agents.nn.values import Critic
+from agents.nn.weights import put_weights
+from tabletop.jit import Array
+from tabletop.play.view import Views
+from tabletop.rng import derive_seed
+from train.critic import CriticTrainer, Schedule
+from train.plugins.hooks import AuxiliaryLoss, Games, Hook
+from train.plugins.rollout import Minibatch, Rollout
+from train.plugins.settings import PpoSettings
+
+GAMES_AT_ONCE = 1400
+"""The critic plays up to so many games at a table, and then learns from them."""
+TEMPERATURE = 0.005
+"""A move that adds this much more to the chance of a win should be e times as likely."""
+
+
+class AfterstateCritic(Hook):
+    """Sets a rollout's advantages, and meanwhile fits its critic to games of its own.
+
+    Its arrays are (T, N), as the rollout's are.
+    """
+
+    name = "critic_values"
+
+    def __init__(self, config: PpoSettings, games: Games, critic: Critic) -> None:
+        self.config, self.games, self.critic = config, games, critic
+        schedule = Schedule(learning_rate=config.critic_learning_rate)
+        # It learns in a copy, so that the rollout can read it meanwhile.
+        self._trainer = CriticTrainer(copy.deepcopy(critic), schedule)
+
+    def optimizers(self) -> dict[str, torch.optim.Optimizer]:
+        return {"critic_optimizer": self._trainer.optimizer}
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.critic.values.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any], source: Any = "the checkpoint") -> None:
+        for critic in (self.critic, self._trainer.critic):
+            put_weights(critic.values, state, source)
+
+    # The advantages.
+
+    def before_rollout(self, rollout: Rollout, progress: float) -> None:
+        self._rollout, self._progress, self.step = rollout, progress, 0
+        shape = rollout.actions.shape
+        self.gains, self.expected, self.values = np.zeros((3, *shape), np.float32)
+        """What each action adds to its seat's chance to win, what the policy expected to add,
+        and the reward that the critic expects."""
+        self.accepted = np.ones(shape, np.float32)
+        """An offer's answer or, while that is `awaited`, its chance. 1 for any other action."""
+        self.awaited, self.trading, self.turn_ends = np.zeros((3, *shape), np.bool_)
+        self._learning: Future[dict[str, float]] | None = None
+        if self.config.threads > 1:
+            helper = ThreadPoolExecutor(1, initializer=torch.set_flush_denormal, initargs=(True,))
+            self._learning = helper.submit(self._learn)
+            helper.shutdown(wait=False)
+
+    def collect(self, games: Games, actions: Array) -> dict[str, Array]:
+        self._actions, self._turns = actions, games.turns()
+        if macros := games.ruleset.macros:
+            self.awaited[self.step] = macros.are_offers(actions)
+        tables = [self.evaluate(n, part.views()) for n, part in enumerate(games.parts)]
+        expected_gains, move_gains = map(np.concatenate, zip(*tables, strict=True))
+        self.expected[self.step] = (self._rollout.probs.cpu().numpy() * expected_gains).sum(1)
+        return {"move_gains": move_gains}
+
+    def evaluate(self, table: int, views: Views) -> tuple[Array, Array]:
+        """Note what the actions at one table gain, and return the gains of all its moves twice:
+        with 0 for an offer, whose answer nothing foresees, and as `GainsLoss` takes them."""
+        span = self.games.spans[table]
+        at, actions, ahead = (self.step, span), self._actions[span], Gains(self.critic, views)
+        gains = ahead.by_move(self.games.spec.num_actions)
+        self.gains[at] = gains[np.arange(len(actions)), actions]
+        if len(rows := np.flatnonzero(self.awaited[at])):
+            self.gains[at][rows] = ahead.of_offers(self.critic, rows, actions[rows])
+            self.accepted[at][rows] = 0.0
+        self.trading[at], self.values[at] = ahead.trading, ahead.expected_rewards
+        return gains, ahead.of_plain_moves().astype(np.float32)
+
+    def after_step(self, games: Games, step: SeatedStep) -> None:
+        self.turn_ends[self.step] = step.terminated | step.truncated
+        self.turn_ends[self.step] |= games.turns() != self._turns
+        if macros := games.ruleset.macros:
+            self._note_answers(macros.accept)
+        self.step += 1
+
+    def _note_answers(self, accept: int) -> None:
+        """A bot answers an offer within the step, and a seat of the learner's at the next one."""
+        if step := self.step:
+            asked = self.awaited[step - 1] & ~self._rollout.restarts[step - 1].cpu().numpy()
+            self.accepted[step - 1, asked] = self._actions[asked] == accept
+            self.awaited[step - 1, asked] = False
+        answers = np.concatenate([part.answers for part in self.games.parts])
+        self.accepted[step, answers >= 0] = answers[answers >= 0]
+        self.awaited[step, answers >= 0] = False
+
+    def after_rollout(self, rollout: Rollout, progress: float) -> None:
+        """An advantage is an action's real gain, plus that of its seat's later trading in the same
+        turn, less the gain that the policy expected. No die falls in between, so it has little
+        noise. The network's own value learns to copy the critic's."""
+        totals, seats = self.gains * self.accepted, rollout.seats.cpu().numpy()
+        later = np.zeros((self.games.size, self.games.num_players), np.float32)
+        for step in reversed(range(len(totals))):
+            own = np.arange(self.games.size), seats[step]
+            later[self.turn_ends[step]] = 0.0
+            totals[step] += later[own]
+            later[own] = totals[step] * self.trading[step]
+        rollout.advantages = torch.from_numpy(totals - self.expected)
+        rollout.returns = torch.from_numpy(self.values)
+
+    # The critic learns by TD(lambda). It plays every seat of its games and makes no offers, so
+    # those games are quick, and do not depend on how good the policy is yet.
+
+    def after_update(self, rng: np.random.Generator) -> dict[str, float]:
+        metrics = self._learning.result() if self._learning else self._learn()
+        self.critic.values.load_state_dict(self._trainer.critic.values.state_dict())
+        return {f"critic/{name}": value for name, value in metrics.items()}
+
+    def _learn(self) -> dict[str, float]:
+        config, parts, progress, metrics = self.config, self.games.parts, self._progress, {}
+        steps = round(progress * config.total_timesteps)
+        rng = np.random.default_rng(derive_seed(config.seed, "critic", steps))
+        for_each_game = config.critic_games * config.rollout_steps / 100
+        iterations = math.ceil(for_each_game * config.num_envs / GAMES_AT_ONCE / len(parts))
+        for _ in range(iterations):
+            trails = []
+            for part, sets in zip(parts, config.card_sets_by_part(), strict=True):
+                draw = int(rng.integers(sets)) if sets else 0
+                rules = config.with_drawn_cards(part.ruleset, sets, draw)
+                count = math.ceil(for_each_game * len(part) / iterations)
+                trails.append(self._trainer.self_play(rules, count, progress, rng))
+            metrics = self._trainer.learn(trails, progress, rng)
+        return metrics
+
+
+class GainsLoss(AuxiliaryLoss):
+    """Teaches a network the gains of the moves that it did not play, too.
+
+    The loss is the cross-entropy to a softmax of those gains. Offers have no part in it.
+    """
+
+    def __init__(self, weight: float) -> None:
+        super().__init__()
+        self._weight = weight
+
+    def forward(self, batch: Minibatch) -> Tensor:
+        gains = batch.extras["move_gains"]
+        unlisted = gains.isnan()
+        targets = (gains / TEMPERATURE).masked_fill(unlisted, MASKED).softmax(1) * ~unlisted
+        log_probs = batch.log_probs[:, : gains.shape[1]].masked_fill(unlisted, MASKED)
+        batch.metrics["gains_loss"] = loss = -(targets * log_probs.log_softmax(1)).sum(1).mean()
+        return self._weight * loss
