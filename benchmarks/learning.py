@@ -1,8 +1,9 @@
-"""Draws how some default runs at three-player compost pass `heuristic`.
+"""Draws the strength of some runs at three-player compost against their steps.
 
-    python benchmarks/learning.py RUN RUN ... --plot docs/pictures/training.png
+    python benchmarks/learning.py LABEL=FOLDER ... --plot docs/pictures/training.png
 
-Each point is the win rate in a run's own training games, over a few rounds.
+Each folder holds the seeds of one method. A point is their mean win rate among `heuristic` in the
+runs' own validation games, and a band is the range of the seeds.
 """
 
 import argparse
@@ -13,34 +14,31 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from train.runs.folder import RunFolder
-
-PLAYERS, ROUNDS = 3, 3
+FAIR_SHARE = 1 / 3
 
 
-def curve(run: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Return the millions of steps, and the win rate in the rounds that led up to each."""
-    rows = [*map(json.loads, RunFolder(run).metrics.read_text().splitlines())]
-    games = np.array([row.get("rollout/games", 0) for row in rows])
-    rewards = np.array([row.get("rollout/mean_reward", 0) for row in rows])
-    wins = games * (rewards * (PLAYERS - 1) + 1) / PLAYERS
-    won, played = (np.convolve(each, np.ones(ROUNDS))[: len(rows)] for each in (wins, games))
-    return np.array([row["steps"] for row in rows]) / 1e6, won / played
+def curves(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Return the millions of steps, and each seed's win rates."""
+    runs = [json.loads(file.read_text())["validations"] for file in folder.glob("*/results.json")]
+    steps = np.array([each["steps"] for each in runs[0]]) / 1e6
+    return steps, np.array([[each["score"] for each in run] for run in runs])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="+", type=Path)
+    parser.add_argument("methods", nargs="+", metavar="LABEL=FOLDER")
     parser.add_argument("--plot", default="training.png")
     flags = parser.parse_args()
     figure = Figure(figsize=(6.5, 3.2), dpi=120, layout="constrained")
     axes = figure.subplots()
-    for run in flags.runs:
-        (line,) = axes.plot(*curve(run), color="tab:green", alpha=0.7, linewidth=1.2)
-    line.set_label(f"the default run, {len(flags.runs)} seeds")
-    axes.axhline(1 / PLAYERS, color="grey", linestyle="--", label="as good as heuristic")
+    for method in flags.methods:
+        label, _, folder = method.rpartition("=")
+        steps, wins = curves(Path(folder))
+        (line,) = axes.plot(steps, wins.mean(0), label=f"{label}, {len(wins)} seeds")
+        axes.fill_between(steps, wins.min(0), wins.max(0), color=line.get_color(), alpha=0.15)
+    axes.axhline(FAIR_SHARE, color="grey", linestyle="--", label="as good as heuristic")
     axes.set(xlabel="millions of decisions", ylabel="games won against two heuristics")
-    axes.set(xlim=(0, None), ylim=(0, 0.5))
+    axes.set(xlim=(0, None), ylim=(0, 0.4))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")

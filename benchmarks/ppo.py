@@ -1,115 +1,126 @@
-"""How strong PPO's runs are, and how quickly they get there.
+"""How strong PPO's runs are, and how fast they train.
 
 python benchmarks/ppo.py strength RUN RUN RUN --among heuristic_v0 RUN:offers=false
-python benchmarks/ppo.py passing RUN RUN RUN
-python benchmarks/ppo.py profile
-python benchmarks/ppo.py threads
+python benchmarks/ppo.py speed
 """
 
 import argparse
-import cProfile
-import json
-import os
-import pstats
 import statistics
-import subprocess
-import sys
 import time
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+import torch
 import yaml
+from playing import Play
+from sb3_contrib import MaskablePPO
+from scipy import stats
 
-from agents import arena
+import agents
+from agents.nn.network import Shape
 from train.plugins.settings import PpoSettings
 from train.ppo import PPO
+from train.runs.export import policy_arguments
 from train.runs.machine import tuned_process
 from train.runs.training import Training
 
 SEED = 2027
-NETWORK_PASSES = {
-    ("value_network.py", "forward"),
-    ("actor.py", "forward"),
-    ("_tensor.py", "backward"),
-}
+WARM_ROUNDS = 14
+"""By then the games are in all their stages, and SOAP has left its costly start behind."""
 
 
 def strength(flags: argparse.Namespace) -> None:
-    """The runs share a figure's games, each on seeds of its own. RUN stands for the run itself."""
-    key, games = "mean_reward" if "mode" in flags.options else "win_rate", flags.games
+    """Each run plays the games on deals of its own. RUN stands for the run itself."""
+    key = "mean_reward" if "mode" in flags.options else "win_rate"
     for other in flags.among:
         found = []
         for number, run in enumerate(flags.runs):
-            table = run, flags.env, other.replace("RUN", run), games // len(flags.runs)
-            found.append(arena.evaluate(*table, SEED + number, **flags.options)[key])
+            table = run, flags.env, other.replace("RUN", run), flags.games
+            found.append(agents.arena.evaluate(*table, SEED + number, **flags.options)[key])
+        mean = f"{statistics.mean(found):.4f}"
+        if len(found) > 1:  # Student's interval across the runs
+            mean += f" ± {stats.t.ppf(0.975, len(found) - 1) * stats.sem(found):.4f}"
         each = ", ".join(f"{figure:.3f}" for figure in found)
-        print(f"among {other}: {statistics.mean(found):.4f} ({each})", flush=True)
+        print(f"among {other}: {mean} ({each})", flush=True)
 
 
-def passing(flags: argparse.Namespace) -> None:
-    """Tell from when on a run's own games against `heuristic` have a mean reward above 0.
-
-    Each mean is over five rounds, which is about 5,000 games.
-    """
-    for run in flags.runs:
-        rows = [*map(json.loads, Path(run, "metrics.jsonl").read_text().splitlines())]
-        rewards = [row.get("rollout/mean_reward", -1) for row in rows]
-        means = np.convolve(rewards, np.ones(5) / 5, "valid")
-        row = rows[np.flatnonzero(means <= 0)[-1] + 5]
-        print(f"{run}: {row['steps']:,} steps, {row['seconds']:.0f} s of {rows[-1]['seconds']:.0f}")
-
-
-def warmed_rounds(threads: int) -> Any:
-    """A trained agent plays as a run does for most of its length."""
-    settings = {"env": "compost", "init": "ppo", "threads": threads}
-    next(rounds := Training(PpoSettings.parse(settings), PPO).rounds())
-    return rounds
-
-
-def profile(flags: argparse.Namespace) -> None:
-    rounds = warmed_rounds(1)
-    with cProfile.Profile() as profiled:
-        for _ in range(2):
+def our_rounds(threads: int, **settings: Any) -> Play:
+    config = PpoSettings.parse({"env": "compost", "threads": threads} | settings)
+    rounds = Training(config, PPO).rounds()
+    while True:
+        with tuned_process(config.torch_threads):
             next(rounds)
-    stats: Any = pstats.Stats(profiled)
-    spent = sum(
-        times[3]
-        for (file, _, name), times in stats.stats.items()
-        if (Path(file).name, name) in NETWORK_PASSES
-    )
-    print(f"The networks' own passes take {spent / stats.total_tt:.0%} of a round.")
+        yield config.num_envs * config.n_steps
 
 
-def threads(flags: argparse.Namespace) -> None:
-    """Time the same rounds on one thread and on two, alone and beside a program that spins."""
+def stock_rounds(threads: int) -> Play:
+    """MaskablePPO gets the same network, sizes and native games, and keeps its own Adam."""
+    config = PpoSettings.parse({"env": "compost"})
+    shape = Shape.parse({"kind": config.network, "width": config.width})
+    arguments = policy_arguments("compost", shape)
+    arguments["features_extractor_kwargs"]["whole_offers"] = True
+    games = agents.vec_env("compost", config.num_envs, "heuristic", seed=0, whole_offers=True)
+    sizes = {key: getattr(config, key) for key in ("n_steps", "batch_size", "n_epochs")}
+    model = MaskablePPO("MlpPolicy", games, policy_kwargs=arguments, device="cpu", **sizes)
+    while True:
+        with tuned_process(threads):
+            model.learn(steps := config.num_envs * config.n_steps, reset_num_timesteps=False)
+        yield steps
 
-    def seconds(count: int) -> float:
-        rounds, start = warmed_rounds(count), time.perf_counter()
-        for _ in range(2):
+
+def matrix_share(rounds: Iterator[int]) -> float:
+    """Return the share of a round that the network's own matrix products take."""
+    start = time.perf_counter()
+    next(rounds)
+    seconds = time.perf_counter() - start
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        next(rounds)
+    products = (each for each in profile.events() if each.name in ("aten::mm", "aten::addmm"))
+    own = (each for each in products if not _is_within(each, "Optimizer.step"))
+    return sum(each.self_cpu_time_total for each in own) / 1e6 / seconds
+
+
+def _is_within(event: Any, name: str) -> bool:
+    return event is not None and (event.name.startswith(name) or _is_within(event.cpu_parent, name))
+
+
+def speed(flags: argparse.Namespace) -> None:
+    """The contenders take turns, and each figure is the median of its rounds."""
+    ours = {
+        "the default run, one thread": our_rounds(1),
+        "the default run, two threads": our_rounds(2),
+        "--opponents league, two threads": our_rounds(2, opponents="league", total_timesteps=2**21),
+        "--opponents heuristic, two threads": our_rounds(2, opponents="heuristic"),
+    }
+    stock = {
+        "MaskablePPO among heuristic, one thread": stock_rounds(1),
+        "MaskablePPO among heuristic, two threads": stock_rounds(2),
+    }
+    for name, rounds in (ours | stock).items():
+        for _ in range(WARM_ROUNDS if name in ours else 1):
             next(rounds)
-        return time.perf_counter() - start
-
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    one, two = seconds(1), seconds(2)
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
-        try:
-            busy_one, busy_two = seconds(1), seconds(2)
-        finally:
-            other.kill()
-    print(f"Two threads are {one / two:.2f} times as fast as one.")
-    print(f"Beside another program, they take {busy_two / busy_one:.2f} times as long as one.")
+    turns: dict[str, list[float]] = {name: [] for name in ours | stock}
+    for _ in range(5):
+        for name, rounds in (ours | stock).items():
+            start = time.perf_counter()
+            turns[name].append(next(rounds) / (time.perf_counter() - start))
+    rates = {name: statistics.median(each) for name, each in turns.items()}
+    peer = max(rates[name] for name in stock)
+    for name, rate in rates.items():
+        print(f"{name}: {rate:,.0f} steps a second, {rate / peer:.2f} times MaskablePPO's best")
+    share = matrix_share(ours["the default run, one thread"])
+    print(f"The network's matrix products take {share:.0%} of a round on one thread.")
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (strength, passing, profile, threads)}
+    parts = {each.__name__: each for each in (strength, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("runs", nargs="*", default=["ppo_v2"], help="run folders, or bots")
+    parser.add_argument("runs", nargs="*", default=["ppo_v3"], help="run folders, or bots")
     parser.add_argument("--env", default="compost")
     parser.add_argument("--options", type=yaml.safe_load, default={}, help="the game's, as YAML")
-    parser.add_argument("--among", nargs="+", default=["heuristic_v0", "ppo_v1", "td_v0"])
-    parser.add_argument("--games", type=int, default=20_000, help="for each figure")
+    parser.add_argument("--among", nargs="+", default=["heuristic_v0", "greedy_v0"])
+    parser.add_argument("--games", type=int, default=20_000, help="for each run and opponent")
     given = parser.parse_args()
     with tuned_process(1):
         parts[given.part](given)

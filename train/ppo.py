@@ -5,6 +5,7 @@
 This file has the rollout, the advantages, the loss and the update, in that order. Anything beyond
 PPO, such as a teacher or a user's reward, is a hook. A copy of this file runs as it stands, with
 your edits. docs/training.md has the equations.
+
 """
 
 import sys
@@ -26,8 +27,6 @@ from train.parts import (
     memory_size,
     sample,
 )
-
-Gradients = tuple[Tensor | None, ...]
 
 
 class PPO(PpoLearner):
@@ -187,11 +186,16 @@ class PPO(PpoLearner):
 
     def gradients(
         self, picked: Tensor, advantages: Tensor, returns: Tensor
-    ) -> tuple[Gradients, dict[str, Tensor]]:
-        """Return the gradient of one minibatch's loss, and the terms of that loss."""
+    ) -> tuple[list[Tensor], dict[str, Tensor]]:
+        """Return the gradient of one minibatch's loss, and the terms of that loss.
+
+        A parameter that the loss does not use has None.
+        """
         batch = self.minibatch(picked, advantages, returns)
         batch.metrics["loss"] = loss = self.loss(batch)
-        gradients = torch.autograd.grad(loss, self.trained, allow_unused=True)
+        raw = torch.autograd.grad(loss, self.trained, allow_unused=True)
+        # Autograd's results may share memory, and clipping changes them in place.
+        gradients = [each if each is None else each.contiguous().clone() for each in raw]
         return gradients, {name: term.detach() for name, term in batch.metrics.items()}
 
     def minibatch(self, picked: Tensor, advantages: Tensor, returns: Tensor) -> Minibatch:

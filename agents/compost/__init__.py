@@ -67,7 +67,7 @@ register_game(
     appraisal=APPRAISAL,
     value_network=value_network,
     policy_network=policy_network,
-    ppo_timesteps=20_000_000,
+    ppo_timesteps=18_000_000,
     populations=POPULATIONS,
     features=FEATURES,
     macros=WHOLE_OFFERS,

@@ -33,8 +33,8 @@ class Reader(nn.Module):
         rare = is_rare[columns].reshape(-1, columns.shape[-1]).all(0)
         for name, picked in ("usual_columns", ~rare), ("rare_columns", rare):
             self.register_buffer(name, torch.tensor(columns[..., picked]), persistent=False)
-        self.usual = nn.Linear(np.count_nonzero(~rare), width)
-        self.rare = nn.Parameter(torch.zeros(width, np.count_nonzero(rare))) if rare.any() else None
+        self.usual = nn.Linear(int(np.sum(~rare)), width)
+        self.rare = nn.Parameter(torch.zeros(width, int(rare.sum()))) if rare.any() else None
 
     def forward(self, observations: Tensor, usual_only: bool) -> Tensor:
         inputs = _picked(observations, self.usual_columns)

@@ -233,7 +233,7 @@ def test_default_run_trains_at_every_table_without_the_simulator(name, options, 
     sizes = {"num_envs": 8, "width": 12, "options": options | {"max_turns": 6}}
     ppo = build(PpoSettings.parse({"env": name} | sizes))
     before = ppo.network.table.usual.weight.clone()
-    assert np.isfinite(list(ppo.learn_round().values())).all() and not ppo.hooks.each
+    assert np.isfinite(list(ppo.learn_round().values())).all() and ppo.critic is None
     assert not torch.equal(before, ppo.network.table.usual.weight)
     assert "self" in ppo.config.opponents
 

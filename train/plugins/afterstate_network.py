@@ -23,6 +23,8 @@ ANSWERS_BATCH = 512
 class AfterstateNetwork(AfterstateCritic):
     """Shows an actor its prospects, and fits its model of answers to the rollout's offers."""
 
+    _inputs: Array
+
     def __init__(self, config: PpoSettings, games: Games, actor: Actor) -> None:
         super().__init__(config, games, actor)
         self._actor = actor

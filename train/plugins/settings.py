@@ -73,17 +73,17 @@ class PpoSettings(Settings):
     """at the start; it falls in a straight line"""
     gamma: Fraction = 1.0
     """the discount"""
-    gae_lambda: Fraction = 0.5
+    gae_lambda: Fraction = 0.4
     """the lambda of the advantages"""
-    value_lambda: Fraction = 0.8
+    value_lambda: Fraction = 0.7
     """the lambda of the value's targets"""
     min_advantage_std: Annotated[float, real(0, 100)] = 0.0
     """advantages are divided by their standard deviation, or by this if it is more"""
     clip_range: Annotated[float, real(1e-6, 10)] = 0.2
     """PPO's clip"""
-    ent_coef: Annotated[float, real(0, 10)] = 0.08
+    ent_coef: Annotated[float, real(0, 10)] = 0.1
     """the entropy bonus, at the start; it falls in a straight line"""
-    ent_floor: Fraction = 0.2
+    ent_floor: Fraction = 0.3
     """the share of the entropy bonus at which it stops falling"""
     vf_coef: Annotated[float, real(0, 100)] = 5.0
     """the value loss's weight"""

@@ -42,7 +42,7 @@ def sharded_gradients(gradients: Callable[..., Any], threads: int) -> Callable[.
 
     def sharded(*inputs: Tensor) -> Any:
         of_shards, metrics = zip(*_in_shards(gradients, threads, SHARD_ROWS, *inputs), strict=True)
-        means = tuple(map(_mean, zip(*of_shards, strict=True)))
+        means = [*map(_mean, zip(*of_shards, strict=True))]
         return means, {name: _mean([each[name] for each in metrics]) for name in metrics[0]}
 
     return sharded
