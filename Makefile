@@ -10,10 +10,14 @@ UNTESTED := $(shell $(PYTHON) $(call at_least,15) && echo yes)
 TORCH := $(if $(UNTESTED),torch,$(shell grep '^torch==' constraints.txt))
 PINS := $(if $(UNTESTED),,--constraint constraints.txt)
 
+# With an NVIDIA GPU, the games are played there. `make train DEVICE=cpu` keeps to the CPU.
+DEVICE ?= $(if $(shell nvidia-smi -L 2>/dev/null),cuda,cpu)
+ON_GPU := $(filter cuda%,$(DEVICE))
+
 .PHONY: train test lint docs frameworks
 
-train: .venv/trains
-	$(BIN)/python train/ppo.py --env $(GAME) $(FLAGS)
+train: .venv/trains $(if $(ON_GPU),.venv/cuda)
+	$(BIN)/python train/ppo.py --env $(GAME) $(if $(ON_GPU),--device $(DEVICE)) $(FLAGS)
 
 test: .venv/ready
 	@$(MAKE) --no-print-directory --jobs 2 warm-compost warm-farming
@@ -48,6 +52,12 @@ docs: .venv/ready
 
 .venv/trains: .venv/torch pyproject.toml
 	$(BIN)/pip install $(PINS) --editable .
+	touch $@
+
+# The extra must be for the same CUDA as torch is.
+CUDA_OF_TORCH := -c 'import torch; print((torch.version.cuda or "13").partition(".")[0])'
+.venv/cuda: .venv/trains
+	$(BIN)/pip install $(PINS) --editable ".[cuda$$($(BIN)/python $(CUDA_OF_TORCH))]"
 	touch $@
 
 .venv/ready: .venv/torch pyproject.toml

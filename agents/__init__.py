@@ -51,17 +51,27 @@ def batch(
     events: bool = False,
     whole_offers: bool = False,
     fields: Sequence[str] | None = None,
+    device: Any = None,
     **options: Any,
-) -> SeatedBatch:
+) -> Any:
     """Make `size` games that step in one call, and in which bots play their own seats.
 
     The caller gets one seat of each game, and every other seat that is drawn as `"self"` from
     `opponents`. With `events=True` the caller's own views have `events`.
     With `whole_offers=True` each small offer is one action, here and in the two environments.
+    With a `device`, such as "cuda" or "cpu", steps take and return torch tensors, and on a GPU the
+    games are played there.
     """
-    return SeatedBatch(
-        ruleset_for(game, options), size, opponents, seed, events, whole_offers, fields
-    )
+    ruleset = ruleset_for(game, options)
+    arguments = ruleset, size, opponents, seed, events, whole_offers, fields
+    if device is None:
+        return SeatedBatch(*arguments)
+    from agents.envs.tensors import GpuSeatedBatch, SeatedTensorBatch  # these import torch
+    from tabletop.play.gpu_batch import checked_device
+
+    device = checked_device(device, ruleset, size, events)
+    kind = GpuSeatedBatch if device.type == "cuda" else SeatedTensorBatch
+    return kind(SeatedBatch(*arguments), device)
 
 
 def seat_env(

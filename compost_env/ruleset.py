@@ -13,7 +13,7 @@ from compost_env.catalog import Catalog
 from compost_env.options import PLAYER_RANGES, CompostOptions
 from compost_env.rules import actions, chance, dealing, history, offers, scoring
 from compost_env.rules.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
-from compost_env.whole_offers import WHOLE_OFFERS
+from compost_env.whole_offers import FOR_KERNELS, WHOLE_OFFERS
 from compost_env.words import glossary, render
 from compost_env.words.guide import CompostGuide
 from tabletop.errors import InputError, warn
@@ -51,6 +51,7 @@ class Compost(Ruleset):
         observe=observation.observe,
         observe_all=observation.observe_all,
         observe_history=history.observe,
+        offers=FOR_KERNELS,
         chance=Chance(
             MAX_CARDS + 1,
             chance.list_outcomes,

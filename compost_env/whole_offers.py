@@ -8,7 +8,8 @@ import numpy as np
 from compost_env.rules import actions, history, offers, resources, turn
 from compost_env.rules.state import RESOURCES, SEATS, Answer, Phase, Setup, State
 from tabletop.jit import Array, compiled, from_bytes, kernel, wide
-from tabletop.play.macros import NO_ACTION, Macros
+from tabletop.kernels import NO_ACTION, WholeOffers
+from tabletop.play.macros import Macros
 from tabletop.ruleset import Ruleset
 from tabletop.state import seat_after
 
@@ -65,24 +66,24 @@ def possible_amounts(state: State, setup: Setup, partner: int, resource: int) ->
     return amounts
 
 
-@kernel
-def allow(states: Array, setups: Array, rows: Array, masks: Array) -> None:
-    """The width of the masks says whether the larger offers are wanted."""
-    setup = setups[0]
-    count = len(EVERY) if masks.shape[1] > FIRST_LARGER else len(BALANCES)
-    for index, row in enumerate(rows):
-        state, mask = states[row], masks[index]
-        for distance in range(setup.players - 1):
-            if mask[actions.OPEN_OFFER + distance]:
-                mask[actions.OPEN_OFFER + distance] = False
-                partner = seat_after(setup, state.seat, distance + 1)
-                dry = possible_amounts(state, setup, partner, 0)
-                wet = possible_amounts(state, setup, partner, 1)
-                oxygen = possible_amounts(state, setup, partner, 2)
-                for offer in range(count):
-                    fits = dry >> (MOST + EVERY[offer, 0]) & wet >> (MOST + EVERY[offer, 1])
-                    fits &= oxygen >> (MOST + EVERY[offer, 2])
-                    mask[NUMBERS[distance, offer]] = fits & 1 == 1
+@compiled
+def allow(state: State, setup: Setup, mask: Array) -> None:
+    """The width of the mask says whether the larger offers are wanted."""
+    count = len(EVERY) if len(mask) > FIRST_LARGER else len(BALANCES)
+    for distance in range(setup.players - 1):
+        if mask[actions.OPEN_OFFER + distance]:
+            mask[actions.OPEN_OFFER + distance] = False
+            partner = seat_after(setup, state.seat, distance + 1)
+            dry = possible_amounts(state, setup, partner, 0)
+            wet = possible_amounts(state, setup, partner, 1)
+            oxygen = possible_amounts(state, setup, partner, 2)
+            for offer in range(count):
+                fits = dry >> (MOST + EVERY[offer, 0]) & wet >> (MOST + EVERY[offer, 1])
+                fits &= oxygen >> (MOST + EVERY[offer, 2])
+                mask[NUMBERS[distance, offer]] = fits & 1 == 1
+
+
+FOR_KERNELS = WholeOffers(FIRST, SEQUENCES, allow)
 
 
 def _continuations() -> dict[tuple[int, ...], Array]:
@@ -145,7 +146,6 @@ def restore_countered_offer(state: State) -> None:
 LARGER_OFFERS = Macros(
     FIRST,
     SEQUENCES,
-    allow,
     rewind_larger,
     actions.WITHDRAW,
     {"max_offers_per_turn": 0},

@@ -273,7 +273,7 @@ class Game:
         if self.at_chance:
             raise InputError("nobody can forfeit while the game waits for chance")
         actions = np.array([FORFEITED])
-        self._kernels.step_rows(self._states, self._setups, self._logs, FIRST_ROW, actions)
+        self._kernels.step_rows(self._states, self._setups, self._logs, FIRST_ROW, actions, 0)
         self._actions.append(FORFEITED)
 
     def observe(self, seat: int | None = None) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from tabletop.system.cache import JIT_OPTIONS, KernelCache
 from tabletop.system.compiler import HelperCompiler, KernelCompiler
@@ -32,6 +32,16 @@ def compiled(function: Function) -> Function:
     """Make a function callable from compiled code. Called from Python, it runs as Python."""
     _mark(function)
     return register_jitable(pipeline_class=HelperCompiler, **_OPTIONS)(function)
+
+
+def compiled_as(substitute: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Have compiled code call `substitute` in place of a function that does the same."""
+
+    def register(function: Function) -> Function:
+        overload(function, jit_options=_OPTIONS, strict=False)(lambda *types: substitute)
+        return function
+
+    return register
 
 
 def kernel(function: Function, nogil: bool = False) -> Function:

@@ -12,9 +12,10 @@ from tabletop.fields import Field, Fields
 from tabletop.jit import Array, Record, compiled, kernel, threaded_kernel, wide
 from tabletop.log import FORFEIT, clear, log_of, note
 from tabletop.rng import episode_seed
-from tabletop.state import Status, is_legal, pay
+from tabletop.state import Status, copy_record, is_legal, pay, zero_record
 
 Rule = Callable[..., None]
+NO_ACTION = -1
 
 
 @compiled
@@ -29,11 +30,16 @@ def forfeit(state: Record, setup: Record, log: Record) -> None:
 
 
 @compiled
+def mark_legal(state: Record, mask: Array) -> None:
+    for index in range(state.num_legal):
+        mask[state.legal[index]] = 1
+
+
+@compiled
 def write_mask(state: Record, seat: int, mask: Array) -> None:
     mask[:] = 0
     if seat == state.seat:
-        for index in range(state.num_legal):
-            mask[state.legal[index]] = 1
+        mark_legal(state, mask)
 
 
 @compiled
@@ -100,6 +106,33 @@ def _no_resolution(state: Record, setup: Record, outcome: int, log: Record) -> N
 NO_CHANCE = Chance(0, _no_outcomes, _no_outcomes, _no_resolution)  # type: ignore[arg-type]
 
 
+class WholeOffers(NamedTuple):
+    """A game's offers as single *moves*, which are numbered after its own actions."""
+
+    first: int
+    sequences: Array
+    """(M, L): the actions that each one plays, padded with `NO_ACTION`."""
+    allow: Rule
+    """`(state, setup, mask)`: allow those that the mask has room for, in place of the actions
+    that begin them."""
+
+
+@compiled
+def _no_offers(state: Record, setup: Record, mask: Array) -> None:
+    """The game has no offers."""
+
+
+NO_OFFERS = WholeOffers(2**31, np.zeros((1, 1), np.int64), _no_offers)
+
+
+class Stream(NamedTuple):
+    """The games that a batch deals, one after another in each row."""
+
+    seed: Any
+    episodes: Array
+    game_seeds: Array
+
+
 class Kernels:
     """A game's compiled functions, and the entry points made from them.
 
@@ -114,6 +147,7 @@ class Kernels:
     - `observe(state, setup, seat, out)` and `observe_all(state, setup, out)`: fill a zeroed record.
     - `observe_history(state, setup, seat, vector)`, if an option appends a field: fill that.
     - `chance`, if its games can stop at each die and draw. `deal` and `apply` then stop there too.
+    - `offers`, if it has offers that take several actions.
     """
 
     def __init__(
@@ -132,7 +166,9 @@ class Kernels:
         observe_all: Rule,
         chance: Chance = NO_CHANCE,
         observe_history: Rule = _no_description,
+        offers: WholeOffers = NO_OFFERS,
     ) -> None:
+        first_offer, sequences, allow_offers = offers
         self.num_outcomes, list_outcomes, sample, resolve, kinds, more, describe = chance
         self.waits = "decision", *kinds
         waits_for = Field("waits_for", (len(self.waits),), f"one-hot: {', '.join(self.waits)}")
@@ -140,7 +176,6 @@ class Kernels:
         """Fields that are computed only if they are asked for by name."""
         chance_dtype, observation_size = self.chance_fields.dtype, observation_fields.size
         chance_size, overview_size = self.chance_fields.size, state_fields.size
-        blank = np.zeros(1, state_dtype)
         observation_dtype, overview_dtype = observation_fields.dtype, state_fields.dtype
 
         @compiled
@@ -173,15 +208,27 @@ class Kernels:
                 action = wide(state.legal[0])
 
         @compiled
-        def play_or_forfeit(state: Record, setup: Record, action: int, log: Record) -> None:
-            if is_legal(state, action):
-                play(state, setup, action, log)
-            else:
-                forfeit(state, setup, log)
+        def play_move(state: Record, setup: Record, move: int, moves: int, log: Record) -> None:
+            """Play one of so many `moves`: an action, which forfeits if it is illegal, or a whole
+            offer, which must be legal."""
+            is_offer = first_offer <= move < moves
+            for step in range(sequences.shape[1] if is_offer else 1):
+                action = sequences[move - first_offer, step] if is_offer else move
+                if is_legal(state, action):
+                    play(state, setup, action, log)
+                elif not is_offer:
+                    forfeit(state, setup, log)
+
+        @compiled
+        def mark_moves(state: Record, setup: Record, mask: Array) -> None:
+            """Fill a zeroed mask. One that is longer than the game's own gets whole offers."""
+            mark_legal(state, mask)
+            if len(mask) > first_offer:
+                allow_offers(state, setup, mask)
 
         @compiled
         def lay_out(states: Array, row: int, setup: Record, seed: Any, log: Record) -> None:
-            states[row] = blank[0]
+            zero_record(states, row)
             states[row].playing = setup.players
             if log.on:
                 clear(log)
@@ -199,26 +246,72 @@ class Kernels:
             seed_dice(state, setup, seed)
 
         @compiled
-        def write_observation(state: Record, setup: Record, seat: int, vector: Array) -> None:
-            vector[:] = 0.0
+        def fill_observation(state: Record, setup: Record, seat: int, vector: Array) -> None:
+            """Like all that fill, this takes a zeroed vector. A GPU zeroes them all at once."""
             observe(state, setup, seat, vector[:observation_size].view(observation_dtype)[0])
             if len(vector) > observation_size:
                 observe_history(state, setup, seat, vector[observation_size:])
 
         @compiled
-        def write_selected(
+        def write_observation(state: Record, setup: Record, seat: int, vector: Array) -> None:
+            vector[:] = 0.0
+            fill_observation(state, setup, seat, vector)
+
+        @compiled
+        def fill_selected(
             state: Record, setup: Record, seat: int, places: Array, scratch: Array, vector: Array
         ) -> None:
             """`places` picks from the observation and the chance fields, if the setup `selects`."""
-            whole = scratch[:-chance_size] if setup.selects else vector
-            write_observation(state, setup, seat, whole)
             if setup.selects:
-                scratch[-chance_size:] = 0.0
+                scratch[:] = 0.0
+            fill_observation(
+                state, setup, seat, scratch[:-chance_size] if setup.selects else vector
+            )
+            if setup.selects:
                 waiting = scratch[-chance_size:].view(chance_dtype)[0]
                 waiting.waits_for[state.chance] = 1.0
                 describe(state, setup, seat, waiting)
                 for index in range(len(places)):
                     vector[index] = scratch[places[index]]
+
+        @compiled
+        def fill_overview(state: Record, setup: Record, vector: Array) -> None:
+            observe_all(state, setup, vector[:overview_size].view(overview_dtype)[0])
+            if len(vector) > overview_size:
+                observe_history(state, setup, wide(0), vector[overview_size:])
+
+        @compiled
+        def step_game(
+            game: Array,
+            setup: Record,
+            log: Record,
+            move: int,
+            row: int,
+            stream: Stream,
+            ended: Array,
+            out: Any,
+        ) -> None:
+            """Step one row of a batch, on a CPU or a GPU. `game` and `ended` are arrays of one
+            state. If the game ends it is copied to `ended`, and the next is dealt."""
+            state = game[0]
+            was_playing = seats_playing(state, setup)
+            play_move(state, setup, move, out.action_mask.shape[1], log)
+            report_payments(state, setup, was_playing, out.rewards[row], out.seat_done[row])
+            out.truncated[row] = not state.playing and was_truncated(state, setup)
+            out.terminated[row] = not state.playing and not out.truncated[row]
+            if not state.playing:
+                copy_record(game, wide(0), ended, wide(0))
+                stream.episodes[row] += 1
+                stream.game_seeds[row] = episode_seed(stream.seed, row, stream.episodes[row])
+                start(game, wide(0), setup, stream.game_seeds[row], log)
+
+        @compiled
+        def fill_decision(
+            state: Record, setup: Record, places: Array, scratch: Array, row: int, out: Any
+        ) -> None:
+            out.seat[row] = state.seat
+            fill_selected(state, setup, state.seat, places, scratch, out.observation[row])
+            mark_moves(state, setup, out.action_mask[row])
 
         @compiled
         def advance(state: Record, setup: Record, action: int, log: Record) -> None:
@@ -229,6 +322,10 @@ class Kernels:
                 action = wide(state.legal[0]) if state.num_legal == 1 else -1
 
         self.play_once, self.imagine, self.relist = play_once, imagine, relist
+        self.play_move, self.mark_moves, self.start = play_move, mark_moves, start
+        self.step_game, self.fill_decision, self.conceal = step_game, fill_decision, conceal
+        self.fill_selected, self.fill_overview = fill_selected, fill_overview
+        self.first_offer = first_offer
 
         # One game.
 
@@ -275,10 +372,15 @@ class Kernels:
 
         @threaded_kernel
         def step_rows(
-            states: Array, setups: Array, logs: Array, rows: Array, actions: Array
+            states: Array, setups: Array, logs: Array, rows: Array, moves: Array, count: int
         ) -> None:
             for index, row in enumerate(rows):
-                play_or_forfeit(states[row], setups[0], actions[index], log_of(logs, row))
+                play_move(states[row], setups[0], moves[index], count, log_of(logs, row))
+
+        @kernel
+        def move_masks(states: Array, setups: Array, rows: Array, masks: Array) -> None:
+            for index, row in enumerate(rows):
+                mark_moves(states[row], setups[0], masks[index])
 
         @kernel
         def observe_rows(
@@ -290,10 +392,7 @@ class Kernels:
         @kernel
         def overview_rows(states: Array, setups: Array, out: Array) -> None:
             for row in range(len(states)):
-                state, vector = states[row], out[row]
-                observe_all(state, setups[0], vector[:overview_size].view(overview_dtype)[0])
-                if len(vector) > overview_size:
-                    observe_history(state, setups[0], wide(0), vector[overview_size:])
+                fill_overview(states[row], setups[0], out[row])
 
         @kernel
         def conceal_rows(
@@ -305,6 +404,7 @@ class Kernels:
 
         self.deal_rows, self.step_rows, self.conceal_rows = deal_rows, step_rows, conceal_rows
         self.observe_rows, self.overview_rows = observe_rows, overview_rows
+        self.move_masks = move_masks
 
         # Chosen rows of games that stop at each die and draw.
 
@@ -356,7 +456,8 @@ class Kernels:
             states: Array, setups: Array, seats: Array, places: Array, scratch: Array, out: Array
         ) -> None:
             for row in range(len(states)):
-                write_selected(states[row], setups[0], seats[row], places, scratch, out[row])
+                out[row][:] = 0.0
+                fill_selected(states[row], setups[0], seats[row], places, scratch, out[row])
 
         @threaded_kernel
         def expand_rows(
@@ -390,9 +491,7 @@ class Kernels:
             setups: Array,
             logs: Array,
             actions: Array,
-            seed: Any,
-            episodes: Array,
-            game_seeds: Array,
+            stream: Stream,
             ended: Array,
             places: Array,
             scratch: Array,
@@ -400,22 +499,15 @@ class Kernels:
         ) -> None:
             setup, count = setups[0], start_row
             for row in range(start_row, stop_row):
-                state, log = states[row], log_of(logs, row)
-                was_playing = seats_playing(state, setup)
-                play_or_forfeit(state, setup, actions[row], log)
-                report_payments(state, setup, was_playing, out.rewards[row], out.seat_done[row])
-                out.truncated[row] = not state.playing and was_truncated(state, setup)
-                out.terminated[row] = not state.playing and not out.truncated[row]
-                if not state.playing:
-                    ended[count] = state
-                    count += 1
-                    episodes[row] += 1
-                    game_seeds[row] = episode_seed(seed, row, episodes[row])
-                    start(states, row, setup, game_seeds[row], log)
-                out.game_seed[row] = game_seeds[row]
-                out.seat[row] = state.seat
-                write_selected(state, setup, state.seat, places, scratch, out.observation[row])
-                write_mask(state, state.seat, out.action_mask[row])
+                game, log = states[row : row + 1], log_of(logs, row)
+                step_game(
+                    game, setup, log, actions[row], row, stream, ended[count : count + 1], out
+                )
+                count += out.terminated[row] or out.truncated[row]
+                out.game_seed[row] = stream.game_seeds[row]
+                out.observation[row][:] = 0.0
+                out.action_mask[row][:] = False
+                fill_decision(game[0], setup, places, scratch, row, out)
 
         self.step_batch = step_batch
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tabletop.errors import InputError
-from tabletop.jit import Array, compiled, wide
+from tabletop.jit import Array, compiled, compiled_as, wide
 
 MAX_SEED = 2**64 - 1
 HELD_OUT = 2**62
@@ -30,18 +30,30 @@ class Stream(enum.IntEnum):
     EXTRA_DICE = 32
 
 
+# In plain Python the operators warn as they wrap round, and the ufuncs do not. CUDA lacks those.
+
+
+@compiled_as(lambda left, right: left + right)
+def plus(left: Any, right: Any) -> Any:
+    return np.add(left, right)
+
+
+@compiled_as(lambda left, right: left * right)
+def times(left: Any, right: Any) -> Any:
+    return np.multiply(left, right)
+
+
 @compiled
 def scramble(word: Any) -> Any:
-    # Unlike the operators, the ufuncs wrap round in plain Python without a warning.
-    word = np.multiply(word ^ (word >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
-    word = np.multiply(word ^ (word >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
+    word = times(word ^ (word >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
+    word = times(word ^ (word >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
     return word ^ (word >> np.uint64(31))
 
 
 @compiled
 def branch(seed: Any, key: Any) -> Any:
     """A seed that is unrelated to `seed`, and to its branches under other keys."""
-    return scramble(np.add(scramble(np.add(seed, _STEP)), np.multiply(np.uint64(key), _STEP)))
+    return scramble(plus(scramble(plus(seed, _STEP)), times(np.uint64(key), _STEP)))
 
 
 @compiled
@@ -53,7 +65,7 @@ def below(word: Any, count: int) -> int:
 @compiled
 def draw(streams: Array, index: int, count: int) -> int:
     """The next number from 0 to `count` - 1 of one stream."""
-    streams[index] = np.add(streams[index], _STEP)
+    streams[index] = plus(streams[index], _STEP)
     return below(scramble(streams[index]), count)
 
 

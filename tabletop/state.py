@@ -4,7 +4,7 @@ import enum
 
 import numpy as np
 
-from tabletop.jit import Record, compiled, record_dtype
+from tabletop.jit import Array, Record, compiled, record_dtype
 
 MAX_SEATS = 6
 MAX_LEGAL = 32
@@ -31,6 +31,19 @@ COMMON_FIELDS = [
     ("dice", np.uint64, (MAX_SEATS,)),  # each seat's own random stream
 ]
 COMMON = record_dtype(COMMON_FIELDS)
+
+
+@compiled
+def zero_record(records: Array, row: int) -> None:
+    records[row : row + 1].view(np.int64)[:] = 0
+
+
+@compiled
+def copy_record(source: Array, row: int, target: Array, place: int) -> None:
+    """Copy it in words. A GPU would copy the record itself a byte at a time."""
+    old, new = source[row : row + 1].view(np.int64), target[place : place + 1].view(np.int64)
+    for index in range(len(old)):
+        new[index] = old[index]
 
 
 @compiled

@@ -33,14 +33,27 @@ class Surface:
         events: bool = False,
         threads: int = 1,
         fields: Sequence[str] | None = None,
+        whole_offers: bool = False,
+        device: Any = None,
         **options: Any,
-    ) -> Batch:
+    ) -> Any:
         """`size` games that step in one call.
 
         With `copy=False` every step returns the same arrays, overwritten. With `events=True` the
         games keep a log, so that their views have `events`. The results do not depend on `threads`.
         With `fields`, an observation holds only those, in that order, and no other is computed.
+        With `whole_offers=True` each small offer is one action. With a `device`, such as "cuda" or
+        "cpu", steps take and return torch tensors, and on a GPU the games are played there.
         """
-        return Batch(
-            self._ruleset_type.create(**options), size, seed, copy, events, threads, fields
+        ruleset = self._ruleset_type.create(**options)
+        arguments = ruleset, size, seed, copy, events, threads, fields, whole_offers
+        if device is None:
+            return Batch(*arguments)
+        from tabletop.play.gpu_batch import GpuBatch, checked_device  # these import torch
+        from tabletop.play.tensors import TensorBatch
+
+        device = checked_device(device, ruleset, size, events)
+        games = Batch(*arguments)
+        return (
+            GpuBatch(games, device, copy) if device.type == "cuda" else TensorBatch(games, device)
         )

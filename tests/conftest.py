@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -99,5 +100,7 @@ SLOW_FILES = "examples", "cluster", "packaging", "compiling", "agreement", "trai
 
 def pytest_collection_modifyitems(items):
     """The slowest files start first, so that both workers finish together."""
+    if not shutil.which("nvidia-smi"):
+        items[:] = [item for item in items if not item.get_closest_marker("gpu")]
     places = {f"test_{name}": place for place, name in enumerate(SLOW_FILES)}
     items.sort(key=lambda item: places.get(item.path.stem, len(places)))

@@ -23,19 +23,25 @@ LOCAL, PYTORCH, DEFAULT = "torch==2.13.0+cpu", "torch==2.13.0 --index-url", "tor
         (True, "never", [DEFAULT]),
     ],
 )
-def test_make_train_prefers_the_cpu_build_and_installs_no_extras(tmp_path, gpu, fails, tried):
+def test_make_train_prefers_the_cpu_build_and_uses_a_gpu_if_there_is_one(
+    tmp_path, gpu, fails, tried
+):
     for file in ("Makefile", "constraints.txt", "pyproject.toml"):
         shutil.copy(ROOT / file, tmp_path)
     (tools := tmp_path / ".venv/bin").mkdir(parents=True)
-    scripts = {"pip": PIP.format(fails=fails), "python": '#!/bin/sh\necho "$*" > ran\n'}
-    for name, script in (scripts | {"nvidia-smi": f"#!/bin/sh\nexit {int(not gpu)}\n"}).items():
+    scripts = {"pip": PIP.format(fails=fails), "python": '#!/bin/sh\necho "$*" > ran\necho 13\n'}
+    for name, script in (
+        scripts | {"nvidia-smi": f"#!/bin/sh\n{'echo GPU' if gpu else 'exit 1'}\n"}
+    ).items():
         (tools / name).write_text(script)
         (tools / name).chmod(0o755)
     environment = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(
         ["make", "train", f"PYTHON={sys.executable}"], cwd=tmp_path, env=environment, check=True
     )
-    *torch, rest = (tmp_path / "calls").read_text().splitlines()
+    calls = (tmp_path / "calls").read_text().splitlines()
+    torch, rest = calls[: len(tried)], [call.split()[-1] for call in calls[len(tried) :]]
     assert [call.removeprefix("install ").partition(" https")[0] for call in torch] == tried
-    assert rest == "install --constraint constraints.txt --editable ."
-    assert (tmp_path / "ran").read_text() == "train/ppo.py --env compost\n"
+    assert rest == ([".", ".[cuda13]"] if gpu else ["."])
+    device = " --device cuda" if gpu else ""
+    assert (tmp_path / "ran").read_text() == f"train/ppo.py --env compost{device}\n"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tabletop.fields import Fields
 from tabletop.play.view import Views
-from tabletop.ruleset import Ruleset
+from tabletop.ruleset import Data, Ruleset
 
 
 class Bargaining(NamedTuple):
@@ -31,9 +31,13 @@ def past_offer_fields(rules: Ruleset | type[Ruleset]) -> Fields:
 def adapted(views: Views, counter_offers: bool = False, offer_history: int = 0) -> Views:
     """Return the views for a bot with these options. Without `counter_offers` it cannot make one,
     but still answers one."""
-    counters = _counters(views.ruleset)
-    if (counter_offers or not counters) and offer_history == Bargaining.of(
-        views.ruleset
-    ).offer_history:
-        return views
-    return views.under(counter_offers=counters * counter_offers, offer_history=offer_history)
+    changes = changes_for(views.ruleset, counter_offers, offer_history)
+    return views.under(**changes) if changes else views
+
+
+def changes_for(ruleset: Ruleset, counter_offers: bool = False, offer_history: int = 0) -> Data:
+    """Return the options under which such a bot sees these rules, if it needs any."""
+    counters, history = _counters(ruleset), Bargaining.of(ruleset).offer_history
+    if (counter_offers or not counters) and offer_history == history:
+        return {}
+    return {"counter_offers": counters * counter_offers, "offer_history": offer_history}

@@ -82,11 +82,13 @@ class Rule:
                 for index in range(state.num_legal):
                     out[row, state.legal[index]] = (scratch.ratings[index] >= bar) / count
 
-        self.choose_rows, self.probs_rows = choose_rows, probs_rows
+        self.rate, self.choose_rows, self.probs_rows = rate, choose_rows, probs_rows
 
 
 class RuleBot(BuiltIn):
     rule: ClassVar[Rule]
+    makes_counter_offers: ClassVar[bool] = True
+    """If this is false, its rule never sees a counter-offer among the legal actions."""
 
     def weights_for(self, ruleset: Ruleset) -> Array:
         return NO_WEIGHTS
@@ -98,6 +100,7 @@ class RuleBot(BuiltIn):
         return self.weights_for(ruleset), self.scratch_for(ruleset)
 
     def act_batch(self, views: Views) -> Array:
+        views = views if self.makes_counter_offers else adapted(views)
         return self.act_with(self.prepared(views.ruleset, self._tools)[0], views)
 
     def act_with(self, weights: Array, views: Views) -> Array:
@@ -109,6 +112,7 @@ class RuleBot(BuiltIn):
         return actions
 
     def action_probabilities(self, views: Views) -> Array:
+        views = views if self.makes_counter_offers else adapted(views)
         tools = self.prepared(views.ruleset, self._tools)
         probs = np.zeros((len(views), views.ruleset.num_actions))
         self.rule.probs_rows(views.seen, views.ruleset.setups, *tools, probs)
@@ -150,9 +154,4 @@ def rate_alike(state: Record, setup: Record, weights: Record, scratch: Record) -
 class Random(RuleBot):
     summary = "uniform over the legal actions, but for counter-offers"
     rule = Rule(rate_alike)
-
-    def act_batch(self, views: Views) -> Array:
-        return super().act_batch(adapted(views))
-
-    def action_probabilities(self, views: Views) -> Array:
-        return super().action_probabilities(adapted(views))
+    makes_counter_offers = False

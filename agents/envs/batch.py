@@ -109,7 +109,7 @@ class SeatedBatch(GamesInPlay):
         terminated[ended] = ~truncated[ended]
         self.finished = SeatedFinished(games, ended, self._names)
         games.deal(ended)
-        self._steps += 1
+        self.count_step()
         return self.look(out)._replace(
             rewards=rewards, seat_done=paid, terminated=terminated, truncated=truncated
         )

@@ -15,6 +15,7 @@ from agents.loading.pools import SELF, without_self
 from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.kernels import Stream
 from tabletop.play.batch import require_room
 from tabletop.play.macros import Macros
 from tabletop.play.pool import stream_seeds
@@ -25,6 +26,8 @@ from tabletop.schema import checked_flag
 Opponents = BotSource | Sequence[BotSource]
 Members = list[tuple[Bot | None, float]]
 """Each bot with its chance of a seat. None is the caller."""
+Check = Callable[[list[Bot]], None]
+"""It may refuse new bots, before anything changes."""
 MAX_DEALS = 1000
 
 
@@ -87,11 +90,13 @@ class SeatedGames:
         bot.reseed(derive_seed(self._seed, "opponent", self._bots_seeded))
         self._bots_seeded += 1
 
-    def set_opponents(self, opponents: Opponents) -> None:
+    def set_opponents(self, opponents: Opponents, check: Check = lambda bots: None) -> None:
         """From the next game on, each other seat goes to one of these, drawn at random."""
         if not (sources := as_list(opponents)):
             raise InputError("opponents must name at least one bot")
-        bots, self._chances = _to_draw_from([self._members(source) for source in sources])
+        bots, chances = _to_draw_from([self._members(source) for source in sources])
+        check([*filter(None, bots)])
+        self._chances = chances
         self._dismiss_idle_bots()
         numbers = {id(None): CALLER}
         for bot in bots:
@@ -100,7 +105,7 @@ class SeatedGames:
                 self._seed_bot(bot)
         self._choices = np.array([numbers[id(bot)] for bot in bots])
 
-    def set_seating(self, labels: Any) -> None:
+    def set_seating(self, labels: Any, check: Check = lambda bots: None) -> None:
         """From its next game on, each row has these seats. A refusal changes nothing."""
         if labels is None:
             self._kept = None
@@ -116,6 +121,7 @@ class SeatedGames:
         new = {name: load(name, self.ruleset.name) for name in names if name not in known}
         for bot in new.values():
             check_can_play(bot, self.ruleset)
+        check([*new.values()])
         for bot in new.values():
             self._seed_bot(bot)
         self._kept = KeptSeats([(known | new)[name] for name in names], places.reshape(shape))
@@ -167,6 +173,17 @@ class SeatedGames:
         if len(rows):
             advice = "raise max_turns" if position is None else "choose another seat or position"
             raise InputError(f"the learner had no decision in {MAX_DEALS} games; {advice}")
+
+    def seating_rule(self) -> tuple[Array, Array, Array | None]:
+        """Return the bots' numbers that a seat is drawn from, their chances, and any kept seats."""
+        chances = self._chances if self.opponent_probs is None else self.opponent_probs
+        even = np.full(len(self._choices), 1 / len(self._choices))
+        kept = self._kept and np.array([*map(self._number_of, self._kept.bots)])[self._kept.places]
+        return self._choices, even if chances is None else chances, kept
+
+    @property
+    def stream(self) -> Stream:
+        return Stream(np.uint64(self._seed), self._episodes, self.game_seeds)
 
     def _draw_seats(self, rows: Array, to_decide: bool) -> Array:
         if self._kept:

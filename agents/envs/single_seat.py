@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from agents.envs.core import Opponents, SeatedGames, seats_the_caller
+from agents.envs.core import Check, Opponents, SeatedGames, seats_the_caller
 from agents.envs.seating import CALLER
 from agents.loading.pools import SELF
 from tabletop.aec import unit_box
@@ -27,13 +27,13 @@ other rows, an environment tells every `game_seed` as a NumPy uint64."""
 class SingleSeat(SeatedGames):
     """The caller has one seat in each game, or several seats of one team."""
 
-    def set_opponents(self, opponents: Opponents) -> None:
+    def set_opponents(self, opponents: Opponents, check: Check = lambda bots: None) -> None:
         if seats_the_caller(opponents) and not self.ruleset.cooperative:
             raise InputError(
                 f"opponents={SELF!r} is for co-op and solo, where all are paid alike; "
                 "for self-play among rivals, use agents.batch"
             )
-        super().set_opponents(opponents)
+        super().set_opponents(opponents, check)
 
     def statuses(self, rows: Array) -> Array:
         return self.pool.states["status"][rows, self.seats[rows]]

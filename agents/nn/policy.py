@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.bots.bargaining import Bargaining, adapted
+from agents.bots.bargaining import Bargaining, changes_for
 from agents.bots.base import BuiltIn, Opinion
 from agents.bots.memory import Remembering, SlotMemory
 from agents.nn.network import is_own, memory_size, narrowed, run_network, sample
@@ -17,6 +17,7 @@ from agents.user_code.code import Code
 from tabletop.jit import Array
 from tabletop.play.macros import NO_ACTION, Macros
 from tabletop.play.view import Views
+from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_flag
 
 
@@ -51,15 +52,16 @@ class Policy(BuiltIn):
     def _remember(self, views: Views, before: Tensor, after: Tensor) -> None:
         """A feed-forward network has nothing to remember."""
 
-    def adapted(self, views: Views) -> Views:
-        """Return the views under the options that the network was trained with."""
-        views = adapted(views, *self.bargaining)
-        return views if self.offers or not views.ruleset.macros else views.without_offers()
+    def changes_for(self, ruleset: Ruleset) -> Data:
+        """Return the options under which it sees these rules: those that it was trained with."""
+        barred = {} if self.offers or not ruleset.macros else ruleset.macros.without_offers
+        return changes_for(ruleset, *self.bargaining) | barred
 
     def _run(self, views: Views, remember: bool = False) -> tuple[Array, Array, Array]:
         """Return the log-probabilities, the values, and the action that each choice plays now."""
         network = self.prepared(views.ruleset, lambda rules: narrowed(self.network, [rules]))
-        views = self.adapted(views)
+        if changes := self.changes_for(views.ruleset):
+            views = views.under(**changes)
         if self.macros:
             observations, masks, steps = self.macros.decisions(views)
         else:

@@ -6,13 +6,15 @@ import numpy as np
 
 from tabletop.errors import InputError
 from tabletop.jit import Array, from_bytes
+from tabletop.kernels import Stream
 from tabletop.log import LOG
+from tabletop.play.macros import Macros
 from tabletop.play.pool import Pool, checked_seeds, indices, stream_seeds, whole_numbers
-from tabletop.play.selection import Names, checked_names, selection_of
+from tabletop.play.selection import Names, Selection, checked_names, selection_of
 from tabletop.play.view import Views
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
-from tabletop.schema import checked_whole
+from tabletop.schema import checked_flag, checked_whole
 from tabletop.system.memory import require_memory
 from tabletop.system.threads import MAX_THREADS, edges_of, in_spans
 
@@ -50,6 +52,10 @@ class _Games:
         """The pool holds the real states, secrets included. It is for Huerta's own code."""
         return self._pool
 
+    @property
+    def selection(self) -> Selection:
+        return selection_of(self._pool.ruleset, self._names)
+
     def __len__(self) -> int:
         return len(self._pool.states)
 
@@ -64,9 +70,7 @@ class _Games:
         pool = self._pool
         if self._names is None:
             return pool.observe(pool.all_rows, seats, out)
-        return selection_of(pool.ruleset, self._names).observe(
-            pool.states, seats, self._threads, out
-        )
+        return self.selection.observe(pool.states, seats, self._threads, out)
 
     def state(self) -> Array:
         """(N, S): each whole table in absolute seat order."""
@@ -118,6 +122,9 @@ class GamesInPlay(_Games):
         views.new_game = step[views.slots] == self._steps
         return views
 
+    def count_step(self) -> None:
+        self._steps += 1
+
     def _episode_numbers(self) -> Array:
         """Return a number for each row that changes when the row is dealt anew."""
         raise NotImplementedError
@@ -139,6 +146,7 @@ class Batch(GamesInPlay):
     """Games that step together. A finished game restarts in the same step."""
 
     _unseeded = False
+    macros: Macros | None = None
 
     def __init__(
         self,
@@ -149,12 +157,17 @@ class Batch(GamesInPlay):
         events: bool,
         threads: int,
         fields: Any = None,
+        whole_offers: bool = False,
     ) -> None:
         size = checked_whole(size, 1, MAX_GAMES, "the number of games")
         self._threads = checked_whole(threads, 1, MAX_THREADS, "threads")
         require_room(ruleset, size, events, "the size")
         self._seed, self._unseeded = checked_seed(seed), seed is None
         super().__init__(Pool.empty(ruleset, size, events), fields)
+        if checked_flag(whole_offers, "whole_offers"):
+            if ruleset.macros is None:
+                raise InputError(f"{ruleset.name} has no offers", ("whole_offers",))
+            self.macros, self.num_actions = ruleset.macros, ruleset.macros.num_actions
         self._episodes = np.zeros(size, np.int64)
         self._ended = Pool.empty(ruleset, size)
         self._ended_rows = np.zeros(0, np.int64)
@@ -186,7 +199,8 @@ class Batch(GamesInPlay):
         out.game_seed[:] = self._deal(seeds)
         out.seat[:] = pool.states["seat"]
         self._observe(out.seat, out.observation)
-        out.action_mask[:] = pool.masks(pool.all_rows)
+        rows = pool.all_rows
+        out.action_mask[:] = self.macros.masks(pool, rows) if self.macros else pool.masks(rows)
         for array in (out.rewards, out.seat_done, out.terminated, out.truncated):
             array[:] = 0
         return out
@@ -197,21 +211,27 @@ class Batch(GamesInPlay):
             raise RuntimeError("call reset() before step()")
         pool, ruleset = self._pool, self.ruleset
         actions = whole_numbers(actions, "actions", len(self))
-        if not ruleset.forfeits:
+        if self.macros:
+            actions = self.macros.checked(pool, pool.all_rows, actions)
+        elif not ruleset.forfeits:
             pool.check(pool.all_rows, actions)
         out = self._reused or self._new_step()
-        selection = selection_of(ruleset, self._names)
-        games = pool.states, selection.setups, pool.logs, actions, np.uint64(self._seed)
-        kept = self._episodes, self._game_seeds, self._ended.states
+        selection = self.selection
+        games = pool.states, selection.setups, pool.logs, actions
+        kept = self.stream, self._ended.states
 
         def work(span: slice) -> None:
-            observing = selection.places, selection.new_scratch(), out
+            observing: Any = selection.places, selection.new_scratch(), out
             ruleset.kernels.step_batch(span.start, span.stop, *games, *kept, *observing)
 
         in_spans(work, len(self), self._threads)
-        self._steps += 1
+        self.count_step()
         self._ended_rows = np.flatnonzero(out.terminated | out.truncated)
         return out
+
+    @property
+    def stream(self) -> Stream:
+        return Stream(np.uint64(self._seed), self._episodes, self._game_seeds)
 
     @property
     def finished(self) -> Finished:

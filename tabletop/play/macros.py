@@ -9,27 +9,23 @@ import numpy as np
 
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.kernels import mask_rows
+from tabletop.kernels import NO_ACTION
 from tabletop.play.pool import Pool
 from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
-
-NO_ACTION = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Macros:
     """A game whose offers take several actions each registers this, for `whole_offers=True`.
 
-    It must stand under its `name` in the module of its `rewind`.
+    Its `Kernels` have them too. It must stand under its `name` in the module of its `rewind`.
     """
 
     first: int
     """Macro-actions are numbered from here, after the game's own actions."""
     sequences: Array
     """(M, L): the game's actions that each one plays. `NO_ACTION` pads a row before its last."""
-    allow: Callable[[Array, Array, Array, Array], None]
-    """`allow(states, setups, rows, masks)` allows macro-actions, and not those that begin them."""
     rewind: Callable[[Array, Ruleset], tuple[Array, Array]]
     """For states in the midst of an offer, it returns those before the offer. It also returns
     (N, A): the game's action that each action or macro-action would play next, or `NO_ACTION`."""
@@ -81,12 +77,11 @@ class Macros:
         return (actions >= self.first) | (actions == self.send)
 
     def masks(self, pool: Pool, rows: Array) -> Array:
-        masks = np.empty((len(rows), self.num_actions), np.bool_)
-        mask_rows(pool.states, rows, masks)
-        self.allow(pool.states, pool.ruleset.setups, rows, masks)
+        masks = np.zeros((len(rows), self.num_actions), np.bool_)
+        pool.ruleset.kernels.move_masks(pool.states, pool.ruleset.setups, rows, masks)
         return masks
 
-    def _checked(self, pool: Pool, rows: Array, actions: Array) -> Array:
+    def checked(self, pool: Pool, rows: Array, actions: Array) -> Array:
         """An illegal action raises or, under `on_illegal="forfeit"`, becomes one that forfeits."""
         masks, known = self.masks(pool, rows), (actions >= 0) & (actions < self.num_actions)
         legal = known & masks[np.arange(len(rows)), actions * known]
@@ -100,17 +95,11 @@ class Macros:
 
     def step(self, pool: Pool, rows: Array, actions: Array) -> None:
         """Play an action or a macro-action in each row. A refusal changes no game."""
-        self.play(pool, rows, self._checked(pool, rows, actions))
+        self.play(pool, rows, self.checked(pool, rows, actions))
 
     def play(self, pool: Pool, rows: Array, actions: Array) -> None:
-        """Play moves that are known to be legal. The array of actions is used up."""
-        whole = np.flatnonzero(actions >= self.first)
-        if len(whole):
-            sequences = self.sequences[actions[whole] - self.first]
-            for column in sequences.T[:-1]:
-                pool.step(rows[whole[column != NO_ACTION]], column[column != NO_ACTION])
-            actions[whole] = sequences[:, -1]
-        pool.step(rows, actions)
+        """Play moves that are known to be legal."""
+        pool.step(rows, actions, self.num_actions)
 
     def decisions(self, views: Views) -> tuple[Array, Array, Array]:
         """Return the observations and masks for an agent that makes whole offers, and its steps.

@@ -66,10 +66,13 @@ class Pool:
             error = self.ruleset.illegal(self.states[rows[index]], int(actions[index]))
             raise InputError(f"game {rows[index]}: {error}" if len(self.states) > 1 else str(error))
 
-    def step(self, rows: Array, actions: Array) -> None:
-        """Play an action in each row. An illegal one forfeits its game."""
+    def step(self, rows: Array, actions: Array, moves: int = 0) -> None:
+        """Play an action in each row. An illegal one forfeits its game.
+
+        If there are more `moves` than the game has actions, the rest are its whole offers.
+        """
         ruleset = self.ruleset
-        ruleset.kernels.step_rows(self.states, ruleset.setups, self.logs, rows, actions)
+        ruleset.kernels.step_rows(self.states, ruleset.setups, self.logs, rows, actions, moves)
 
     def begin(self, rows: Array, seeds: Array) -> None:
         """Start new games that stop at each die and draw. `advance` plays them."""

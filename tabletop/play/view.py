@@ -169,7 +169,7 @@ class Views(Sequence[View]):
     def under(self, **options: Any) -> "Views":
         """Return copies with the moves and observations that other options of trade would give."""
         views = self.picked(np.arange(len(self)))
-        views.ruleset = _changed(self.ruleset, **options)
+        views.ruleset = with_options(self.ruleset, **options)
         views.ruleset.kernels.relist_rows(views.seen, views.ruleset.setups)
         return views
 
@@ -198,5 +198,5 @@ class Views(Sequence[View]):
 
 
 @lru_cache(256)
-def _changed(ruleset: Ruleset, **options: Any) -> Ruleset:
-    return type(ruleset)(ruleset.options.model_copy(update=options))
+def with_options(ruleset: Ruleset, **options: Any) -> Ruleset:
+    return type(ruleset)(ruleset.options.model_copy(update=options)) if options else ruleset

@@ -68,7 +68,12 @@ def _parts(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[bytes
 
 def _is_library(module: str | None) -> bool:
     """Any other function may be compiled, however it was registered with Numba."""
-    return (module or "").partition(".")[0] in {"numba", "numpy", *sys.stdlib_module_names}
+    return (module or "").partition(".")[0] in {
+        "numba",
+        "numba_cuda",
+        "numpy",
+        *sys.stdlib_module_names,
+    }
 
 
 def _names_in(code: CodeType) -> tuple[str, ...]:
@@ -119,14 +124,18 @@ def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+def fingerprinted_files(cache: Any, function: Any, *more: Any) -> _Files:
+    """Return the files for one of Numba's caches. `more` is what else went into the code."""
+    compiler = numba.__version__, np.__version__, numba.config.BOUNDSCHECK, numba.config.OPT
+    # Numba's own name is long enough to pass Windows' limit on a path.
+    name = f"{function.__name__[:24]}-{_hash(cache._impl.filename_base.encode())[:8]}"
+    return _Files(cache.cache_path, name, f"{fingerprint(function)} {(*compiler, *more)}")
+
+
 class _FingerprintedCache(caching.FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        compiler = numba.__version__, np.__version__, numba.config.BOUNDSCHECK, numba.config.OPT
-        stamp = f"{fingerprint(function)} {compiler}"
-        # Numba's own name is long enough to pass Windows' limit on a path.
-        name = f"{function.__name__[:24]}-{_hash(self._impl.filename_base.encode())[:8]}"
-        self._cache_file = _Files(self.cache_path, name, stamp)
+        self._cache_file = fingerprinted_files(self, function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own first imports all that it can compile, SciPy included, which loading does
@@ -156,7 +165,7 @@ class KernelCache(caching.NullCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         loaded = self._disk.load_overload(signature, context)
         if loaded is None:
-            _announce_compiling()
+            announce_compiling()
         return loaded
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -165,5 +174,5 @@ class KernelCache(caching.NullCache):
 
 
 @functools.cache
-def _announce_compiling() -> None:
+def announce_compiling() -> None:
     print("Huerta is compiling its engine for this machine; later runs reuse it.", file=sys.stderr)

@@ -29,7 +29,7 @@ class League:
     """Prioritised fictitious self-play. In each game one member has all the other seats."""
 
     def __init__(self, games: Mix, network: nn.Module, as_bot: Callable[[nn.Module], Bot]) -> None:
-        self._parts, self._network = games.parts, network
+        self._games, self._network = games, network
         game = games.spec.game
         with blaming(network):
             copies = [copy.deepcopy(network) for _ in range(SNAPSHOTS)]
@@ -79,7 +79,7 @@ class League:
 
     def _is_playing(self, snapshot: int) -> bool:
         member = len(self.names) - SNAPSHOTS + snapshot
-        return any(member in part.seated.bot_in(part.pool.all_rows) for part in self._parts)
+        return any(member in part.seated.bot_in(part.pool.all_rows) for part in self._games.parts)
 
     def _weigh(self) -> None:
         seated = np.arange(len(self.names)) <= len(self._bots) + self.taken
@@ -87,7 +87,7 @@ class League:
             seated[self.leaving - SNAPSHOTS] = False
         hardness = np.exp(-SHARPNESS * self.mean_rewards) * seated
         probs = (1 - FLOOR) * hardness / hardness.sum() + FLOOR * seated / seated.sum()
-        for part in self._parts:
+        for part in self._games.parts:
             part.seated.opponent_probs = probs
 
     def state_dict(self) -> dict[str, Any]:

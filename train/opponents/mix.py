@@ -30,14 +30,17 @@ class Mix:
     A mix steps like one `agents.batch`. Its arrays by seat are as wide as its largest table.
     """
 
+    BY_SEAT = "rewards", "seat_done", "opponents"
+
     def __init__(self, config: MixSettings) -> None:
         self.ruleset, rulesets, opponents = config.ruleset(), config.rulesets(), config.opponents
         if opponents == LEAGUE:  # the league takes the seats over once there is a network
             opponents = SELF if self.ruleset.cooperative else "random"
         self.spec, self.size = config.spec(), config.num_envs
         self.num_players = max(ruleset.num_players for ruleset in rulesets)
-        self.parts: list[SeatedBatch] = []
-        """Each entry of the mix is one `agents.batch`."""
+        self._parts: list[SeatedBatch] = []
+        self.on_gpu: list[Any] = []
+        """If PPO plays the parts on a GPU, these are its batches."""
         self.spans: list[slice] = []
         """Where each part's games stand among the N."""
         self.redealt = np.zeros(self.size, np.bool_)
@@ -56,8 +59,13 @@ class Mix:
             offers = self.spec.macros_in_use or False
             shown = config.events, offers, config.fields()
             part = SeatedBatch(ruleset, stop - start, others, seed, *shown)
-            self.parts.append(part)
+            self._parts.append(part)
             self.spans.append(slice(start, stop))
+
+    @property
+    def parts(self) -> list[SeatedBatch]:
+        """Each entry of the mix is one `agents.batch`. Games on a GPU are fetched for this."""
+        return [each.host for each in self.on_gpu] or self._parts
 
     def __iter__(self) -> Iterator[tuple[SeatedBatch, slice]]:
         return zip(self.parts, self.spans, strict=True)
@@ -89,8 +97,7 @@ class Mix:
         return SeatedStep(*map(np.concatenate, zip(*map(self._widened, steps), strict=True)))
 
     def _widened(self, step: SeatedStep) -> SeatedStep:
-        by_seat = "rewards", "seat_done", "opponents"
-        return step._replace(**{name: self._padded(getattr(step, name)) for name in by_seat})
+        return step._replace(**{name: self._padded(getattr(step, name)) for name in self.BY_SEAT})
 
     def _padded(self, array: Array) -> Array:
         absent = np.zeros((len(array), self.num_players - array.shape[1]), array.dtype)

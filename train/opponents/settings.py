@@ -46,7 +46,7 @@ class MixSettings(Settings):
     card_generator: Text = Field(
         "generated", description="the version of those sets, such as generated_v0"
     )
-    num_envs: Annotated[int, whole(1, 65_536)] = Field(1024, description="games at once")
+    num_envs: Annotated[int, whole(1, 2**20)] = Field(1024, description="games at once")
     events: Flag = Field(False, description="true keeps the events in a learner's views")
     whole_offers: Flag = Field(False, description="true makes each small offer one action")
 

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,12 @@ from agents.loading.bots import load, pinned
 from agents.loading.names import CRITIC_FILE, WEIGHTS_FILE
 from agents.nn import value_files
 from agents.nn.entities import EntityNetwork
-from agents.nn.network import Shape, make_network, narrowed, run_network
+from agents.nn.graphs import Replayed
+from agents.nn.network import Output, Shape, make_network, narrowed, run_network
 from agents.nn.players.ppo import ActorPlayer
 from agents.nn.policy import policy_for
 from agents.nn.ppo.actor import Actor
+from agents.nn.spec import ENTITIES
 from agents.nn.values import SEATS, Critic
 from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
 from agents.registry import entry_for
@@ -27,6 +29,7 @@ from agents.user_code.importing import Plugin
 from agents.user_code.locating import located
 from agents.user_code.running import described, fault
 from tabletop.errors import InputError
+from tabletop.play.gpu_batch import require_gpu_memory, require_numba_cuda
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data
 from train.opponents.mix import Mix
@@ -34,8 +37,10 @@ from train.plugins.acceptance_loss import AcceptanceLoss
 from train.plugins.afterstate_critic import AfterstateCritic, GainsLoss
 from train.plugins.afterstate_network import AfterstateNetwork
 from train.plugins.defaults import AFTERSTATES
+from train.plugins.gpu_games import GpuGames
 from train.plugins.hooks import AuxiliaryLoss, Hook, Hooks
 from train.plugins.imitation import Imitation
+from train.plugins.placement import what_needs_the_cpu
 from train.plugins.rewards import NextObservations, RewardFunction
 from train.plugins.rollout import Rollout
 from train.plugins.settings import CRITIC_WIDTH, PpoSettings
@@ -52,30 +57,65 @@ class PpoLearner(Learner):
     config: PpoSettings
     optimizer: torch.optim.Optimizer
     memories: Tensor
+    play: Callable[[], None]
+    gae: Callable[..., Tensor]
+    gradients: Callable[..., Any]
 
     def __init__(self, config: PpoSettings, games: Mix, network: nn.Module) -> None:
         super().__init__(config, games, network)
         self.critic = _critic(config, games, network, self.device)
         """The hook of `--critic afterstates`, if the run has it."""
-        self.hooks = self.envs = Hooks(
-            _hooks(config, games, network, self.critic), games, self.device
-        )
+        self.hooks = Hooks(_hooks(config, games, network, self.critic), games, self.device)
+        self.envs: Hooks | GpuGames = self.hooks
+        """The games, which step on tensors."""
+        if self.device.type == "cuda":
+            require_gpu_memory(self.device, *config.memory_needed())
+        if self.games_are_on_gpu():
+            self.envs = GpuGames(games, self.device)
+            self.hooks.each.insert(0, self.envs)
         self.losses = [
             each.to(self.device) for each in self.hooks.each if isinstance(each, AuxiliaryLoss)
         ]
-        is_actor = isinstance(network, Actor)
+        actor = network if isinstance(network, Actor) else None
         self.parameters = [
-            *(network.policy_parameters() if is_actor else network.parameters()),
+            *(actor.policy_parameters() if actor else network.parameters()),
             *nn.ModuleList(loss for loss in self.losses if not loss.optimizer).parameters(),
         ]
         self.trained = [each for each in self.parameters if each.requires_grad]
-        inputs = network.fields.size if is_actor else games.spec.observation_size
+        inputs = actor.fields.size if actor else games.spec.observation_size
         self.rollout = Rollout(config.rollout_steps, games, inputs, self.device)
-        self.policy = partial(run_network, narrowed(network, config.rulesets()))
+        self.policy: Callable[..., Output] = partial(
+            run_network, narrowed(network, config.rulesets())
+        )
         """Maps observations, masks and any memory to an `Output`."""
+        self._is_replayed = False
         if self.device.type == "cpu" and config.is_sharded:
             self.policy = sharded_policy(self.policy, config.threads)
-            self.gradients = sharded_gradients(self.gradients, config.threads)  # type: ignore[has-type]
+            self.gradients = sharded_gradients(self.gradients, config.threads)
+        elif self.device.type == "cuda" and config.is_sharded:
+            self._tune_for_gpu()
+
+    def what_needs_the_cpu(self) -> list[str]:
+        return what_needs_the_cpu(self.config, dict(self.config))
+
+    def games_are_on_gpu(self) -> bool:
+        if self.device.type != "cuda" or self.what_needs_the_cpu():
+            return False
+        require_numba_cuda()
+        return True
+
+    def _tune_for_gpu(self) -> None:
+        """A CUDA graph would freeze whatever a user's code computes in Python. So only Huerta's
+        own algorithm and networks become graphs."""
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            self.policy = torch.autocast("cuda", torch.bfloat16, cache_enabled=False)(self.policy)
+        if self.config.algorithm != "ppo" or self.config.network not in (ENTITIES, "mlp"):
+            return
+        self._is_replayed = True
+        self.gae, self.gradients = (Replayed(f, self.device) for f in (self.gae, self.gradients))
+        if isinstance(games := self.envs, GpuGames):
+            eager, replayed = self.play, Replayed(self.play, self.device)
+            self.play = lambda: eager() if games.waits_for_host else replayed()
 
     def set_learning_rate(self, rate: float) -> None:
         for optimizer in filter(None, [self.optimizer, *(each.optimizer for each in self.losses)]):
@@ -83,7 +123,8 @@ class PpoLearner(Learner):
                 group["lr"] = rate
 
     def check_finite(self, loss: Tensor, gradient_norm: Tensor) -> None:
-        if not (loss + gradient_norm).isfinite():
+        """Under graphs the answer would keep the GPU waiting, and the harness checks each round."""
+        if not self._is_replayed and not (loss + gradient_norm).isfinite():
             what = "the loss's gradient" if loss.isfinite() else "the loss"
             raise FloatingPointError(f"{what} is NaN or infinite at step {self.steps:,}")
 

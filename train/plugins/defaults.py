@@ -8,6 +8,7 @@ from agents.nn.tastes import Tastes
 from agents.registry import entry_for
 from tabletop.ruleset import Data
 from train.opponents.settings import LEAGUE
+from train.plugins.placement import is_on_nvidia, what_needs_the_cpu
 from train.plugins.starting import critic_to_start_with, network_to_start_from
 from train.runs.settings import cores_to_use
 
@@ -22,6 +23,10 @@ FOR_A_TEAM = {"min_advantage_std": 0.3}
 """A good team wins in almost every game, so its advantages are mostly noise."""
 FOR_A_LEAGUE = {"num_envs": 4096, "n_steps": 16}
 """Each snapshot decides for its share of the games in one call, which must not be small."""
+FOR_A_GPU: Data = {"num_envs": 32_768, "n_steps": 32, "batch_size": 16_384, "width": 192}
+FOR_A_GPU |= {"learning_rate": 0.002}
+GPU_LENGTH = 30
+"""A run whose games are on a GPU takes so many times as many steps."""
 FOR_FINE_TUNING = {"learning_rate": 0.0005, "ent_coef": 0.02}
 
 # Advantages from afterstates have little noise, so such a run is short.
@@ -83,6 +88,8 @@ def _model_free(config: Any, run: Data) -> Data:
         defaults["threads"] = cores_to_use(2)
     if config.opponents == LEAGUE:
         defaults |= FOR_A_LEAGUE
+    if is_on_nvidia(config.device) and not what_needs_the_cpu(config, run):
+        defaults |= FOR_A_GPU | {"total_timesteps": GPU_LENGTH * entry.ppo_timesteps, "threads": 1}
     return defaults | (FOR_FINE_TUNING if config.init else {})
 
 

@@ -11,7 +11,7 @@ from agents.envs.batch import SeatedStep
 from agents.nn.spec import Spec
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.play.batch import Step
+from tabletop.play.tensors import TensorStep
 from train.opponents.mix import Mix
 from train.plugins.rollout import Rollout
 
@@ -86,10 +86,10 @@ class Hooks:
         for hook in self.each:
             hook.before_rollout(rollout, progress)
 
-    def look(self) -> Step:
+    def look(self) -> TensorStep:
         return self._as_tensors(self._games.look())
 
-    def step(self, actions: Tensor) -> Step:
+    def step(self, actions: Tensor) -> TensorStep:
         played = actions.cpu().numpy()
         for hook in self.each:
             for name, array in hook.collect(self._games, played).items():
@@ -99,11 +99,11 @@ class Hooks:
             hook.after_step(self._games, step)
         return self._as_tensors(step)
 
-    def _as_tensors(self, step: SeatedStep) -> Step:
+    def _as_tensors(self, step: SeatedStep) -> TensorStep:
         for hook in self.each:
             step = hook.network_inputs(self._games, step)
-        arrays = (getattr(step, name) for name in Step._fields)
-        return Step(*(torch.from_numpy(array).to(self._device) for array in arrays))
+        arrays = (getattr(step, name) for name in TensorStep._fields)
+        return TensorStep(*(torch.from_numpy(array).to(self._device) for array in arrays))
 
     def after_rollout(self, rollout: Rollout, progress: float) -> None:
         for name, arrays in self._collected.items():

@@ -16,6 +16,7 @@ from tabletop.schema import one_of, real, whole
 from tabletop.system.memory import require_memory
 from train import migrations
 from train.plugins.defaults import AFTERSTATES, GAE, NOBODY, RELEASES, ppo_defaults
+from train.plugins.placement import is_on_nvidia
 from train.plugins.starting import Init, InitCritic, is_shipped, starting_file
 from train.runs.setting_types import Fraction, OwnTastes, own_or_users
 from train.runs.settings import Settings
@@ -177,6 +178,11 @@ class PpoSettings(Settings):
 
     def check_can_start(self, here: bool) -> None:
         self.tastes.check(self.ruleset())
+        if here and not is_on_nvidia(self.device):
+            require_memory(*self.memory_needed())
+
+    def memory_needed(self) -> tuple[int, str, str]:
+        """Return a rough count of bytes, what they are for, and how to need fewer."""
         spec, floats = self.spec(), 4
         per_decision = floats * spec.observation_size * (2 if self.plugins() else 1) + 100
         per_decision += floats * 4 * spec.num_actions
@@ -187,7 +193,7 @@ class PpoSettings(Settings):
         per_row = floats * (spec.observation_size + 60 * self.width)
         what = f"rollouts of {self.rollout_steps:,} steps in {self.num_envs:,} games"
         advice = "lower --num-envs or --n-steps, or else --batch-size or --width"
-        require_memory(here * (decisions * per_decision + rows * per_row), what, advice)
+        return decisions * per_decision + rows * per_row, what, advice
 
     def dry_run_sizes(self) -> Data | None:
         """Small sizes, unlike any that a plug-in could have hard-coded."""

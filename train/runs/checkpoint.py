@@ -73,10 +73,10 @@ class Checkpoint(NamedTuple):
         return cls(tensors, about)
 
     @property
-    def learners_bytes(self) -> int:
-        return sum(
-            each.nbytes for name, each in self.tensors.items() if name.startswith("learner/")
-        )
+    def size(self) -> int:
+        """The bytes of the learner's state and of the games."""
+        changing = "learner/", "games_"
+        return sum(each.nbytes for name, each in self.tensors.items() if name.startswith(changing))
 
     def write(self, path: Path) -> None:
         write_tensors(path, self.tensors, self.about | {"sha256": _digest(*self)})

@@ -18,9 +18,9 @@ from agents.user_code.running import blaming, fault, seeded_globals
 from tabletop.errors import InputError, shown
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data
+from tabletop.system.devices import device_for
 from train.opponents.mix import Mix
 from train.runs import settings
-from train.runs.machine import device_for
 
 REQUIRED = "make_network", "learn_round", "state_dict", "load_state_dict", "make_bot"
 COMMAND_FLAGS = "config", "option", "resume", "ray", "reuse_anyway", "help"
@@ -86,6 +86,10 @@ class Learner:
     def explaining(cls, config: Any, method: str) -> AbstractContextManager[None]:
         """Turn a failure inside one of the methods into one line, with its file and line."""
         return blaming(getattr(cls, method))
+
+    def what_needs_the_cpu(self) -> list[str]:
+        """Name whatever keeps the games off the run's GPU."""
+        return ["this algorithm"]
 
     def league_bot(self, network: nn.Module) -> Bot:
         return self.make_bot(self.config, network)

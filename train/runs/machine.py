@@ -1,4 +1,4 @@
-"""The device, and settings of the process that make training on a CPU quicker."""
+"""Settings of the process that make training on a CPU quicker."""
 
 import contextlib
 import ctypes
@@ -8,24 +8,12 @@ from typing import Any, TypeVar
 
 import torch
 
-from tabletop.errors import InputError, unknown
 from tabletop.system.threads import in_spans
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _MEGABYTE = 2**20
 
 Result = TypeVar("Result")
-
-
-def device_for(name: str) -> torch.device:
-    """`auto` is a GPU if there is one."""
-    gpu = torch.accelerator.current_accelerator(check_available=True)
-    choices = ["cpu", "auto"]
-    if gpu is not None:
-        choices += [gpu.type, *(f"{gpu.type}:{n}" for n in range(torch.accelerator.device_count()))]
-    if name not in choices:
-        raise InputError(unknown("or absent device", name, choices), ("device",))
-    return (gpu or torch.device("cpu")) if name == "auto" else torch.device(name)
 
 
 @contextlib.contextmanager

@@ -22,8 +22,8 @@ from train.runs.training import Training
 from train.runs.validation import TIMES_A_RUN, named_as_before, validate
 
 LARGE_STATE = 8 * 2**20
-"""A learner's state is copied after every round up to so many bytes, and otherwise only at
-checkpoints and when the run has doubled its steps."""
+"""The state of a learner and its games is copied after every round up to so many bytes, and
+otherwise only at checkpoints and when the run has doubled its steps."""
 
 
 def _held_out_met(config: Settings, fresh: bool) -> held_out.Mark:
@@ -116,7 +116,7 @@ class Monitor:
         self._notes["snapshots"] += is_snapshot
         is_due = may_be_best or time.monotonic() - self._saved >= config.checkpoint_seconds
         has_doubled = steps >= 2 * self._last_good.about["steps"]
-        if is_due or is_snapshot or has_doubled or self._last_good.learners_bytes < LARGE_STATE:
+        if is_due or is_snapshot or has_doubled or self._last_good.size < LARGE_STATE:
             self._copy_state()
         if is_snapshot:
             (folder := self.folder.snapshot(self._notes["snapshots"])).mkdir(

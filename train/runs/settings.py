@@ -72,7 +72,9 @@ class Settings(MixSettings):
     threads: Annotated[int, whole(1, 1024)] = Field(
         1, description="CPU threads [as many as help, within OMP_NUM_THREADS and the cores]"
     )
-    device: str = Field("cpu", description="where the network runs: cpu, cuda, cuda:N, mps or auto")
+    device: str = Field(
+        "cpu", description="cpu, cuda, cuda:N, mps or auto; with cuda, PPO's games run there too"
+    )
     checkpoint_seconds: Annotated[float, real(0, 1e6)] = Field(
         30, description="between two checkpoints"
     )

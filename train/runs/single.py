@@ -50,6 +50,8 @@ def train(
             where = f"at {training.games.ruleset.title} against {opponents}, in {folder.path}"
             print(printable(f"{verb} {where}"))
             print(printable(config.method_in_words()), flush=True)
+            if learner.device.type == "cuda":
+                print(printable(_where_games_are(learner)), flush=True)
             monitor.run()
             if monitor.interrupted:
                 print(printable(f"Stopped after {learner.steps:,} steps. Saved {folder.weights}"))
@@ -63,6 +65,12 @@ def train(
     for line in caveat_lines(results):
         print(printable(line))
     return results | {"out": str(folder.path)}
+
+
+def _where_games_are(learner: Learner) -> str:
+    if parts := learner.what_needs_the_cpu():
+        return f"The network is on the GPU. The games stay on the CPU, for {', '.join(parts)}."
+    return "The games and the network are on the GPU."
 
 
 def dry_run(config: Settings, algorithm: type[Learner]) -> None:

@@ -8,12 +8,12 @@ from agents.bots.base import Bot
 from agents.user_code.running import fault, seeded_globals
 from tabletop.errors import InputError, shown
 from tabletop.rng import derive_seed
+from tabletop.system.devices import device_for
 from train.opponents.card_sets import CardSets
 from train.opponents.league import League
 from train.opponents.mix import Mix
 from train.opponents.settings import LEAGUE
 from train.runs.learner import Learner, new_bot, new_network
-from train.runs.machine import device_for
 from train.runs.settings import Settings
 
 
