@@ -89,7 +89,7 @@ def speed(flags: argparse.Namespace) -> None:
     ours = {
         "the default run, one thread": our_rounds(1),
         "the default run, two threads": our_rounds(2),
-        "--opponents league, two threads": our_rounds(2, opponents="league", total_timesteps=2**21),
+        "--opponents league, two threads": our_rounds(2, opponents="league", total_timesteps=2**22),
         "--opponents heuristic, two threads": our_rounds(2, opponents="heuristic"),
     }
     stock = {

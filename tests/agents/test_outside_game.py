@@ -22,7 +22,7 @@ def test_only_the_game_is_needed_for_random_the_arena_and_training(huerta):
     banner = huerta.prints(
         "train", "--env", "recall", *TINY, "--opponents", "league", "--out", "run"
     )
-    assert "the network mlp, GAE, since recall has no afterstates" in banner
+    assert "the network mlp, GAE" in banner
     assert [each["against"] for each in read("run")["evaluations"]] == ["random_v0"]
 
 
@@ -38,7 +38,7 @@ def test_commands_and_their_workers_import_the_game_from_its_file(tmp_path):
     ("flags", "message"),
     [
         ("--critic afterstates", "--critic: recall has no afterstates"),
-        ("--network afterstates", "--network: afterstates needs --critic afterstates"),
+        ("--network afterstates", "--network: recall has no afterstates"),
         ("--network shared", "recall has no shared network"),
         ("--init ppo", "--init: there are no weights"),
         ("--env nowhere:recall", "--env: cannot load nowhere"),

@@ -21,7 +21,7 @@ OPPONENTS = f"{SELF}+2*heuristic"
 """A new policy may never beat `heuristic`, but in self-play somebody always wins."""
 FOR_A_TEAM = {"min_advantage_std": 0.3}
 """A good team wins in almost every game, so its advantages are mostly noise."""
-FOR_A_LEAGUE = {"num_envs": 4096, "n_steps": 16}
+FOR_A_LEAGUE = {"num_envs": 16_384, "n_steps": 8}
 """Each snapshot decides for its share of the games in one call, which must not be small."""
 FOR_A_GPU: Data = {"num_envs": 32_768, "n_steps": 32, "batch_size": 16_384, "width": 192}
 FOR_A_GPU |= {"learning_rate": 0.002}
@@ -82,14 +82,17 @@ def _network_and_critic(config: Any, run: Data) -> Data:
 def _model_free(config: Any, run: Data) -> Data:
     entry = entry_for(config.env)
     defaults: Data = {"total_timesteps": entry.ppo_timesteps, "num_envs": 1024}
-    if "heuristic" in entry.yardsticks and not config.ruleset().cooperative:
+    if config.ruleset().cooperative:  # all its steps are the team's own, and none is an offer
+        defaults["total_timesteps"] //= 2
+    elif "heuristic" in entry.yardsticks:
         defaults["opponents"] = OPPONENTS
     if not config.plugins() and not run.get("warm_start"):
         defaults["threads"] = cores_to_use(2)
     if config.opponents == LEAGUE:
         defaults |= FOR_A_LEAGUE
     if is_on_nvidia(config.device) and not what_needs_the_cpu(config, run):
-        defaults |= FOR_A_GPU | {"total_timesteps": GPU_LENGTH * entry.ppo_timesteps, "threads": 1}
+        defaults |= FOR_A_GPU | {"threads": 1}
+        defaults["total_timesteps"] *= GPU_LENGTH
     return defaults | (FOR_FINE_TUNING if config.init else {})
 
 

@@ -1,6 +1,5 @@
 """How anything joins PPO. Hooks play with the games as arrays, and see the rollout as tensors."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from torch import Tensor, nn
 
 from agents.envs.batch import SeatedStep
 from agents.nn.spec import Spec
-from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.play.tensors import TensorStep
 from train.opponents.mix import Mix
@@ -81,7 +79,7 @@ class Hooks:
         self.each, self._games, self._device = hooks, games, device
 
     def before_rollout(self, rollout: Rollout, progress: float) -> None:
-        self._rollout, self._collected = rollout, defaultdict[str, list[Array]](list)
+        self._rollout, self._step = rollout, 0
         rollout.clear_for_hooks()
         for hook in self.each:
             hook.before_rollout(rollout, progress)
@@ -93,7 +91,8 @@ class Hooks:
         played = actions.cpu().numpy()
         for hook in self.each:
             for name, array in hook.collect(self._games, played).items():
-                self._collected[name].append(array.copy())
+                self._rollout.add_extra(self._step, name, torch.from_numpy(array))
+        self._step += 1
         step = self._games.step(played)
         for hook in self.each:
             hook.after_step(self._games, step)
@@ -106,10 +105,6 @@ class Hooks:
         return TensorStep(*(torch.from_numpy(array).to(self._device) for array in arrays))
 
     def after_rollout(self, rollout: Rollout, progress: float) -> None:
-        for name, arrays in self._collected.items():
-            if len(arrays) != len(rollout.actions):
-                raise InputError(f"collect must return {name!r} at every step of a rollout")
-            rollout.extras[name] = self._tensor(np.stack(arrays))
         for hook in self.each:
             hook.after_rollout(rollout, progress)
             rollout.extras = {name: self._tensor(each) for name, each in rollout.extras.items()}

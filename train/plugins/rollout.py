@@ -62,6 +62,12 @@ class Rollout:
         """Hooks keep their own tensors here, and find them again in `Minibatch.extras`."""
         self.metrics: dict[str, float] = {}
 
+    def add_extra(self, step: int, name: str, rows: Tensor) -> None:
+        if name not in self.extras:
+            shape = len(self.actions), *rows.shape
+            self.extras[name] = rows.new_zeros(shape, device=self.actions.device)
+        self.extras[name][step] = rows
+
     def link_decisions(self) -> None:
         """Give each decision what follows it in its trajectory: a reward, or another decision.
 

@@ -156,7 +156,8 @@ class PpoSettings(Settings):
         """Refuse a setting that the game lacks the means for, or that another one rules out."""
         entry, spec = entry_for(self.env), entry_for(self.env).spec
         if self.critic == AFTERSTATES and not entry.has_afterstates:
-            raise InputError(f"{entry.name} has no afterstates, so use gae", ("critic",))
+            key = "network" if self.network == AFTERSTATES else "critic"
+            raise InputError(f"{entry.name} has no afterstates", (key,))
         if self.critic == AFTERSTATES and self.reward:
             raise InputError("learns from the game's own reward; yours needs gae", ("critic",))
         if self.network == AFTERSTATES and self.critic == GAE:

@@ -15,7 +15,7 @@ from agents.bots.shipped import weights_file
 from agents.cluster.bundle import Bundle
 from agents.registry import ruleset_for
 from agents.user_code.importing import DELIVERED
-from tests.helpers import ROOT, TINY, weights
+from tests.helpers import BRIEF, ROOT, TINY, weights
 
 BOT = """
 import os, pathlib, signal
@@ -129,7 +129,7 @@ def test_plugins_initial_weights_and_an_outside_game_travel_with_a_sweep(huerta,
     code = (ROOT / "examples/gru.py").read_text().replace('"lead"', '"naming"')
     code = code.replace("memory_size = 64", "from sizes_of_mine import MEMORY as memory_size")
     (tmp_path / "gru.py").write_text(code)
-    arguments = "train", "--env", "tests.toy_game:recall", *TINY, "--network", "gru.py:Net"
+    arguments = "train", "--env", "tests.toy_game:recall", *BRIEF, "--network", "gru.py:Net"
     arguments += "--reward", "gru.py:reward", "--loss", "gru.py:loss"
     huerta.prints(*arguments, "--out", "first")
     arguments += "--init", "first", "--sweep", "{opponents: [league, 'first:network=gru.py:Net']}"

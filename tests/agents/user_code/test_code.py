@@ -10,7 +10,7 @@ import agents
 import train
 from agents.user_code.code import Code
 from agents.user_code.importing import Plugin
-from tests.helpers import GAMES, TINY, played
+from tests.helpers import BRIEF, GAMES, played
 
 BOT = """
 import agents
@@ -75,7 +75,7 @@ def test_changed_code_is_refused_everywhere_or_else_named_in_each_result(huerta,
     Path("net.py").write_text(NET)
     Path("helper.py").write_text("SIGN = 1")
     huerta.prints(
-        "train", *FARMING[:2], *TINY, "--network", "net.py:Net", "--seeds", 2, "--out", "m"
+        "train", *FARMING[:2], *BRIEF, "--network", "net.py:Net", "--seeds", 2, "--out", "m"
     )
     bot = "m/seed-0:network=net.py:Net"
     Path("unused.py").write_text("SIGN = 3")
