@@ -10,8 +10,8 @@ UNTESTED := $(shell $(PYTHON) $(call at_least,15) && echo yes)
 TORCH := $(if $(UNTESTED),torch,$(shell grep '^torch==' constraints.txt))
 PINS := $(if $(UNTESTED),,--constraint constraints.txt)
 
-# With an NVIDIA GPU, the games are played there. `make train DEVICE=cpu` keeps to the CPU.
-DEVICE ?= $(if $(shell nvidia-smi -L 2>/dev/null),cuda,cpu)
+# `make train DEVICE=cuda` plays the games on an NVIDIA GPU.
+DEVICE ?= cpu
 ON_GPU := $(filter cuda%,$(DEVICE))
 
 .PHONY: train test lint docs frameworks

@@ -23,6 +23,7 @@ nav:
       - docs/datasets.md
   - Agents:
       - docs/training.md
+      - docs/gpu.md
       - docs/td.md
       - docs/bots.md
       - docs/populations.md

@@ -23,9 +23,7 @@ LOCAL, PYTORCH, DEFAULT = "torch==2.13.0+cpu", "torch==2.13.0 --index-url", "tor
         (True, "never", [DEFAULT]),
     ],
 )
-def test_make_train_prefers_the_cpu_build_and_uses_a_gpu_if_there_is_one(
-    tmp_path, gpu, fails, tried
-):
+def test_make_train_prefers_the_cpu_build_and_uses_a_gpu_if_asked(tmp_path, gpu, fails, tried):
     for file in ("Makefile", "constraints.txt", "pyproject.toml"):
         shutil.copy(ROOT / file, tmp_path)
     (tools := tmp_path / ".venv/bin").mkdir(parents=True)
@@ -37,7 +35,10 @@ def test_make_train_prefers_the_cpu_build_and_uses_a_gpu_if_there_is_one(
         (tools / name).chmod(0o755)
     environment = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(
-        ["make", "train", f"PYTHON={sys.executable}"], cwd=tmp_path, env=environment, check=True
+        ["make", "train", f"PYTHON={sys.executable}", *(["DEVICE=cuda"] if gpu else [])],
+        cwd=tmp_path,
+        env=environment,
+        check=True,
     )
     calls = (tmp_path / "calls").read_text().splitlines()
     torch, rest = calls[: len(tried)], [call.split()[-1] for call in calls[len(tried) :]]

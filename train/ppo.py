@@ -5,9 +5,7 @@
 This file has the rollout, the advantages, the loss and the update, in that order. Anything beyond
 PPO, such as a teacher or a user's reward, is a hook. A copy of this file runs as it stands, with
 your edits. docs/training.md has the equations.
-
-The same code runs on a CPU and on a GPU. There `play`, `gae` and `gradients` are replayed as CUDA
-graphs, so if you edit them in place, keep whatever changes between calls in tensors.
+The same code runs on a CPU and on a GPU.
 """
 
 import sys

@@ -131,8 +131,6 @@ class GpuSeatedBatch(GpuBatch, SeatedTensorBatch):
         super().restart()
 
     def _check_bots(self, bots: list[Bot]) -> None:
-        if self._captured:
-            raise InputError("a CUDA graph has captured these games, with the bots that they have")
         if slow := needing_the_cpu(bots, self.ruleset):
             raise InputError(
                 f"{', '.join(slow)} cannot play on a GPU, where only self, the compiled scripts "
@@ -197,11 +195,6 @@ class GpuSeatedBatch(GpuBatch, SeatedTensorBatch):
 
     # Playing.
 
-    @property
-    def waits_for_host(self) -> bool:
-        self.to_gpu()
-        return bool(self._networks)
-
     def _bot_at(self, name: str = "bot_at") -> Tensor:
         return self._memory[name].view(torch.int64).view(len(self), -1)
 
@@ -248,7 +241,7 @@ class GpuSeatedBatch(GpuBatch, SeatedTensorBatch):
 
     def look(self) -> SeatedTensorStep:
         self.raise_if_refused()
-        self.to_gpu()
+        self._to_gpu()
         self._show(out := self._zeroed_step())
         return out
 

@@ -147,7 +147,7 @@ def run_network(
     penalties = masks.view(torch.uint8).float().sub_(1).mul_(-MASKED)  # `where` is far slower
     if acceptance is None:
         acceptance = observations.new_zeros(len(observations), 0)
-    return Output((penalties + logits).log_softmax(1), values.float(), memory, acceptance.float())
+    return Output((penalties + logits).log_softmax(1), values, memory, acceptance)
 
 
 def _run_users(

@@ -23,8 +23,6 @@ from numba import cuda  # noqa: E402
 
 SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
 THREADS = 64
-REGISTERS = 128
-"""More would leave a GPU too few threads to hide the time that their memory takes."""
 
 
 class Typed(NamedTuple):
@@ -38,7 +36,7 @@ class CudaKernel:
     """Calls `function(row, room, *arguments)` for each row.
 
     `room` is so many 64-bit words of the thread's own. The GPU interleaves those of neighbouring
-    threads, so a state is much quicker to work on there than in its row of a batch.
+    threads, so they read a field of their states together, which they cannot in a batch's rows.
     """
 
     def __init__(self, function: Callable[..., None], room: int, **variant: Any) -> None:
@@ -51,14 +49,13 @@ class CudaKernel:
 
         name = hashlib.sha256(f"{function.__qualname__} {variant}".encode()).hexdigest()[:12]
         for_each_row.__qualname__ = f"{function.__name__}_{name}"
-        options = {} if SIMULATED else {"max_registers": REGISTERS}
-        self.function, self._dispatcher = for_each_row, cuda.jit(**options)(for_each_row)
+        self.function, self._dispatcher = for_each_row, cuda.jit(for_each_row)
         if not SIMULATED:
             with contextlib.suppress(RuntimeError):  # no folder is writable
                 self._dispatcher._cache = _cache_type()(for_each_row)
 
     def __call__(self, device: torch.device, count: int, *arguments: Any) -> None:
-        """Launch on torch's stream, so that nothing waits and a CUDA graph can capture it."""
+        """Launch on torch's stream, so that nothing has to wait."""
         shape, arrays = (-(-count // THREADS), THREADS), _as_arrays(arguments)
         if SIMULATED:
             self._dispatcher[shape](count, arrays)
@@ -117,7 +114,7 @@ def _cache_type() -> type:
 
         def __init__(self, function: Any) -> None:
             super().__init__(function)
-            self._cache_file = fingerprinted_files(self, function, version("numba-cuda"), REGISTERS)
+            self._cache_file = fingerprinted_files(self, function, version("numba-cuda"))
 
         def _index_key(self, signature: Any, codegen: Any) -> Any:
             return repr(signature), codegen.magic_tuple()

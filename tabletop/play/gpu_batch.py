@@ -4,8 +4,6 @@ A NumPy batch, the *host*, deals its first games and does all that is rare, such
 views. The games move to the GPU at the next step, and come back only when the host is asked for.
 """
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -51,7 +49,7 @@ def require_gpu_memory(device: torch.device, needed: float, what: str, advice: s
 
 
 class GpuBatch(TensorBatch):
-    """A step only queues work on torch's current stream, so a CUDA graph can capture it."""
+    """A step only queues work on torch's current stream."""
 
     def __init__(self, games: Any, device: torch.device, copy: bool = True) -> None:
         super().__init__(games, device)
@@ -62,15 +60,13 @@ class GpuBatch(TensorBatch):
 
     def _leave_gpu(self) -> None:
         self._memory: dict[str, Tensor] = {}
-        """The GPU's arrays keep their addresses, which a CUDA graph relies on."""
-        self._on_gpu = self._captured = False
+        self._on_gpu = False
         self._out: Any = None
         self._stepped: torch.cuda.Event | None = None
         self._refusal: Tensor | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._reading_host():
-            kept = {"_finished": self.finished, "_host": self.host}
+        kept = {"_finished": self.finished, "_host": self.host}
         return {name: vars(self)[name] for name in self._pickled()} | kept
 
     def _pickled(self) -> list[str]:
@@ -104,17 +100,6 @@ class GpuBatch(TensorBatch):
             _as_bytes(array).copy_(self._memory[name])
         self._on_gpu = False
 
-    def views(self, rows: Any = None) -> Any:
-        with self._reading_host():
-            return super().views(rows)
-
-    @contextlib.contextmanager
-    def _reading_host(self) -> Iterator[None]:
-        """The GPU's games stay valid if the host's are only looked at."""
-        was_on_gpu = self._on_gpu
-        yield
-        self._on_gpu = was_on_gpu
-
     def _put(self, name: str, array: Array) -> Any:
         """Copy an array to the GPU, and return it as a kernel's argument."""
         from tabletop.play.cuda import Typed
@@ -129,7 +114,7 @@ class GpuBatch(TensorBatch):
             self._memory[name] = torch.zeros(shape, dtype=dtype, device=self.device)
         return self._memory[name]
 
-    def to_gpu(self) -> None:
+    def _to_gpu(self) -> None:
         """Move the games to the GPU, unless they are there."""
         if not self._on_gpu:
             self._send()
@@ -169,10 +154,6 @@ class GpuBatch(TensorBatch):
     def restart(self) -> None:
         """The host has dealt or restored the games."""
         self._started, self._finished = True, super().finished
-        if self._captured:  # a graph will step these games without calling us
-            self._memory["ended_rows"].zero_()
-            self._finished = None
-            self.to_gpu()
 
     def step(self, actions: Any) -> Any:
         """Play one action in every game. If any is refused no game changes, and the next call
@@ -181,7 +162,7 @@ class GpuBatch(TensorBatch):
             raise RuntimeError("call reset() before step()")
         actions = self._checked(actions)
         self.raise_if_refused()
-        self.to_gpu()
+        self._to_gpu()
         asked, refused = self._zeros("asked", len(self)), self._games.refused
         torch.where(refused > 0, asked, actions, out=asked)
         self._kernels.check(self.device, len(self), self._games, asked, self.ruleset.forfeits)
@@ -232,39 +213,31 @@ class GpuBatch(TensorBatch):
 
     # A kernel cannot raise. So a flag goes to the host, and the next call looks at it.
 
-    def _is_capturing(self) -> bool:
-        return self.device.type == "cuda" and torch.cuda.is_current_stream_capturing()
-
     def _report_refusal(self) -> None:
         on_card = self.device.type == "cuda"
         if self._refusal is None:
             self._refusal = torch.zeros(1, dtype=torch.int64, pin_memory=on_card)
         self._refusal.copy_(self._games.refused, non_blocking=True)
-        if self._is_capturing():
-            self._captured = True
-        elif on_card:
+        if on_card:
             self._stepped = torch.cuda.current_stream(self.device).record_event()
 
     def raise_if_refused(self) -> None:
         """Raise the error of an earlier step's illegal action, if there was one."""
-        if self._refusal is None or self._is_capturing():
+        if self._refusal is None:
             return
-        if self._captured:  # the graph may have been replayed since
-            torch.cuda.synchronize(self.device)
-        elif self._stepped:
+        if self._stepped:
             self._stepped.synchronize()
         if self._refusal.item():
             self._refusal.zero_()
             self._games.refused.zero_()
             self._fetch()
-            self._on_gpu = True
             self._host.step(as_array(self._memory["asked"]))  # it refuses them too, and says why
 
     # Looking at the games.
 
     def observe(self, seats: Any) -> Tensor:
         self.raise_if_refused()
-        self.to_gpu()
+        self._to_gpu()
         seats = as_array(seats)
         seats = np.full(len(self), seats) if np.ndim(seats) == 0 else seats
         seats = self._tensor(indices(seats, "seats", self.num_players, len(self)))
@@ -274,7 +247,7 @@ class GpuBatch(TensorBatch):
 
     def state(self) -> Tensor:
         self.raise_if_refused()
-        self.to_gpu()
+        self._to_gpu()
         out = torch.zeros(len(self), self.state_fields.size, device=self.device)
         self._kernels.overview(self.device, len(self), self._games.states, self._whole_setups, out)
         return out

@@ -1,6 +1,5 @@
 """These need an NVIDIA GPU: make test FLAGS='-m gpu'"""
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -57,25 +56,16 @@ def test_scripts_and_networks_play_as_on_the_cpu(name, tmp_path):
     assert met == {"self", "heuristic_v0", run}
 
 
-def test_step_never_waits_and_a_graph_replays_it():
-    games, host = (compost_env.batch(512, 0, whole_offers=True, device=d) for d in ("cuda", None))
-    mask, ours = games.reset().action_mask, host.reset()
-
-    def step():
-        mask.copy_(games.step(mask.int().argmax(1)).action_mask)
-
-    step()
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):  # this refuses any wait
-        step()
-    for _ in range(99):
-        graph.replay()
-    for _ in range(100):
-        ours = host.step(ours.action_mask.argmax(1))
-    np.testing.assert_array_equal(games.state().cpu(), host.state())
-    mask.fill_(True)
-    graph.replay()
-    with pytest.raises(ValueError, match="illegal action 0"):
-        games.state()
+def test_step_reads_nothing_back():
+    games = compost_env.batch(512, 0, whole_offers=True, device="cuda")
+    now = games.step(games.reset().action_mask.int().argmax(1))
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        for _ in range(3):
+            now = games.step(now.action_mask.int().argmax(1))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert now.observation.is_cuda
 
 
 def test_too_many_games_and_bots_of_the_cpu_are_refused(monkeypatch):

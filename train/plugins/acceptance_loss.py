@@ -14,18 +14,13 @@ class AcceptanceLoss(AuxiliaryLoss):
     def __init__(self, weight: float, first_offer: int, hand: slice) -> None:
         super().__init__()
         self._weight, self._first_offer, self._hand = weight, first_offer, hand
-        self._labels: dict[str, Tensor] = {}
 
     def after_rollout(self, rollout: Rollout, progress: float) -> None:
         steps, hands = rollout.next_steps, rollout.observations[..., self._hand]
         is_known = (steps != NO_STEP) & (steps < len(steps))
         later_hands = hands.gather(0, (steps * is_known)[..., None].expand_as(hands))
-        labels = {
-            "answered": is_known & (rollout.actions >= self._first_offer),
-            "accepted": (later_hands != hands).any(2),
-        }
-        for name, each in labels.items():  # a CUDA graph reads them where they first stood
-            rollout.extras[name] = self._labels.setdefault(name, each).copy_(each)
+        rollout.extras["answered"] = is_known & (rollout.actions >= self._first_offer)
+        rollout.extras["accepted"] = (later_hands != hands).any(2)
 
     def forward(self, batch: Minibatch) -> Tensor:
         offers = (batch.actions - self._first_offer).clamp(min=0)

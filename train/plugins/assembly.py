@@ -16,12 +16,10 @@ from agents.loading.bots import load, pinned
 from agents.loading.names import CRITIC_FILE, WEIGHTS_FILE
 from agents.nn import value_files
 from agents.nn.entities import EntityNetwork
-from agents.nn.graphs import Replayed
 from agents.nn.network import Output, Shape, make_network, narrowed, run_network
 from agents.nn.players.ppo import ActorPlayer
 from agents.nn.policy import policy_for
 from agents.nn.ppo.actor import Actor
-from agents.nn.spec import ENTITIES
 from agents.nn.values import SEATS, Critic
 from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
 from agents.registry import entry_for
@@ -57,8 +55,6 @@ class PpoLearner(Learner):
     config: PpoSettings
     optimizer: torch.optim.Optimizer
     memories: Tensor
-    play: Callable[[], None]
-    gae: Callable[..., Tensor]
     gradients: Callable[..., Any]
 
     def __init__(self, config: PpoSettings, games: Mix, network: nn.Module) -> None:
@@ -88,12 +84,9 @@ class PpoLearner(Learner):
             run_network, narrowed(network, config.rulesets())
         )
         """Maps observations, masks and any memory to an `Output`."""
-        self._is_replayed = False
         if self.device.type == "cpu" and config.is_sharded:
             self.policy = sharded_policy(self.policy, config.threads)
             self.gradients = sharded_gradients(self.gradients, config.threads)
-        elif self.device.type == "cuda" and config.is_sharded:
-            self._tune_for_gpu()
 
     def what_needs_the_cpu(self) -> list[str]:
         return what_needs_the_cpu(self.config, dict(self.config))
@@ -104,27 +97,13 @@ class PpoLearner(Learner):
         require_numba_cuda()
         return True
 
-    def _tune_for_gpu(self) -> None:
-        """A CUDA graph would freeze whatever a user's code computes in Python. So only Huerta's
-        own algorithm and networks become graphs."""
-        if torch.cuda.is_bf16_supported(including_emulation=False):
-            self.policy = torch.autocast("cuda", torch.bfloat16, cache_enabled=False)(self.policy)
-        if self.config.algorithm != "ppo" or self.config.network not in (ENTITIES, "mlp"):
-            return
-        self._is_replayed = True
-        self.gae, self.gradients = (Replayed(f, self.device) for f in (self.gae, self.gradients))
-        if isinstance(games := self.envs, GpuGames):
-            eager, replayed = self.play, Replayed(self.play, self.device)
-            self.play = lambda: eager() if games.waits_for_host else replayed()
-
     def set_learning_rate(self, rate: float) -> None:
         for optimizer in filter(None, [self.optimizer, *(each.optimizer for each in self.losses)]):
             for group in optimizer.param_groups:
                 group["lr"] = rate
 
     def check_finite(self, loss: Tensor, gradient_norm: Tensor) -> None:
-        """Under graphs the answer would keep the GPU waiting, and the harness checks each round."""
-        if not self._is_replayed and not (loss + gradient_norm).isfinite():
+        if not (loss + gradient_norm).isfinite():
             what = "the loss's gradient" if loss.isfinite() else "the loss"
             raise FloatingPointError(f"{what} is NaN or infinite at step {self.steps:,}")
 

@@ -1,8 +1,5 @@
 """A run's games on a GPU, where PPO steps them without the host."""
 
-from collections.abc import Callable
-
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -17,44 +14,27 @@ class GpuGames(Hook):
     """Steps like a `Mix`, on tensors. As a hook, it keeps the harness's `Mix` up to date."""
 
     def __init__(self, games: Mix, device: torch.device) -> None:
-        self._games, self._device, self._has_begun = games, device, False
+        self._games, self._has_begun = games, False
         self._parts = games.on_gpu = [GpuSeatedBatch(p, device, copy=False) for p in games.parts]
-        several = device.type == "cuda" and len(self._parts) > 1
-        self._streams = [torch.cuda.Stream(device) if several else None for _ in self._parts]
-
-    @property
-    def waits_for_host(self) -> bool:
-        return any(part.waits_for_host for part in self._parts)
 
     def before_rollout(self, rollout: Rollout, progress: float) -> None:
         if not self._games.dealt:
             self._games.reset()
-        for part in self._parts:
-            if not self._has_begun:
+        if not self._has_begun:
+            for part in self._parts:
                 part.restart()
-            part.to_gpu()
         self._has_begun, self._met = True, list[Tensor]()
 
     def look(self) -> SeatedTensorStep:
-        return self._of_all(lambda part, span: part.look())
+        return self._kept([part.look() for part in self._parts])
 
     def step(self, actions: Tensor) -> SeatedTensorStep:
-        if self.waits_for_host:  # a league asks which member each game has
-            self._met.append(self._opponents.amax(1))
-        return self._of_all(lambda part, span: part.step(actions[span]))
+        self._met.append(self._opponents.amax(1))
+        spans = zip(self._parts, self._games.spans, strict=True)
+        return self._kept([part.step(actions[span]) for part, span in spans])
 
-    def _of_all(
-        self, call: Callable[[GpuSeatedBatch, slice], SeatedTensorStep]
-    ) -> SeatedTensorStep:
-        """A table's kernel lasts as long as its slowest game, so the tables run side by side."""
-        steps, streams = [], [*filter(None, self._streams)]
-        for stream in streams:
-            stream.wait_stream(torch.cuda.current_stream(self._device))
-        for part, span, own in zip(self._parts, self._games.spans, self._streams, strict=True):
-            with torch.cuda.stream(own):
-                steps.append(call(part, span))
-        for stream in streams:
-            torch.cuda.current_stream(self._device).wait_stream(stream)
+    def _kept(self, steps: list[SeatedTensorStep]) -> SeatedTensorStep:
+        """A league asks which of its members sat in each game that pays."""
         step = steps[0] if len(steps) == 1 else self._joined(steps)
         self._opponents: Tensor = step.opponents
         return step
@@ -73,7 +53,5 @@ class GpuGames(Hook):
             part.raise_if_refused()
         steps, rows, seats = rollout.paid.nonzero(as_tuple=True)
         rewards = rollout.payments[steps, rows, seats].cpu().numpy()
-        met = np.zeros(len(rewards), np.int64)
-        if self._met:
-            met = torch.stack(self._met)[steps, rows].cpu().numpy()
+        met = torch.stack(self._met)[steps, rows].cpu().numpy()
         self._games.payments.append(Payments(met, rewards, int(rollout.restarts.sum())))
