@@ -68,7 +68,7 @@ def test_commands_work_in_any_folder_with_a_read_only_install(installs, tmp_path
         return run(*command, cwd=tmp_path, env=environment | {"NUMBA_DISABLE_JIT": str(1 - jit)})
 
     coop = "--env", "compost", "--option", "mode=coop", "--option", "max_turns=4"
-    assert json.loads(huerta("eval", "ppo", *coop, "--games", 1, "--json"))["bot"] == "ppo_v2"
+    assert json.loads(huerta("eval", "ppo", *coop, "--games", 1, "--json"))["bot"] == "ppo_v3"
     short = "--env", "farming", "--players", 2
     huerta("train", *short, *TINY, "--total-timesteps", 64, "--eval-games", 2, "--out", "run")
     huerta("arena", "ppo", "run", *short, "--games", 2, "--out", "arena")

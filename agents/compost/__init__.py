@@ -14,6 +14,7 @@ from agents.compost.search import Mcts
 from agents.compost.statistics import behaviour_statistics
 from agents.compost.suite import SUITES
 from agents.nn.players.frozen import ShippedAgent
+from agents.nn.players.policy import ShippedPolicy
 from agents.nn.players.ppo import ShippedActor
 from agents.nn.players.td import ShippedTd
 from agents.nn.spec import Spec
@@ -51,6 +52,10 @@ class PpoV2(ShippedActor):
     value_network = staticmethod(value_network)
 
 
+class PpoV3(ShippedPolicy):
+    policy_network = staticmethod(policy_network)
+
+
 register_game(
     compost_env.Game,
     {
@@ -61,6 +66,7 @@ register_game(
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
         "ppo_v2": PpoV2,
+        "ppo_v3": PpoV3,
     },
     total_timesteps=2_400_000,
     behaviour_statistics=behaviour_statistics,

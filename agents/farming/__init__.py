@@ -14,6 +14,7 @@ from agents.farming.solver.optimal import Optimal, exact_best_response
 from agents.farming.statistics import behaviour_statistics
 from agents.farming.suite import SUITE_V0, SUITE_V1
 from agents.nn.players.frozen import ShippedAgent
+from agents.nn.players.policy import ShippedPolicy
 from agents.nn.players.ppo import ShippedActor
 from agents.nn.players.td import ShippedTd
 from agents.nn.spec import Spec
@@ -48,6 +49,10 @@ class PpoV2(ShippedActor):
     value_network = staticmethod(value_network)
 
 
+class PpoV3(ShippedPolicy):
+    policy_network = staticmethod(policy_network)
+
+
 register_game(
     farming_env.Game,
     {
@@ -59,6 +64,7 @@ register_game(
         "ppo_v0": Ppo,
         "ppo_v1": PpoV1,
         "ppo_v2": PpoV2,
+        "ppo_v3": PpoV3,
     },
     td_timesteps=4_000_000,
     total_timesteps=2_400_000,
@@ -66,7 +72,7 @@ register_game(
     appraisal=APPRAISAL,
     value_network=value_network,
     policy_network=policy_network,
-    ppo_timesteps=10_000_000,
+    ppo_timesteps=6_000_000,
     populations=POPULATIONS,
     features=FEATURES,
     best_response=exact_best_response,

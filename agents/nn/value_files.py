@@ -22,7 +22,7 @@ from tabletop.schema import checked_whole
 from tabletop.storage.formats import heading, without_heading
 
 TD, ACTOR = "afterstates", "actor"
-"""The `kind` in the description of a TD agent's weights, and in that of PPO's default network."""
+"""The `kind` in the description of a TD agent's weights, and in that of an actor's."""
 
 
 def described(critic: Critic, network: str | Plugin, width: int) -> Data:

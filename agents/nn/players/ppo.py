@@ -1,4 +1,4 @@
-"""PPO's default network as a bot."""
+"""The network `afterstates` as a bot."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +16,7 @@ if TYPE_CHECKING:
 
 
 class ShippedActor(AfterstatePlayer):
-    summary = (
-        "taught itself by PPO, and looks one move ahead; `ppo:sample=true` draws its moves, "
-        "and `ppo:offers=false` makes no offers"
-    )
+    summary = "looks one move ahead, despite its name; it takes `sample=true` and `offers=false`"
     version = "v2"
 
     def __init__(self, game: str, sample: bool = False, offers: bool = True) -> None:

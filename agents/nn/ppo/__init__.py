@@ -1,1 +1,1 @@
-"""PPO's default network: the actor, what it is shown, and its model of answers."""
+"""The network `afterstates`: the actor, what it is shown, and its model of answers."""

@@ -1,4 +1,4 @@
-"""PPO's default network. It scores each move by what its critic expects the move to gain."""
+"""The network `afterstates`. It scores each move by what its critic expects the move to gain."""
 
 import math
 

@@ -250,10 +250,10 @@ def test_run_stores_the_version_of_its_opponent_and_an_older_run_keeps_its_own(h
     arguments = "train", "--env", "farming", *TINY, "--eval-games", 4, "--opponents", "ppo"
     huerta.prints(*arguments, "--out", "run")
     config = tmp_path / "run/config.yaml"
-    assert "opponents: ppo_v2" in config.read_text()
-    assert "against ppo_v2" in huerta.prints(*arguments, "--out", "run", "--resume")
+    assert "opponents: ppo_v3" in config.read_text()
+    assert "against ppo_v3" in huerta.prints(*arguments, "--out", "run", "--resume")
     (tmp_path / "old").mkdir()
-    (tmp_path / "old/config.yaml").write_text(config.read_text().replace("ppo_v2", "ppo"))
+    (tmp_path / "old/config.yaml").write_text(config.read_text().replace("ppo_v3", "ppo"))
     assert "against ppo_v0" in huerta.prints(*arguments, "--out", "old", "--resume")
 
 

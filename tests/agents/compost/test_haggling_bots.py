@@ -63,7 +63,7 @@ def test_counter_offer_is_judged_by_its_terms(name, give, get, answer):
     assert agents.load(name, "compost", 0).act(game.view()) == answer
 
 
-@pytest.mark.parametrize("name", ["td", "ppo"])
+@pytest.mark.parametrize("name", ["td", "ppo_v2"])
 def test_agent_counters_and_sends_what_it_opened(haggling, name):
     assert counters(agents.load(name, "compost"), haggling) > 0
     game, bot = compost_env.Game(0, **HAGGLING), agents.load(name, "compost")

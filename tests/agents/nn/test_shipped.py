@@ -23,7 +23,7 @@ def test_ppo_plays_every_table_and_a_seeded_copy_draws_the_same_moves(name, opti
 
 
 @every_table
-@pytest.mark.parametrize("version", ["ppo_v1", "ppo_v2"])
+@pytest.mark.parametrize("version", ["ppo_v1", "ppo_v2", "ppo_v3"])
 def test_ppo_withdraws_no_offer_and_plays_the_same_alone_as_in_a_batch(name, options, version):
     games = GAMES[name].batch(12, 0, **options)
     games.reset()
@@ -40,7 +40,7 @@ def test_ppo_withdraws_no_offer_and_plays_the_same_alone_as_in_a_batch(name, opt
 
 def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_5_mb():
     assert sum(file.stat().st_size for file in FOLDER.rglob("*.safetensors")) <= 5_000_000
-    agents_files = {*FOLDER.glob("*_td_v0.safetensors"), *FOLDER.glob("*_v2.safetensors")}
+    agents_files = {*FOLDER.glob("*_td_v0.safetensors"), *FOLDER.glob("*_v[23].safetensors")}
     assert {file.stem for file in agents_files} == {preset.stem for preset in PRESETS}
     for preset in PRESETS:
         config, about = (
@@ -50,3 +50,25 @@ def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_5_mb():
         assert 0 <= about["steps"] - config.total_timesteps < config.num_envs * config.n_steps
         assert about["options"] == config.ruleset().written_options()
         assert not about.get("test_material") and not [b for b in config.bots() if "test" in b]
+
+
+def test_ppo_makes_no_offers_if_told_so():
+    def offers_sent(bot):
+        games = agents.batch("compost", 32, bot, 0)
+        now = games.reset()
+        for _ in range(10):
+            now = games.step(now.action_mask.argmax(1))
+        return games.pool.states["offers_sent"].sum()
+
+    assert offers_sent("ppo:offers=false") == 0 < offers_sent("ppo")
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"), [([], {}), (["--option", "mode=coop"], {"mode": "coop"})]
+)
+def test_export_writes_the_shipped_agent_of_the_table(huerta, flags, options):
+    assert "choose a game with --env" in huerta.refuses("export", "ppo")
+    huerta.prints("export", "ppo", "--env", "compost", *flags)
+    ours, exported = (agents.load(bot, "compost") for bot in ("ppo", "sb3:model.zip"))
+    for game in play_randomly(GAMES["compost"].Game(0, **options), moves=40):
+        assert ours.act(game.view()) == exported.act(game.view())

@@ -1,0 +1,24 @@
+# The first stage of ppo_v3 for competitive compost. Run it with --out runs/compost_v3_first_stage.
+format_version: 3
+env: compost
+seed: 3
+total_timesteps: 80_000_000
+num_envs: 4096
+n_steps: 24
+batch_size: 3072
+width: 120
+learning_rate: 0.0025
+eval_games: 60
+threads: 1
+opponents: self + 2*heuristic_v0
+card_generator: generated_v2
+mix:
+  - {share: 10}
+  - {share: 2, opponents: self}
+  - {share: 2, card_sets: 100_000, options: {counter_offers: 2, secret_menu: true}}
+  - {share: 1, card_sets: 100_000, players: 2, opponents: self}
+  - {share: 0.8, card_sets: 100_000, players: 4, opponents: self}
+  - {share: 0.5, card_sets: 100_000, players: 5, opponents: self}
+  - share: 1
+    opponents: self
+    options: {secret_menu: hard, bug_powers: true, predator: random, last_round: true}
