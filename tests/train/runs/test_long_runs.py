@@ -291,7 +291,7 @@ def test_exported_file_loads_in_stock_maskable_ppo_and_plays_alike(huerta, name)
 
 
 def test_absent_device_is_named_with_the_choices(huerta, tmp_path):
-    assert "'cuda:99'; the choices are: cpu, auto" in huerta.refuses(
-        "train", "--env", "farming", "--device", "cuda:99"
+    assert "'abacus'; the choices are: cpu, auto" in huerta.refuses(
+        "train", "--env", "farming", "--device", "abacus"
     )
     assert not (tmp_path / "runs").exists()
