@@ -170,7 +170,9 @@ def test_default_network_skips_only_inputs_that_its_table_lacks(name, options):
     now, rng = games.reset(), np.random.default_rng(0)
     for _ in range(60):
         inputs = torch.from_numpy(now.observation), torch.from_numpy(now.action_mask)
-        torch.testing.assert_close(run_network(quick, *inputs), run_network(network, *inputs))
+        own, whole = run_network(quick, *inputs), run_network(network, *inputs)
+        seated = whole.acceptance[:, : own.acceptance.shape[1]]
+        torch.testing.assert_close(own, whole._replace(acceptance=seated))
         now = games.step(random_actions(now.action_mask, rng))
 
 

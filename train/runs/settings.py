@@ -76,7 +76,7 @@ class Settings(MixSettings):
         "cpu", description="cpu, cuda, cuda:N, mps or auto; with cuda, PPO's games run there too"
     )
     checkpoint_seconds: Annotated[float, real(0, 1e6)] = Field(
-        30, description="between two checkpoints"
+        30.0, description="between two checkpoints"
     )
 
     _defaulted: frozenset[str] = frozenset()
