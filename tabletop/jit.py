@@ -34,6 +34,13 @@ def compiled(function: Function) -> Function:
     return register_jitable(pipeline_class=HelperCompiler, **_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """`compiled`, for a function whose many arrays take longer to pass than to use."""
+    _mark(function)
+    setattr(function, JIT_OPTIONS, options := _OPTIONS | {"forceinline": True})
+    return register_jitable(pipeline_class=HelperCompiler, **options)(function)
+
+
 def compiled_as(substitute: Callable[..., Any]) -> Callable[[Function], Function]:
     """Have compiled code call `substitute` in place of a function that does the same."""
 

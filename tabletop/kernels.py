@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabletop.fields import Field, Fields
-from tabletop.jit import Array, Record, compiled, kernel, threaded_kernel, wide
+from tabletop.jit import Array, Record, compiled, inlined, kernel, threaded_kernel, wide
 from tabletop.log import FORFEIT, clear, log_of, note
 from tabletop.rng import episode_seed
 from tabletop.state import Status, copy_record, is_legal, pay, zero_record
@@ -280,7 +280,7 @@ class Kernels:
             if len(vector) > overview_size:
                 observe_history(state, setup, wide(0), vector[overview_size:])
 
-        @compiled
+        @inlined
         def step_game(
             game: Array,
             setup: Record,
@@ -305,7 +305,7 @@ class Kernels:
                 stream.game_seeds[row] = episode_seed(stream.seed, row, stream.episodes[row])
                 start(game, wide(0), setup, stream.game_seeds[row], log)
 
-        @compiled
+        @inlined
         def fill_decision(
             state: Record, setup: Record, places: Array, scratch: Array, row: int, out: Any
         ) -> None:
