@@ -174,7 +174,7 @@ class GpuSeatedBatch(GpuBatch, SeatedTensorBatch):
         )
         policies = {number: policy_of(bot, ruleset) for number, bot in enumerate(bots)}
         self._networks = {n: self._network(n, policy) for n, policy in policies.items() if policy}
-        self._rows = torch.arange(len(self), out=self._zeros("rows", len(self)))
+        self._rows = torch.arange(len(self), device=self.device)
         return live
 
     def _script(self, place: int, bot: Any) -> Script:

@@ -104,10 +104,8 @@ class GpuBatch(TensorBatch):
         """Copy an array to the GPU, and return it as a kernel's argument."""
         from tabletop.play.cuda import Typed
 
-        data = _as_bytes(array)
-        if name not in self._memory or self._memory[name].shape != data.shape:
-            self._memory[name] = torch.empty_like(data, device=self.device)
-        return Typed(self._memory[name].copy_(data), array.dtype)
+        self._memory[name] = _as_bytes(array).to(self.device, copy=True)
+        return Typed(self._memory[name], array.dtype)
 
     def _zeros(self, name: str, *shape: int, dtype: torch.dtype = torch.int64) -> Tensor:
         if name not in self._memory:
