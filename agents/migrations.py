@@ -11,6 +11,7 @@ from agents.registry import entry_for
 from tabletop.errors import warn
 from tabletop.migrations import Moves
 
+_VALUES = ["agents.nn.lookahead.values", "agents.nn.lookahead.critic"]
 MOVED = {
     "agents.bodies": ["agents.nn.frozen.shared"],
     "agents.bot": ["agents.bots.base"],
@@ -33,9 +34,18 @@ MOVED = {
     "agents.nn.macros": ["tabletop.play.macros"],
     "agents.nn.shipped": ["agents.nn.players.frozen"],
     "agents.nn.stock": ["agents.nn.sb3"],
-    "agents.nn.td.networks": ["agents.nn.values", "agents.nn.td.agent"],
-    "agents.nn.td.player": ["agents.nn.players.td"],
-    "agents.nn.td.tastes": ["agents.nn.tastes"],
+    "agents.nn.players.ppo": [],
+    "agents.nn.players.td": [],
+    "agents.nn.ppo": [],
+    "agents.nn.ppo.acceptance": [],
+    "agents.nn.ppo.actor": ["agents.nn.lookahead.frozen.ppo_v2"],
+    "agents.nn.tastes": ["agents.nn.lookahead.tastes"],
+    "agents.nn.td": [],
+    "agents.nn.td.agent": ["agents.nn.lookahead.frozen.td_v0"],
+    "agents.nn.td.networks": [*_VALUES, "agents.nn.lookahead.frozen.td_v0"],
+    "agents.nn.td.player": [],
+    "agents.nn.td.tastes": ["agents.nn.lookahead.tastes"],
+    "agents.nn.values": _VALUES,
     "agents.policy": ["agents.nn.policy"],
     "agents.rule_bot": ["agents.bots.scripted"],
     "agents.sb3_env": ["agents.envs.sb3_env"],
@@ -50,7 +60,10 @@ RENAMED = {
     "agents.bodies:SharedBody": "agents.migrations:SharedBody",
     "agents.compost.shipped:Expert": "agents.migrations:Expert",
     "agents.nn.stock:StockNetwork": "agents.nn.sb3:Sb3Network",
-    "agents.nn.td.player:Player": "agents.nn.players.td:TdPlayer",
+    "agents.nn.players.ppo:ActorPlayer": "agents.nn.lookahead.frozen.bots:PpoV2",
+    "agents.nn.players.td:TdPlayer": "agents.nn.lookahead.frozen.bots:TdV0",
+    "agents.nn.ppo.acceptance:Acceptance": "agents.nn.lookahead.opponent_model:OpponentModel",
+    "agents.nn.td.player:Player": "agents.nn.lookahead.frozen.bots:TdV0",
     "agents.shipped:Ppo": "agents.migrations:Ppo",
 }
 

@@ -24,7 +24,7 @@ from agents.bench.suite import ANCHORS, SUITES
 
 SUITE = SUITES["compost_v2"]
 BOTS = {name: name for name in (*ANCHORS, "greedy_v0", "ppo_v0", "ppo_v1", "ppo_v2", "ppo_v3")}
-BOTS["td_v0"] = "td_v0"
+BOTS |= {"td_v0": "td_v0", "td_v1": "td_v1"}
 """The anchors come first, so that the others need not play their games again."""
 BOTS["script"] = PANEL["all for one"]
 METHODS = {"ppo": {}, "td": {"algorithm": "td"}, "stock": None}

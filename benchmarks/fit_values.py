@@ -5,20 +5,24 @@ python benchmarks/fit_values.py compost | coop | farming --out FILE [--rounds N]
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from variants import ALL_VARIANTS
 
-from agents.arena.analysis.luck import FaceUp, Values, appraisal_for
-from agents.nn.lookahead import valued
-from agents.nn.value_files import save_critic
-from agents.nn.values import SEATS, Critic
+from agents.arena.analysis.luck import Values, appraisal_for
+from agents.nn.lookahead.critic import SEATS, Critic
+from agents.nn.lookahead.files import save_critic
+from agents.nn.lookahead.search import evaluate
+from agents.nn.soap import Soap
 from agents.registry import entry_for, ruleset_for
 from tabletop.play.pool import Pool, stream_seeds
 from tabletop.ruleset import Ruleset
-from train.critic import CriticTrainer, Played, Schedule, Trail
 from train.runs.machine import tuned_process
+from train.td import fit_values
+from train.td_setup.settings import CriticSettings
+from train.td_setup.trajectories import Trajectories, Transition
 
 STEPS, GAMES_A_SHARE, WIDTH = 32, 96, 96
 COOP = {"mode": "coop", "predator": "random"}
@@ -48,6 +52,11 @@ MIXES = {
 }
 
 
+class FaceUpCritic(Critic):
+    def forward(self, ruleset: Ruleset, states: np.ndarray, seats: np.ndarray, *_: bool) -> Any:
+        return super().forward(ruleset, states, seats, face_up=True)
+
+
 class Games:
     """Games that go from one state that the network values to the next."""
 
@@ -69,19 +78,22 @@ class Games:
             self.values.play_to_chance(pool, rows)
             rows = rows[(pool.states["chance"][rows] != 0) & ~self.is_valued(pool.states)[rows]]
 
-    def play(self, critic: Critic) -> Trail:
-        pool, ruleset, trail = self.pool, self.pool.ruleset, []
-        positions = FaceUp(ruleset, pool.states, critic.values.fields_for(ruleset))
-        observers = np.zeros(len(positions), np.int64)
+    def play(self, critic: Critic) -> Trajectories:
+        pool, table = self.pool, Trajectories(self.pool.ruleset)
+        ruleset, states, observers = pool.ruleset, pool.states, np.zeros_like(pool.all_rows)
         for _ in range(STEPS):
-            self.deal(np.flatnonzero(positions.done))
+            self.deal(np.flatnonzero(states["playing"] == 0))
             self.step(pool.all_rows)
-            reached, ended = valued(critic, positions, observers), np.flatnonzero(positions.done)
-            if "bonus_dice" in pool.states.dtype.names:  # it cannot see how many are still to come
-                waiting = pool.states["bonus_dice"]
-                reached.fitted[(waiting > 0) & (waiting < ruleset.num_players)] = False
-            trail.append(Played(pool.all_rows, observers, reached, ended, positions.returns[ended]))
-        return ruleset, trail
+            if "bonus_dice" in states.dtype.names:  # it cannot see how many are still to come
+                dice = states["bonus_dice"]
+                while len(rows := np.flatnonzero((dice > 0) & (dice < ruleset.num_players))):
+                    self.step(rows)
+            probabilities, points, _ = evaluate(critic, ruleset, states, observers)
+            reached = pool.all_rows, observers, states.take(pool.all_rows), probabilities, points
+            ended = np.flatnonzero(states["playing"] == 0)
+            returns = states["returns"][ended, : ruleset.num_players]
+            table.steps.append(Transition(*reached, ended, returns))
+        return table
 
 
 def fit(mix: str, rounds: int, out: Path) -> None:
@@ -92,9 +104,11 @@ def fit(mix: str, rounds: int, out: Path) -> None:
     ]
     torch.manual_seed(0)
     spec, rng = entry_for(game).spec, np.random.default_rng(0)
-    trainer = CriticTrainer(critic := Critic(spec, SEATS, WIDTH), Schedule(td_lambda=0.8))
+    critic, settings = FaceUpCritic(spec, SEATS, WIDTH), CriticSettings(td_lambda=0.8)
+    optimizer = Soap(critic.parameters())
     for number in range(rounds):
-        losses = trainer.learn([part.play(critic) for part in parts], number / rounds, rng)
+        tables = [part.play(critic) for part in parts]
+        losses = fit_values(critic, optimizer, tables, settings, number / rounds, rng)
         if number % 20 == 0:
             print(f"round {number}: loss {losses['value_loss']:.4f}", flush=True)
     games = sum(int(part.episodes.sum()) for part in parts)

@@ -25,7 +25,7 @@ import train
 from agents.arena.reports.tables import Table
 from agents.bots.population import TEST_V1, TEST_V2, TRAIN_V1, TRAIN_V2
 from agents.compost.populations import POPULATIONS
-from agents.nn.lookahead import valued
+from agents.nn.lookahead.search import evaluate
 from compost_env.rules import actions
 from tabletop.play.worlds import run_starts
 
@@ -50,10 +50,10 @@ class Offers:
             step = games.step(player.act_batch(views))
 
     def _add(self, agent, views: agents.Views) -> None:
-        worlds, seats = views.imagine(0, agent.values.fields_for(views.ruleset)), views.seats
-        after = worlds.afterstates()
-        gains = valued(agent, after, seats[after.parents]).chances[:, 0]
-        gains = gains - valued(agent, worlds, seats).chances[after.parents, 0]
+        after, ruleset, seats = views.imagine(0).afterstates(), views.ruleset, views.seats
+        before = evaluate(agent, ruleset, views.seen, seats).probabilities[after.parents, 0]
+        gains = evaluate(agent, ruleset, after.states, seats[after.parents]).probabilities[:, 0]
+        gains -= before
         if len(kept := np.flatnonzero((after.moves >= actions.NUM_ACTIONS) & (gains > 0))):
             asked = views.imagine(0).take(after.parents[kept])
             asked.step(after.moves[kept])

@@ -21,7 +21,6 @@ from variants import ALL_VARIANTS
 import compost_env
 import farming_env
 from agents.arena.reports.tables import Table
-from agents.compost.value_network import USUAL_FIELDS
 
 OURS = {"farming": farming_env, "compost": compost_env}
 SIZES = (64, 256, 1024, 4096, 16_384)
@@ -66,8 +65,7 @@ def groups(cores: int) -> list[dict[str, Start]]:
         | {f"{name} Game": alone(partial(play_game, game)) for name, game in OURS.items()},
         {f"Pgx {n}": at_best_size(partial(play_pgx, n)) for n in ("backgammon", "connect_four")}
         | {f"{name} batch": batches(name) for name in OURS}
-        | {"compost batch, all variants": batches("compost", **ALL_VARIANTS)}
-        | {"compost batch, the fields of td": batches("compost", fields=USUAL_FIELDS)},
+        | {"compost batch, all variants": batches("compost", **ALL_VARIANTS)},
     ]
 
 

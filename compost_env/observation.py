@@ -24,7 +24,7 @@ from compost_env.rules.state import (
     State,
 )
 from tabletop.fields import Field, Fields, wants
-from tabletop.jit import Record, compiled, wide
+from tabletop.jit import Array, Record, compiled, wide
 from tabletop.state import seat_after, steps_between
 
 DRAWN = 2 * SPACES
@@ -129,13 +129,27 @@ def observe_from(state: State, setup: Setup, seat: int, observer: int, out: Reco
 
 
 @compiled
-def observe_rules(state: State, setup: Setup, out: Record) -> None:
+def recyclables_in_deck(state: State, setup: Setup) -> int:
     recyclables = 0
     for card in range(setup.first_recyclable, setup.num_cards + 1):
         recyclables += wide(state.place[card] == Place.DECK)
+    return recyclables
+
+
+@compiled
+def observe_predator(state: State, setup: Setup, row: Array) -> None:
+    row[0] = setup.web[state.predator]
+    row[1] = scaled(setup.steals[state.predator], 1 / 4)
+    if setup.eats_every[state.predator]:
+        row[2] = 1 / setup.eats_every[state.predator]
+        row[3] = 1 / bin.turns_until_meal(state, setup)
+
+
+@compiled
+def observe_rules(state: State, setup: Setup, out: Record) -> None:
     out.deck[0] = scaled(state.deck_size, 1 / 48)
     out.deck[1] = scaled(state.organics_in_deck, 1 / 32)
-    out.deck[2] = recyclables * (1 / 3)
+    out.deck[2] = recyclables_in_deck(state, setup) * (1 / 3)
     for resource in range(RESOURCES):
         for die in range(2):
             out.mean_roll[die, resource] = setup.mean_roll[die, resource]
@@ -144,11 +158,7 @@ def observe_rules(state: State, setup: Setup, out: Record) -> None:
     for resource in range(RESOURCES):
         out.supply[resource] = scaled(state.supply[resource], setup.resource_unit / 2)
     out.cap[0] = scaled(resources.cap(state, setup), setup.resource_unit)
-    out.predator[0] = setup.web[state.predator]
-    out.predator[1] = scaled(setup.steals[state.predator], 1 / 4)
-    if setup.eats_every[state.predator]:
-        out.predator[2] = 1 / setup.eats_every[state.predator]
-        out.predator[3] = 1 / bin.turns_until_meal(state, setup)
+    observe_predator(state, setup, out.predator)
     out.variants[0], out.variants[1] = setup.coop, setup.deals_menus
     out.variants[2], out.variants[3] = setup.hard_menus, setup.last_round
     out.turns_left[0] = scaled(setup.max_turns - state.turn, 1 / 50)
@@ -168,7 +178,7 @@ def observe_seats(state: State, setup: Setup, seat: int, observer: int, out: Rec
         out.one_to_go[place] = state.num_composted[other] == ORGANICS_TO_END - 1
         out.declined[place] = scaled(state.declined[other], 1 / 3)
         if setup.deals_bugs and wants(setup, POWERS):
-            observe_powers(setup, wide(state.bug[other]), place, out)
+            observe_powers(setup, wide(state.bug[other]), out.powers[place])
         menu = known_menu(state, setup, other, observer)
         if menu != NONE:
             for index, where in enumerate(
@@ -188,8 +198,7 @@ def observe_seats(state: State, setup: Setup, seat: int, observer: int, out: Rec
 
 
 @compiled
-def observe_powers(setup: Setup, bug: int, place: int, out: Record) -> None:
-    row = out.powers[place]
+def observe_powers(setup: Setup, bug: int, row: Array) -> None:
     for resource in range(RESOURCES):
         row[resource] = scaled(setup.discount[bug, resource], 1 / 2)
     row[3] = scaled(SUPPLY_RATE - setup.supply_rate[bug], 1 / 2)

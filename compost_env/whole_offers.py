@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from compost_env.rules import actions, history, offers, resources, turn
-from compost_env.rules.state import RESOURCES, SEATS, Answer, Phase, Setup, State
-from tabletop.jit import Array, compiled, from_bytes, kernel, wide
+from compost_env.rules.state import MAX_HISTORY, RESOURCES, SEATS, Answer, Phase, Setup, State
+from tabletop.jit import Array, compiled, from_bytes, kernel, record_dtype, wide
 from tabletop.kernels import NO_ACTION, WholeOffers
 from tabletop.play.macros import Macros
+from tabletop.play.view import Views
 from tabletop.ruleset import Ruleset
-from tabletop.state import seat_after
+from tabletop.state import seat_after, steps_between
 
 __all__ = ["BALANCES"]
 
@@ -143,6 +144,56 @@ def restore_countered_offer(state: State) -> None:
         state.give[resource], state.get[resource] = max(-amount, 0), max(amount, 0)
 
 
+NEGOTIATION = record_dtype(
+    [  # Seats are counted from the one that decides.
+        ("offers_left", np.int64),
+        ("refusals", np.int64, (SEATS,)),  # the offers that each seat has declined this turn
+        ("maker", np.int64),  # of the offer that is to be answered, or 0
+        ("terms", np.int64, (RESOURCES,)),  # what that offer would add to the decider's hand
+        ("offers_sent", np.int64),  # in the whole game
+        # The latest offers at the table, the newest first:
+        ("past_partner", np.int64, (MAX_HISTORY,)),  # 0 unless the decider made it
+        ("past_move", np.int64, (MAX_HISTORY,)),  # 0 unless it is a whole offer of the decider's
+        ("accepted", np.int8, (MAX_HISTORY,)),
+        ("declined", np.int8, (MAX_HISTORY,)),
+        ("countered", np.int8, (MAX_HISTORY,)),
+    ]
+)
+_MOVE_OF = np.zeros((SEATS, *[2 * MOST + 1] * RESOURCES), np.int64)
+_MOVE_OF[1:, *(MOST + EVERY).T] = NUMBERS
+
+
+def negotiation(views: Views) -> Array:
+    out = np.zeros(len(views), NEGOTIATION)
+    describe_negotiations(views.seen, views.ruleset.setups, out)
+    return out
+
+
+@kernel
+def describe_negotiations(states: Array, setups: Array, records: Array) -> None:
+    for row in range(len(states)):
+        state, setup, out = states[row], setups[0], records[row]
+        out.offers_left = setup.max_offers - state.offers_opened
+        out.offers_sent = state.offers_sent
+        for place in range(setup.players):
+            out.refusals[place] = state.declined[seat_after(setup, state.seat, place)]
+        if state.phase == Phase.ANSWER_OFFER:
+            out.maker = steps_between(setup, state.seat, resources.maker(state))
+            for resource, amount in enumerate(resources.offer_balance(state)):
+                out.terms[resource] = -amount
+        for age in range(min(state.offers_sent, MAX_HISTORY)):
+            past = history.slot(state, age)
+            out.accepted[age] = state.past_answer[past] == Answer.ACCEPTED
+            out.declined[age] = state.past_answer[past] == Answer.DECLINED
+            out.countered[age] = state.past_answer[past] == Answer.COUNTERED
+            if state.past_maker[past] == state.seat:
+                partner = steps_between(setup, state.seat, wide(state.past_partner[past]))
+                dry, wet, oxygen = resources.as_amounts(state.past_balance[past])
+                out.past_partner[age] = partner
+                if max(abs(dry), abs(wet), abs(oxygen)) <= MOST:
+                    out.past_move[age] = _MOVE_OF[partner, MOST + dry, MOST + wet, MOST + oxygen]
+
+
 LARGER_OFFERS = Macros(
     FIRST,
     SEQUENCES,
@@ -152,6 +203,7 @@ LARGER_OFFERS = Macros(
     actions.ACCEPT,
     actions.DECLINE,
     np.vstack([np.tile(each, (SEATS - 1, 1)) for each in (BALANCES, LARGER)]),
+    negotiation,
     name="LARGER_OFFERS",
 )
 WHOLE_OFFERS = replace(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabletop.jit import Record, compiled, record_dtype
+from tabletop.jit import Array, Record, compiled, record_dtype
 
 
 class Field(NamedTuple):
@@ -50,6 +50,11 @@ class Fields(Mapping[str, slice]):
             field.name: vectors[..., self[field.name]].reshape(vectors.shape[:-1] + field.shape)
             for field in self.table
         }
+
+
+def as_vectors(records: Array) -> Array:
+    """View an array of some `Fields.dtype` as floats, with one more axis."""
+    return np.ndarray((*records.shape, records.itemsize // 4), np.float32, records)
 
 
 @compiled

@@ -102,3 +102,10 @@ def record_dtype(fields: Sequence[tuple[Any, ...]]) -> np.dtype[Any]:
 def from_bytes(data: bytes, dtype: np.dtype[Any]) -> Array:
     """Records from their bytes. Far quicker than `.copy()`, and it keeps the very same dtype."""
     return np.frombuffer(bytearray(data), dtype)
+
+
+def joined_records(arrays: Sequence[Array]) -> Array:
+    """The same as `np.concatenate`, which would copy records field by field."""
+    if (dtype := arrays[0].dtype).names is None:
+        return np.concatenate(arrays)
+    return np.concatenate([each.view(np.uint8) for each in arrays]).view(dtype)

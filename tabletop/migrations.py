@@ -38,7 +38,10 @@ class Moves:
 
     def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
         loader: Any = self
-        return ModuleSpec(name, loader) if name in self._moved else None
+        if name not in self._moved:
+            return None
+        is_package = any(each.startswith(f"{name}.") for each in self._moved)
+        return ModuleSpec(name, loader, is_package=is_package)
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

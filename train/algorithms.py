@@ -5,10 +5,12 @@ import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agents.loading.names import CONFIG_FILE
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
 from tabletop.storage.files import read_document
+from train.migrations import BEFORE_UPGRADE
 from train.plugins.settings import PpoSettings
 from train.runs.folder import RunFolder
 from train.runs.settings import ALGORITHMS, Settings, algorithm_named
@@ -29,6 +31,10 @@ def algorithm_for(given: Data, file: str | os.PathLike[str] | None, resume: bool
     """`given` beats the config file, which beats the run that is resumed."""
     named = given.get("algorithm") or (_settings_in(file)["algorithm"] if file else None)
     folder = folder_to_resume(given, file) if resume else None
+    kept = folder and folder.path / BEFORE_UPGRADE / CONFIG_FILE
+    configs = [file, *([folder.config, kept] if folder else [])]
+    if named and _as_own(named) == "ppo" and any(map(_looks_ahead, configs)):
+        named = "td"  # `train/ppo.py` still opens what its earlier default wrote
     if folder is None or not folder.is_begun:
         return _as_own(named or ALGORITHMS[0])
     recorded = _settings_in(folder.config).get("algorithm")
@@ -54,6 +60,13 @@ def _settings_in(file: str | os.PathLike[str]) -> Data:
         return settings | {
             "algorithm": settings.get("algorithm") and _as_own(settings["algorithm"])
         }
+
+
+def _looks_ahead(file: Any) -> bool:
+    if not file or not Path(file).expanduser().is_file():
+        return False
+    is_td = _settings_in(file)["algorithm"] == "td"
+    return is_td and read_document(file).data.get("algorithm") != "td"
 
 
 def _as_own(given: Any) -> Algorithm:

@@ -15,7 +15,6 @@ from tabletop.rng import checked_seed, derive_seed
 from tabletop.ruleset import Data
 from tabletop.schema import checked_list, checked_whole, find
 from train.launch import learn
-from train.plugins.starting import SHIPPED_CRITIC
 from train.runs.folder import RunFolder
 
 GAMES = 20_000
@@ -25,15 +24,15 @@ PROGRESS_GAMES = 200
 
 def attackers_for(entry: Entry) -> dict[str, Data]:
     """Return the training settings of each kind of attacker that a game can have."""
-    kinds: dict[str, Data] = {}
-    if entry.built_in(SHIPPED_CRITIC):  # its critic is trained, so the time goes into bargaining
-        kinds["fine-tuned"] = {"init": SHIPPED_CRITIC} | (
-            {"critic_games": 0} if entry.spec.macros else {}
-        )
-    start = {"init": entry.built_in("td"), "learning_rate": 0.002} if entry.built_in("td") else {}
-    # A model-free run needs self-play to begin, and here it meets only the bot.
-    scratch = {"network": "afterstates"} if entry.has_afterstates else {}
-    return kinds | {"td": {"algorithm": "td"} | start, "scratch": scratch}
+    starts = {"fine-tuned": "ppo_v2", "td": "td"}
+    kinds: dict[str, Data] = {
+        kind: {"algorithm": "td", "init": bot}
+        for kind, bot in starts.items()
+        if entry.built_in(bot)
+    }
+    # A model-free run needs self-play to begin, and here it would meet only the bot.
+    scratch = {"algorithm": "td"} if entry.has_afterstates else {}
+    return kinds | {"td": kinds.get("td", {"algorithm": "td"}), "scratch": scratch}
 
 
 @frozen()

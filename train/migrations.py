@@ -1,11 +1,20 @@
 """Reads what earlier releases stored about a run: its settings and its checkpoint."""
 
+import contextlib
 import re
 from pathlib import Path
 from typing import Any
 
-from agents.loading.names import CHECKPOINT_FILE, CRITIC_FILE, WEIGHTS_FILE
+from agents.loading.names import (
+    CHECKPOINT_FILE,
+    CONFIG_FILE,
+    CRITIC_FILE,
+    WEIGHTS_FILE,
+    weights_path,
+)
 from agents.nn.header import description_in
+from agents.registry import GAMES
+from tabletop.errors import InputError, warn
 from tabletop.ruleset import Data, Ruleset
 from tabletop.storage.layouts import layout_of
 from tabletop.system.atomic import write_atomically
@@ -21,7 +30,14 @@ RECIPE_KEYS = (
 )
 """Up to format 1 of configs, PPO had two recipes, with these settings."""
 BEFORE_UPGRADE = "before-upgrade"
-"""A run of a recipe keeps its old files in this folder when it resumes."""
+"""A run whose method is gone keeps its old files in this folder when it resumes."""
+FOR_TD = (
+    *("env", "players", "options", "seed", "opponents", "mix", "card_sets", "card_generator"),
+    *("num_envs", "events", "whole_offers", "total_timesteps", "out", "eval_games", "seeds"),
+    *("sweep", "snapshots", "threads", "device", "checkpoint_seconds"),
+    *("width", "n_steps", "tastes", "init", "init_critic", "critic_learning_rate"),
+)
+"""The settings of release 0.2's default run that mean something to td."""
 
 
 def ppo_settings(settings: Data) -> Data:
@@ -56,14 +72,15 @@ def _swept_entry(changes: Data) -> Data:
 def ppo_defaults_of_0_2(settings: Data) -> Data:
     """Up to format 2, what a config left out had the defaults of 0.2, and `ppo` was `ppo_v2`."""
 
-    def renamed(key: str, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: renamed(name, each) for name, each in value.items()}
-        if isinstance(value, list):
-            return [renamed(key, each) for each in value]
-        return "ppo_v2" if (key, value) == ("init", "ppo") else value
+    return _with_init(settings, "ppo", "ppo_v2") | {"defaults_of": "0.2"}
 
-    return renamed("", settings) | {"defaults_of": "0.2"}
+
+def _with_init(value: Any, bare: str, versioned: str, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _with_init(each, bare, versioned, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_with_init(each, bare, versioned, key) for each in value]
+    return versioned if (key, value) == ("init", bare) else value
 
 
 def td_settings(settings: Data) -> Data:
@@ -71,23 +88,76 @@ def td_settings(settings: Data) -> Data:
     return settings | ({"network": "seats_v1"} if settings.get("network") == "seats" else {})
 
 
-def keep_recipe_run(folder: Path, total_timesteps: int) -> str | None:
-    """Copy an unfinished run of a recipe aside, before the one PPO takes it over. Say so."""
+def td_defaults_of_0_2(settings: Data) -> Data:
+    """Up to format 2, td played itself by default, and `td` was `td_v0`."""
+    return {"opponents": "self"} | _with_init(settings, "td", "td_v0")
+
+
+def looks_ahead(settings: Data, has_old_defaults: bool) -> bool:
+    """Tell whether these are settings of PPO with the network `afterstates`, 0.2's default."""
+    if settings.get("algorithm", "ppo") != "ppo" and "gains_coef" not in settings:
+        return False
+    if "network" in settings or not has_old_defaults or "lookahead" in settings:
+        return settings.get("network") == "afterstates"
+    if (entry := GAMES.get(str(settings.get("env")))) is None or not entry.has_afterstates:
+        return False
+    if (init := settings.get("init")) and init not in ("ppo", "ppo_v2"):
+        with contextlib.suppress(OSError, LookupError, TypeError, ValueError):
+            return description_in(weights_path(init).read_bytes())["network"]["kind"] == "actor"
+        return False
+    whole = entry.spec.macros is not None
+    plain = settings.get("critic") == "gae" or settings.get("whole_offers", whole) != whole
+    return not (plain or settings.get("reward"))
+
+
+def as_td(settings: Data, name: str | None = None) -> Data:
+    """Turn settings that `looks_ahead` into td's. With a file's `name`, warn of it."""
+    own = _for_td(_with_init(settings, "ppo", "ppo_v2")) | {"algorithm": "td"}
+    if name:
+        lost = [k for k in ("loss", "teacher") if settings.get(k) not in (None, "none")]
+        without = f", which does without its {' and '.join(lost)}" if lost else ""
+        warn(f"{name} is for the look-ahead that was inside PPO, so it opens as td's{without}")
+    return own
+
+
+def _for_td(settings: Data) -> Data:
+    own = {key: each for key, each in settings.items() if key in FOR_TD}
+    if "critic_learning_rate" in own:
+        own["learning_rate"] = own.pop("critic_learning_rate")
+    if own.pop("init_critic", None) in ("ppo", "ppo_v2") and not own.get("init"):
+        own["init"] = "ppo_v2"
+    if sweep := own.get("sweep"):
+        entries = sweep if isinstance(sweep, list) else [sweep]
+        if any({"network", "critic", "reward"} & set(each) for each in entries):
+            problem = "compares PPO with the look-ahead that is now td"
+            raise InputError(f"{problem}; start or resume each run by itself", ("sweep",))
+        own["sweep"] = [*map(_for_td, sweep)] if isinstance(sweep, list) else _for_td(sweep)
+    return own
+
+
+def keep_earlier_run(folder: Path, total_timesteps: int) -> str | None:
+    """Copy an unfinished run aside if another method is about to take it over, and say so."""
     if not (checkpoint := folder / CHECKPOINT_FILE).exists():
         return None
-    about = description_in(checkpoint.read_bytes())
+    about = description_in(content := checkpoint.read_bytes())
     settings = about.get("settings") or about["notes"]["settings"]
-    if "lookahead" not in settings or about["steps"] >= total_timesteps:
+    if about["steps"] >= total_timesteps:
+        return None
+    if "lookahead" in settings:
+        began = f"under the {settings.get('recipe', 'guided')} recipe, which is gone"
+        goes_on = "under today's PPO, from its weights, steps and games"
+    elif looks_ahead(settings, False):
+        began = "as PPO with the network afterstates, which is gone"
+        goes_on = "as td, from its critic and its model of answers"
+    elif settings.get("algorithm") == "td" and b'"network/answers.' in content:
+        began, goes_on = "under an earlier td", "from its values, with a new opponent model"
+    else:
         return None
     (kept := folder / BEFORE_UPGRADE).mkdir(exist_ok=True)
-    for name in ("config.yaml", WEIGHTS_FILE, CRITIC_FILE, CHECKPOINT_FILE):
+    for name in (CONFIG_FILE, WEIGHTS_FILE, CRITIC_FILE, CHECKPOINT_FILE):
         if (folder / name).exists() and not (kept / name).exists():
             write_atomically(kept / name, (folder / name).read_bytes())
-    recipe = settings.get("recipe", "guided")
-    return (
-        f"This run began under the {recipe} recipe, which is gone. It goes on under today's PPO, "
-        f"from its weights, steps and games. Its old checkpoint is in {kept}."
-    )
+    return f"This run began {began}. It goes on {goes_on}. Its old files are in {kept}."
 
 
 _FORMAT_1_NAMES = {r"^snapshot_(\d+)/": r"league/\1."}

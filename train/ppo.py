@@ -8,25 +8,21 @@ your edits. docs/training.md has the equations.
 The same code runs on a CPU and on a GPU.
 """
 
+from __future__ import annotations
+
 import sys
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-from train.parts import (
-    NO_STEP,
-    Minibatch,
-    Mix,
-    Output,
-    PpoLearner,
-    PpoSettings,
-    Rollout,
-    Soap,
-    annealed,
-    memory_size,
-    sample,
-)
+from train.parts import NO_STEP, Minibatch, Output, PpoLearner, Soap, annealed, memory_size, sample
+
+if TYPE_CHECKING:
+    from train.opponents.mix import Mix
+    from train.plugins.rollout import Rollout
+    from train.plugins.settings import PpoSettings
 
 
 class PPO(PpoLearner):

@@ -1,107 +1,211 @@
-"""TD(lambda) on afterstates, as in TD-Gammon (Tesauro, 1995). It learns to trade from nothing.
+"""TD(lambda) on afterstates, as in TD-Gammon (Tesauro, 1995), with an opponent model for offers.
 
     python train/td.py --env compost        # the same as: huerta train --algorithm td --env compost
 
-A network gives each seat's chance to win from an afterstate: where a move leads, before any die or
-draw. The agent plays the move whose afterstate is best, which is `TdLookahead`. This file is the
-playing and the model of answers, and `critic.py` fits the values. docs/td.md has the equations.
+A critic gives each seat's chance to win from an afterstate: where a move leads, before any die or
+draw. The agent plays the move whose afterstate is best. It first learns its values in self-play,
+with no offers. It then meets its opponents, and learns from their answers which offers they accept.
+`score_moves` is the look-ahead, which the trained bot shares. docs/td.md has the equations.
 """
 
+from __future__ import annotations
+
 import sys
-from functools import partial
+from collections import defaultdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from train.parts import (
-    Array,
-    CriticTrainer,
-    Mix,
-    Played,
-    Schedule,
-    SeatedBatch,
-    TdLearner,
-    TdLookahead,
-    TdSettings,
-    Trail,
-    annealed,
-    side_by_side,
-)
+from train.parts import Soap, TdLearner, Trajectories, annealed, by_place, score_moves, shares_of
+
+if TYPE_CHECKING:
+    from agents.nn.lookahead.critic import Critic
+    from agents.nn.lookahead.search import Lookahead
+    from tabletop.jit import Array
+    from train.opponents.mix import Mix
+    from train.td_setup.settings import TdSettings, ValueSettings
+
+POINTS_DISCOUNT = 0.9
+"""Points count this much less for each afterstate that they lie ahead."""
+OFFERS_BATCH = 384
 
 
 class TD(TdLearner):
     def __init__(self, config: TdSettings, games: Mix, network: nn.Module) -> None:
         super().__init__(config, games, network)
-        schedule = Schedule(*(getattr(config, name) for name in Schedule._fields))
-        self.trainer = CriticTrainer(self.network, schedule)
-        self.answers_optimizer = torch.optim.Adam(self.network.answers.parameters())
+        self.optimizers = {"values": Soap(self.network.values.parameters())}
+        if games.ruleset.macros:
+            models = nn.ModuleList([self.network.opponent_model, self.network.ranker])
+            self.optimizers["offers"] = Soap(models.parameters())
 
     def learn_round(self) -> dict[str, float]:
         self.network.eval()
-        trails, answers = self.play()
+        tables = self.play()
         self.network.train()
-        return self.trainer.learn(trails, self.progress, self.rng) | self.learn_answers(answers)
+        optimizer = self.optimizers["values"]
+        metrics = fit_values(self.network, optimizer, tables, self.config, self.progress, self.rng)
+        metrics |= self.fit_opponent_model(tables)
+        self.steps += self.config.n_steps * self.games.size
+        self.seat_players()
+        return metrics
 
     # 1. Playing. Each game takes one decision at each step, by whichever of the learner's seats is
-    # to act. Offers cost the most time, so they begin late, and in only some of the games.
+    # to act. Until the share `offers_from` of the run, it has every seat and makes no offers.
 
-    def play(self) -> tuple[list[Trail], list[tuple[Tensor, Array]]]:
-        """Return the steps of each share of the games, and how bots answered its offers."""
-        games, threads, answers = self.games, self.config.threads, []
-        shares = [
-            (part, np.arange(start, len(part), threads))
-            for part in games.parts
-            for start in range(min(threads, len(part)))
-        ]
-        trails: list[Trail] = [(part.ruleset, []) for part, _ in shares]
-        games.look()
+    def play(self) -> list[Trajectories]:
+        self.games.look()
+        parts, share = self.games.parts, 0 if self.in_self_play else self.config.offering
+        tables = [Trajectories(part.ruleset) for part in parts]
         for _ in range(self.config.n_steps):
-            jobs = [
-                partial(TdLookahead, self.network, part.views(rows), self.offering(part, rows))
-                for part, rows in shares
-            ]
-            aheads = side_by_side(jobs, threads)
-            chosen = [self.trainer.explore(ahead, self.progress, self.rng) for ahead in aheads]
-            moves = {part: np.empty(len(part), np.int64) for part in games.parts}
-            for (part, rows), ahead, best in zip(shares, aheads, chosen, strict=True):
-                moves[part][rows] = ahead.after.moves[best]
-            games.step(np.concatenate([*moves.values()]))
-            self.steps += games.size
+            moves = []
+            for part, table in zip(parts, tables, strict=True):
+                games = np.arange(len(part))
+                scored = score_moves(
+                    self.network, part.views(), games < share * len(part), self.rng
+                )
+                chosen = explore(scored.ahead, scored.scores, self.config, self.progress, self.rng)
+                moves.append(table.add_moves(games, scored, chosen))
+            self.games.step(np.concatenate(moves))
+            for part, table in zip(parts, tables, strict=True):
+                table.add_results(part.finished.rows, part.finished.returns, part.answers)
+        return tables
 
-            for number, (part, rows) in enumerate(shares):
-                ahead, best, (_, trail) = aheads[number], chosen[number], trails[number]
-                ended = np.flatnonzero(np.isin(rows, part.finished.rows))
-                returns = part.finished.returns[np.isin(part.finished.rows, rows)]
-                reached = ahead.valued.at(best)
-                trail.append(Played(np.arange(len(rows)), ahead.seats, reached, ended, returns))
-                if len(answered := np.flatnonzero(part.answers[rows] >= 0)):
-                    sent = np.searchsorted(ahead.offers, best[answered])
-                    answers.append((ahead.inputs[sent], part.answers[rows[answered]]))
-        return trails, answers
+    # 2. The offers. The opponent model learns which are accepted, and the ranker which of a
+    # shortlist have the best gain times chance.
 
-    def offering(self, part: SeatedBatch, rows: Array) -> Array:
-        share = self.config.offering * (self.progress >= self.config.offers_from)
-        return rows < share * len(part)
+    def fit_opponent_model(self, tables: list[Trajectories]) -> dict[str, float]:
+        batches, history = [], defaultdict(list)
+        for table in tables:
+            if sent := table.answered_offers():
+                parts = minibatches(len(sent.accepted), OFFERS_BATCH, self.rng)
+                batches += [(table.ruleset, sent.at(rows)) for rows in parts]
 
-    # 2. The answers. In self-play a partner judges as the agent does. Any other partner's answers
-    # teach a classifier how offers are really received.
+        rate = self.config.learning_rate * annealed(self.progress_with_offers)
+        for number in self.rng.permutation(len(batches)):
+            (ruleset, sent), model = batches[number], self.network.opponent_model
+            accepted, worths = map(self.network.values.tensor, (sent.accepted, sent.worths))
+            read = model.read(ruleset, sent.states)
+            logits = model(ruleset, sent.states, read, np.arange(len(accepted)), sent.offers)
+            answer_loss = nn.functional.binary_cross_entropy_with_logits(logits, accepted)
 
-    def learn_answers(self, answers: list[tuple[Tensor, Array]]) -> dict[str, float]:
-        if not answers:
-            return {}
-        inputs = torch.cat([each for each, _ in answers])
-        accepted = torch.from_numpy(np.concatenate([each for _, each in answers])).to(inputs)
-        rate = self.config.learning_rate * annealed(self.progress)
-        self.answers_optimizer.param_groups[0]["lr"], losses = rate, []
-        for rows in np.array_split(self.rng.permutation(len(inputs)), len(inputs) // 256 + 1):
-            logits = self.network.answers(inputs[rows])
-            loss = nn.functional.binary_cross_entropy_with_logits(logits, accepted[rows])
-            self.answers_optimizer.zero_grad()
-            loss.backward()
-            self.answers_optimizer.step()
-            losses.append(loss.item())
-        return {"answer_loss": float(np.mean(losses)), "accepted": accepted.mean().item()}
+            listed = worths >= 0
+            targets = (worths.clamp(min=0) + 1e-9 * listed).square()
+            log_probs = self.network.ranker(read).masked_fill(~listed, -1e4).log_softmax(1)
+            ranking_loss = -((targets * log_probs).sum(1) / targets.sum(1)).mean()
+
+            descend(self.optimizers["offers"], rate, answer_loss + ranking_loss / 2)
+            self.network.ranker.offers_seen += len(accepted)
+            history["answer_loss"].append(answer_loss.item())
+            history["ranking_loss"].append(ranking_loss.item())
+            history["accepted"].append(sent.accepted.mean())
+        return {name: float(np.mean(terms)) for name, terms in history.items()}
+
+
+# 3. The values. One chain of afterstates runs through each game, whoever moved, and every seat
+# learns from all of it. PPO's `--critic afterstates` calls these functions too.
+
+
+def explore(
+    ahead: Lookahead,
+    scores: Array,
+    config: ValueSettings,
+    progress: float,
+    rng: np.random.Generator,
+) -> Array:
+    """Choose each decision's afterstate. The noise shrinks near 0, where a new team starts."""
+    values = scores.clip(0, 1)
+    scale = config.noise * annealed(progress) * 4 * values * (1 - values)
+    return ahead.best(scores + scale * rng.gumbel(size=len(scores)))
+
+
+def lambda_returns(critic: Critic, table: Trajectories, td_lambda: float) -> list[Array]:
+    """Return afterstates, their observers, and the targets of their winners and coming points.
+
+    This walks back through the games. The last afterstate of a game that goes on has no target, and
+    only bootstraps. One in the midst of trading is no link of the chain.
+    """
+    ruleset, network, samples = table.ruleset, critic.values, []
+    shape = len(table.steps[0].games), ruleset.num_players
+    wins_ahead, points_ahead = np.full(shape, np.nan), np.full(shape, np.nan)
+    for step in reversed(table.steps):
+        # The critic counts seats from the mover, but a chain needs the same seats throughout.
+        games, seats, ended = step.games, step.seats, step.ended
+        wins, coming = by_place(step.probabilities, -seats), by_place(step.predicted_points, -seats)
+        points = by_place(network.points(ruleset, step.afterstates, seats), -seats)
+
+        # Where a game ended, its result is the target.
+        wins_ahead[games[ended]] = outcomes(shares_of(step.returns, ruleset), wins[ended])
+        points_ahead[games[ended]] = points[ended]
+        win_targets, point_targets = wins_ahead[games], points_ahead[games] - points
+        has_target = ~np.isnan(win_targets[:, :1])
+        links = (step.afterstates["playing"] > 0) & ~network.is_trading(step.afterstates)
+        rows = np.flatnonzero(has_target[:, 0] & links)
+        targets = [by_place(each[rows], seats[rows]) for each in (win_targets, point_targets)]
+        samples.append((step.afterstates.take(rows), seats[rows], *np.array(targets, np.float32)))
+
+        # The afterstate before this one gets a mix of this one's estimate and its target.
+        wins = np.where(has_target, wins + td_lambda * (win_targets - wins), wins)
+        coming = np.where(has_target, coming + td_lambda * (point_targets - coming), coming)
+        wins_ahead[games[links]] = wins[links]
+        points_ahead[games[links]] = (points + POINTS_DISCOUNT * coming)[links]
+    return table.joined(samples)
+
+
+def outcomes(shares: Array, estimates: Array) -> Array:
+    """Bots that outlive the learner share the rest of the win as it last estimated."""
+    unknown, shares = np.isnan(shares), np.nan_to_num(shares).clip(0, 1)
+    rest = estimates * unknown / (1 - (estimates * ~unknown).sum(1, keepdims=True)).clip(1e-6)
+    shares = shares + rest * (1 - shares.sum(1, keepdims=True))
+    return shares / shares.sum(1, keepdims=True).clip(1)
+
+
+def fit_values(
+    critic: Critic,
+    optimizer: torch.optim.Optimizer,
+    tables: list[Trajectories],
+    config: ValueSettings,
+    progress: float,
+    rng: np.random.Generator,
+) -> dict[str, float]:
+    """Take one pass of cross-entropy over the trajectories. A minibatch is of one table."""
+    left, batches, history = annealed(progress), [], defaultdict(list)
+    for table in tables:
+        # Lambda falls to half: a better critic's targets need less of the dice.
+        samples = lambda_returns(critic, table, config.td_lambda * (1 - progress / 2))
+        parts = minibatches(len(samples[0]), config.batch_size, rng)
+        batches += [(table.ruleset, samples, rows) for rows in parts]
+
+    for number in rng.permutation(len(batches)):
+        ruleset, samples, rows = batches[number]
+        states, seats, wins, points = (each.take(rows, 0) for each in samples)
+        values = critic(ruleset, states, seats)
+        targets = critic.values.tensor(np.vstack([wins.T, 1 - wins.sum(1)]))  # the last is nobody's
+        log_probs = values.logits.T.contiguous().log_softmax(0)
+        if ruleset.cooperative:  # a team wins as one
+            targets = torch.stack([targets[:-1].sum(0), targets[-1]])
+            log_probs = torch.stack([log_probs[:-1].logsumexp(0), log_probs[-1]])
+        loss = -(targets * log_probs).sum(0).mean()
+        history["value_loss"].append(loss.item())
+        if critic.values.predicts_points:
+            errors = values.predicted_points - critic.values.tensor(points)
+            points_loss = errors.square().sum() / len(rows)
+            history["points_loss"].append(points_loss.item())
+            loss = loss + config.points_weight * left**2 * points_loss
+        descend(optimizer, config.learning_rate * left, loss)
+    return {name: float(np.mean(terms)) for name, terms in history.items()}
+
+
+def minibatches(count: int, size: int, rng: np.random.Generator) -> list[Array]:
+    return np.array_split(rng.permutation(count), max(round(count / size), 1)) if count else []
+
+
+def descend(optimizer: torch.optim.Optimizer, learning_rate: float, loss: Tensor) -> None:
+    optimizer.param_groups[0]["lr"] = learning_rate
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import numpy as np
 from tabletop.errors import InputError
 from tabletop.game import Game
 from tabletop.jit import Array
+from tabletop.play.macros import NO_ACTION, Macros
 from tabletop.play.pool import whole_numbers
 from tabletop.ruleset import as_action
 
@@ -35,6 +36,16 @@ def in_rounds(moves: Any, count: int) -> Rounds:
         numbers = [number for number, actions in enumerate(lists) if len(actions) > step]
         actions = whole_numbers([lists[number][step] for number in numbers], "its actions")
         rounds.append((np.array(numbers), actions))
+    return rounds
+
+
+def spelled_out(macros: Macros, moves: Array) -> Rounds:
+    """Return the rounds of moves among which some are whole offers."""
+    rounds = [(np.arange(len(moves)), macros.first_actions[moves])]
+    offers = np.flatnonzero(moves >= macros.first)
+    for actions in macros.sequences[moves[offers] - macros.first].T[1:]:
+        if (plays := actions != NO_ACTION).any():
+            rounds.append((offers[plays], actions[plays]))
     return rounds
 
 

@@ -13,10 +13,10 @@ from agents.compost.populations import POPULATIONS
 from agents.compost.search import Mcts
 from agents.compost.statistics import behaviour_statistics
 from agents.compost.suite import SUITES
+from agents.nn.lookahead.bot import LookaheadBot
+from agents.nn.lookahead.frozen import bots as earlier
 from agents.nn.players.frozen import ShippedAgent
 from agents.nn.players.policy import ShippedPolicy
-from agents.nn.players.ppo import ShippedActor
-from agents.nn.players.td import ShippedTd
 from agents.nn.spec import Spec
 from agents.registry import register_game
 from compost_env.whole_offers import WHOLE_OFFERS
@@ -44,11 +44,15 @@ def value_network(width: int) -> Any:
     return CompostValues(width)
 
 
-class Td(ShippedTd):
+class TdV1(LookaheadBot):
     value_network = staticmethod(value_network)
 
 
-class PpoV2(ShippedActor):
+class Td(earlier.TdV0):
+    value_network = staticmethod(value_network)
+
+
+class PpoV2(earlier.PpoV2):
     value_network = staticmethod(value_network)
 
 
@@ -67,6 +71,7 @@ register_game(
         "ppo_v1": PpoV1,
         "ppo_v2": PpoV2,
         "ppo_v3": PpoV3,
+        "td_v1": TdV1,
     },
     total_timesteps=2_400_000,
     behaviour_statistics=behaviour_statistics,
@@ -78,7 +83,7 @@ register_game(
     features=FEATURES,
     macros=WHOLE_OFFERS,
     structured=structured,
-    td_timesteps=10_000_000,
+    td_timesteps=4_700_000,
 )
 for _suite in SUITES:
     register_suite(_suite)

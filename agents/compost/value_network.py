@@ -2,63 +2,73 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from agents.compost import value_inputs
-from agents.compost.value_inputs import Inputs
-from agents.nn.values import Block, Judgement, SeatValues, ValueNetwork
-from compost_env.rules.history import OFFER_FIELDS
-from compost_env.rules.state import RESOURCES, SPACES, Phase
+from agents.bots.bargaining import Bargaining
+from agents.compost import value_features
+from agents.compost.value_features import HISTORY, PAIR, PAIR_VARIANTS, SEAT, SEAT_VARIANTS
+from agents.nn.lookahead.values import Block, Layers, SeatValues, ValueNetwork
+from compost_env.rules.state import SPACES, Phase
+from tabletop.fields import as_vectors
+from tabletop.jit import Array
+from tabletop.log import REFEREE
 from tabletop.ruleset import Ruleset
+
+VARIANT_SIZES = {
+    1: (PAIR_VARIANTS["unsupplied"].start, SEAT_VARIANTS["empty"].start),
+    2: (PAIR_VARIANTS.size, SEAT_VARIANTS.size),
+}
+"""Each version of the features has so many for the variants: of a pair, and of a seat."""
 
 
 class CompostValues(SeatValues):
     """Each pair of a seat and a top card is read alike, and a seat keeps each unit's largest."""
 
-    conduct_size = 4 * (1 + RESOURCES)
+    history_size = HISTORY.size
+    predicts_points = True
 
     def __init__(self, width: int, version: int = 2) -> None:
-        units = 3 * width // 8
-        pair_variants, seat_variants = value_inputs.variants_of(version)
-        super().__init__(width, {"cards": units} | value_inputs.SEAT_INPUTS, seat_variants)
-        self.pair, self.version = Block(units, value_inputs.PAIR_INPUTS, pair_variants), version
+        units, (pair_variants, seat_variants) = 3 * width // 8, VARIANT_SIZES[version]
+        super().__init__(width, units + SEAT.size, seat_variants)
+        self.pair, self.version = Block(units, PAIR.size, pair_variants), version
 
     def in_version(self, version: Any) -> ValueNetwork:
         if version == 1:
             return CompostValues(len(self.seat.weight), version)
         return super().in_version(version)
 
-    def fields_for(self, ruleset: Ruleset) -> tuple[str, ...]:
-        return value_inputs.fields_for(ruleset, self.version)
+    def layers(
+        self, ruleset: Ruleset, states: Array, seats: Array, face_up: bool = False
+    ) -> Layers:
+        largest_cap = round(1 / ruleset.setup.resource_unit)
+        scale = float(value_features.USUAL_CAP if self.version == 1 else largest_cap)
+        observers = np.full(len(seats), REFEREE) if face_up else seats
+        of_seats, of_pairs = value_features.features(
+            ruleset.setups, states, seats, observers, scale
+        )
+        cards = _largest(self.pair(*map(self.tensor, of_pairs))).relu()
+        return self.of_seats([cards, *map(self.tensor, of_seats)])
 
-    def points(self, seen: dict[str, Tensor], ruleset: Ruleset) -> Tensor:
-        return 5 * seen["score"][: ruleset.num_players]  # the best card is then worth about 1
+    def points(self, ruleset: Ruleset, states: Array, seats: Array) -> Array:
+        points = np.empty((len(states), ruleset.num_players), np.float32)
+        value_features.score_features(states, ruleset.setups, seats, points)
+        return points
 
-    def still_trading(self, seen: dict[str, Tensor]) -> Tensor:
-        return seen["decision"][Phase.TRADE : Phase.REROLL].sum(0) > 0
+    def is_trading(self, states: Array) -> Array:
+        phases, decides = states["phase"], (states["chance"] == 0) & (states["playing"] > 0)
+        return decides & (phases >= Phase.TRADE.value) & (phases <= Phase.ANSWER_OFFER.value)
 
-    def conduct(self, history: Tensor, partners: Tensor) -> Tensor:
-        """Count what a partner offered, accepted, refused and was refused, and sum its gains."""
-        past = OFFER_FIELDS.unpack(history.unflatten(1, (-1, OFFER_FIELDS.size)))
-        places = partners[:, None, None].expand(-1, past["maker"].shape[1], 1)
-        made, asked = (past[role].gather(2, places) for role in ("maker", "partner"))
-        taken, refused = past["answer"][..., :1], past["answer"][..., 1:].sum(2, keepdim=True)
-        gained = 2 * (past["get"] - past["give"]) * (made - asked)
-        amounts = torch.cat([torch.ones_like(made) / 2, gained], 2)
-        kinds = made, asked * taken, asked * refused, made * refused
-        return torch.cat([(amounts * kind).sum(1) for kind in kinds], 1)
-
-    def forward(self, seen: dict[str, Tensor], ruleset: Ruleset) -> Judgement:
-        inputs = Inputs(seen, ruleset, self.version)
-        pairs = self.pair(inputs.of_pairs(), SPACES, *inputs.places.shape)
-        cards = {"cards": _largest(pairs).relu()}
-        return self.judged(inputs.of_variants() | cards | inputs.of_seats(), inputs.places)
+    def history_features(self, ruleset: Ruleset, states: Array, partners: Array) -> Tensor:
+        sums, recalled = np.zeros(len(states), HISTORY.dtype), Bargaining.of(ruleset).offer_history
+        value_features.history_features(states, partners, recalled, sums)
+        return self.tensor(as_vectors(sums))
 
 
 def _largest(units: Tensor) -> Tensor:
-    """The same as `units.amax(1)`, whose gradient takes longer."""
+    """The same as `units.amax(2)`, whose gradient takes longer."""
     if not units.requires_grad:
-        return units.amax(1)
-    pooled = torch.nn.functional.max_pool2d(units.flatten(2)[None].permute(0, 3, 1, 2), (1, SPACES))
-    return pooled.squeeze((0, 3)).T.view(len(units), *units.shape[2:])
+        return units.amax(2)
+    pooled = torch.nn.functional.max_pool2d(units.permute(0, 3, 1, 2), (1, SPACES))
+    return pooled.squeeze(3).mT

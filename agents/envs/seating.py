@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.bots.base import Bot, BuiltIn, label_of, overrides
 from agents.bots.guard import calling, check_can_play
-from agents.bots.moves import in_rounds, out_of_turn
+from agents.bots.moves import in_rounds, out_of_turn, spelled_out
 from tabletop.errors import InputError
 from tabletop.jit import Array, kernel
 from tabletop.play.pool import Pool
@@ -100,12 +100,14 @@ class Seating:
         """Let one bot decide in these games."""
         bot = self.bots[number]
         views = self.pool.views(rows)
-        if isinstance(bot, BuiltIn) and not self.watcher and (whole := bot.whole_moves(views)):
+        if whole := isinstance(bot, BuiltIn) and bot.whole_moves(views):
             macros, moves = whole
-            self._note_replies(rows, macros.first_actions[moves])
-            macros.play(self.pool, rows, moves)
-            return
-        for playing, actions in ask(bot, self.pool, rows, views):
+            if not self.watcher:
+                self._note_replies(rows, macros.first_actions[moves])
+                macros.play(self.pool, rows, moves)
+                return
+            rounds = ((rows[numbers], actions) for numbers, actions in spelled_out(macros, moves))
+        for playing, actions in rounds if whole else ask(bot, self.pool, rows, views):
             if self.watcher:
                 self.watcher(playing, actions)
             self._note_replies(playing, actions)

@@ -13,10 +13,10 @@ from agents.farming.search import Mcts
 from agents.farming.solver.optimal import Optimal, exact_best_response
 from agents.farming.statistics import behaviour_statistics
 from agents.farming.suite import SUITE_V0, SUITE_V1
+from agents.nn.lookahead.bot import LookaheadBot
+from agents.nn.lookahead.frozen import bots as earlier
 from agents.nn.players.frozen import ShippedAgent
 from agents.nn.players.policy import ShippedPolicy
-from agents.nn.players.ppo import ShippedActor
-from agents.nn.players.td import ShippedTd
 from agents.nn.spec import Spec
 from agents.registry import register_game
 
@@ -41,11 +41,15 @@ def value_network(width: int) -> Any:
     return FarmingValues(width)
 
 
-class Td(ShippedTd):
+class TdV1(LookaheadBot):
     value_network = staticmethod(value_network)
 
 
-class PpoV2(ShippedActor):
+class Td(earlier.TdV0):
+    value_network = staticmethod(value_network)
+
+
+class PpoV2(earlier.PpoV2):
     value_network = staticmethod(value_network)
 
 
@@ -65,6 +69,7 @@ register_game(
         "ppo_v1": PpoV1,
         "ppo_v2": PpoV2,
         "ppo_v3": PpoV3,
+        "td_v1": TdV1,
     },
     td_timesteps=4_000_000,
     total_timesteps=2_400_000,

@@ -23,6 +23,8 @@ from agents.loading.names import (
     without_parameters,
 )
 from agents.nn.header import description_in
+from agents.nn.lookahead.bot import LookaheadBot
+from agents.nn.lookahead.frozen.bots import PpoV2, TdV0
 from agents.registry import Entry, entry_for
 from agents.user_code import snapshot
 from agents.user_code.code import ANYWAY, accepting_changes, refuse_or_note
@@ -264,21 +266,20 @@ def _agent_in(
     network: Plugin | None = None,
     algorithm: Plugin | None = None,
 ) -> Bot:
-    from agents.nn import value_files, weights  # torch takes seconds to import
-    from agents.nn.players.ppo import ActorPlayer
-    from agents.nn.players.td import TdPlayer
+    from agents.nn import weights  # torch takes seconds to import
+    from agents.nn.lookahead import files
     from agents.nn.policy import policy_for
 
     kind = weights.read_weights(file, entry.spec)[1].get("kind")
-    if sample and kind in (weights.LEARNERS, value_files.TD):
+    if sample and kind in (weights.LEARNERS, files.LOOKAHEAD, files.TD_V0):
         raise InputError("only an agent of PPO has probabilities to sample")
     if for_make_bot and kind != weights.LEARNERS:
         raise InputError(f"this agent has no parameter {next(iter(for_make_bot))}")
-    if kind in (value_files.TD, value_files.ACTOR):
-        agent: Any = value_files.load_agent(file, entry.spec, network)
-        if kind == value_files.ACTOR:
-            return ActorPlayer(entry.name, agent, sample, offers)
-        return TdPlayer(entry.name, agent, offers)
+    if kind == files.ACTOR:
+        return PpoV2.from_file(file, entry.spec, network, sample=sample, offers=offers)
+    if kind in files.KINDS:
+        bot_type = TdV0 if kind == files.TD_V0 else LookaheadBot
+        return bot_type.from_file(file, entry.spec, network, offers=offers)
     if kind == weights.LEARNERS:
         if offers is not True:
             raise InputError("only an agent of PPO or TD can be barred from offering")

@@ -4,12 +4,13 @@ A network maps observations (N, F) to logits (N, A) and values (N,). A recurrent
 `memory_size`, and also takes and returns a memory (N, memory_size).
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.nn.checks import checked_tensor, refuse_instance
 from agents.nn.entities import AtUsualTables, EntityNetwork
 from agents.nn.frozen.all_seats import AllSeatsNetwork, StandardisedMlp
 from agents.nn.frozen.shared import SharedEncoder
@@ -102,12 +103,6 @@ def make_network(spec: Spec, source: Shape | Plugin) -> nn.Module:
     return network
 
 
-def refuse_instance(plugin: Any) -> None:
-    """Each run makes its own modules, from its own seed."""
-    if isinstance(plugin, nn.Module):
-        raise fault(plugin, "must be given as its class, not as an instance")
-
-
 def memory_size(network: nn.Module) -> int:
     """Return the width of a recurrent network's memory, or 0 for a network that has none."""
     return getattr(network, "memory_size", None) or 0
@@ -172,19 +167,6 @@ def _run_users(
     if torch.is_grad_enabled() and not any(each.requires_grad for each in checked[:2]):
         raise fault(network, "returns logits and values that have no gradient")
     return checked if memory_size(network) else [*checked, memory]
-
-
-def checked_tensor(culprit: Any, name: str, value: Any, shape: tuple[int, ...]) -> Tensor:
-    """Return a result of the user's code as float32, or refuse a wrong shape or a NaN."""
-    expected = f"must return {name} of shape {tuple(shape)}"
-    if not isinstance(value, Tensor):
-        raise fault(culprit, f"{expected} as a tensor, not {type(value).__name__}")
-    if value.shape != shape:
-        raise fault(culprit, f"{expected}, not {tuple(value.shape)}")
-    if not (value := value.float()).isfinite().all():
-        found = "NaN" if value.isnan().any() else "infinity"
-        raise fault(culprit, f"{expected} in finite numbers, not {found}")
-    return value
 
 
 def sample(probs: Tensor, rng: np.random.Generator | None = None) -> Tensor:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import train
 from huerta.commands.flags import INTERRUPTED, Parser, exit_status, given_in, naming_flags
+from tabletop.errors import InputError
 from train.algorithms import algorithm_for, settings_type
 from train.launch import launch
 
@@ -27,6 +28,8 @@ def command(arguments: Sequence[str] | None, name: str | None, script: type | No
     about = "go on though your code, or an opponent's file, has changed; results then say so"
     parser.add_argument("--reuse-anyway", action="store_true", help=about)
     parser.add_ray_flag()
+    if algorithm == "ppo" and any(each.startswith("--tastes") for each in arguments or sys.argv):
+        raise InputError("--tastes: need --algorithm td")
     flags = parser.parse_flags(arguments)
     with naming_flags(kind):
         given = given_in(flags, kind) | {"algorithm": chosen["algorithm"]}

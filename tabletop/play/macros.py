@@ -38,6 +38,8 @@ class Macros:
     decline: int = NO_ACTION
     balances: Any = None
     """(M, resources): what each macro-action adds to its maker's hand, if it is accepted."""
+    negotiation: Any = None
+    """`(views)`: returns a record for each view of how the turn's bargaining stands."""
     name: str = "WHOLE_OFFERS"
     larger: "Macros | None" = None
     """The same macro-actions under the same numbers, and then those of some larger offers."""
@@ -57,7 +59,7 @@ class Macros:
     def num_actions(self) -> int:
         return self.first + len(self.sequences)
 
-    @property
+    @cached_property
     def partners(self) -> Array:
         """(M,): how many seats after its maker each offer's partner sits."""
         return self.sequences[:, 0] - self.sequences[0, 0] + 1
@@ -79,6 +81,11 @@ class Macros:
     def masks(self, pool: Pool, rows: Array) -> Array:
         masks = np.zeros((len(rows), self.num_actions), np.bool_)
         pool.ruleset.kernels.move_masks(pool.states, pool.ruleset.setups, rows, masks)
+        return masks
+
+    def masks_in(self, views: Views) -> Array:
+        ruleset, masks = views.ruleset, np.zeros((len(views), self.num_actions), np.bool_)
+        ruleset.kernels.move_masks(views.seen, ruleset.setups, np.arange(len(views)), masks)
         return masks
 
     def checked(self, pool: Pool, rows: Array, actions: Array) -> Array:
@@ -108,8 +115,7 @@ class Macros:
         shown the decision that opened it, with only the offers that fit what it has done since.
         """
         if not views.action_masks[:, self.give_up].any():  # no offer is open
-            pool = Pool(views.ruleset, views.seen)
-            masks = self.masks(pool, pool.all_rows)
+            masks = self.masks_in(views)
             return views.observations, masks, np.broadcast_to(self.first_actions, masks.shape)
         states, steps = self.rewind(views.seen, views.ruleset)
         pool = Pool(views.ruleset, states)

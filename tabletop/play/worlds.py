@@ -32,6 +32,11 @@ class _States:
         return len(self._pool.states)
 
     @property
+    def states(self) -> Array:
+        """(N,): the records that compiled code reads."""
+        return self._pool.states
+
+    @property
     def observation_fields(self) -> Fields:
         return selection_of(self.ruleset, self._names).fields
 
@@ -75,10 +80,6 @@ class _States:
         seats = indices(seats, "seats", self.ruleset.num_players, len(self))
         names = self._names if fields is None else checked_names(self.ruleset, fields)
         return selection_of(self.ruleset, names).observe(self._pool.states, seats, self._threads)
-
-    def showing(self, fields: Any) -> "Worlds":
-        """Return the same positions with other fields, only to be observed."""
-        return Worlds(self._pool, checked_names(self.ruleset, fields), self._threads)
 
     def _rows(self, rows: Any) -> Array:
         """Rows are given by their numbers, or as a bool for each."""
@@ -150,7 +151,9 @@ class Worlds(_States):
             raise InputError("rows must not name a world twice")
         if len(over := rows[pool.states["playing"][rows] == 0]):
             raise InputError(f"world {over[0]} is over; step the others with rows=~worlds.done")
-        whole = (moves >= macros.first) & (moves < macros.num_actions) if macros else moves > moves
+        whole = np.zeros(len(moves), np.bool_)
+        if macros:
+            whole = (moves >= macros.first) & (moves < macros.num_actions)
         pool.check(rows[~whole], moves[~whole])
         if whole.any():
             legal = macros.masks(pool, rows[whole])[np.arange(whole.sum()), moves[whole]]
@@ -166,17 +169,20 @@ class Worlds(_States):
         A whole offer is one move, taken as accepted. `offers=False`, or a bool for each world,
         leaves offers out. `larger=True` adds the larger offers to the small ones.
         """
-        pool, ruleset, macros = self._pool, self.ruleset, self.ruleset.macros
+        pool, macros = self._pool, self.ruleset.macros
         macros = macros.largest if macros and larger else macros
         if np.asarray(offers).dtype != np.bool_ or np.shape(offers) not in ((), (len(self),)):
             raise InputError(f"offers must be true or false, or {len(self)} such values")
         masks = macros.masks(pool, pool.all_rows) if macros else self.action_mask
         if macros:
-            masks[
-                np.flatnonzero(np.broadcast_to(np.logical_not(offers), len(self))), macros.first :
-            ] = False
-        self._require_room(int(np.count_nonzero(masks)), "afterstates")
-        parents, moves = np.divmod(np.flatnonzero(masks), masks.shape[1])
+            masks[:, macros.first :] &= np.reshape(offers, (-1, 1))
+        return self.after(masks)
+
+    def after(self, masks: Array) -> "Afterstates":
+        """Return the afterstates of the moves in a mask. They must be legal."""
+        pool, ruleset = self._pool, self.ruleset
+        parents, moves = np.divmod(masks.ravel().nonzero()[0], masks.shape[1])
+        self._require_room(len(parents), "afterstates")
         after, plays = np.empty(len(parents), ruleset.state_dtype), _plays(type(ruleset))
 
         def work(at: slice) -> None:
@@ -229,4 +235,6 @@ class Afterstates(_States):
 
 def run_starts(parents: Array) -> Array:
     """Return the first row of each parent. A parent's rows must stand together, in order."""
-    return np.flatnonzero(np.diff(parents, prepend=-1))
+    starts = np.ones(len(parents), np.bool_)
+    starts[1:] = parents[1:] != parents[:-1]
+    return starts.nonzero()[0]

@@ -38,7 +38,6 @@ def test_commands_and_their_workers_import_the_game_from_its_file(tmp_path):
     ("flags", "message"),
     [
         ("--critic afterstates", "--critic: recall has no afterstates"),
-        ("--network afterstates", "--network: recall has no afterstates"),
         ("--network shared", "recall has no shared network"),
         ("--init ppo", "--init: there are no weights"),
         ("--env nowhere:recall", "--env: cannot load nowhere"),

@@ -117,7 +117,7 @@ def test_adviser_and_player_are_told_apart_and_a_cut_list_says_so(page):
     moves, seat = len(game.record()["actions"]), game.seat
     match = sit_at(page, played(game), *["greedy"] * 4)
     page.locator("#slider").fill(str(match.step_after(moves)))
-    heading = rf"Adviser ppo_v3 on seat {seat}, which greedy_v0 plays\. Value: -?0\.\d\d"
+    heading = rf"Adviser td_v1 on seat {seat}, which greedy_v0 plays\. Value: -?0\.\d\d"
     expect(page.locator("#advice")).to_contain_text(re.compile(heading))
     expect(page.locator("#advice b")).to_contain_text("(played by greedy_v0)")
     expect(page.locator("#advice .note")).to_have_text(re.compile(r"Not shown: \d+ more moves"))

@@ -95,7 +95,7 @@ def test_run_learns_and_moves_between_a_gpu_and_a_cpu(huerta):
     [
         ("--opponents league", "The games and the network are on the GPU"),
         ("--mix [{},{players:\t5,opponents:\tself}] --network mlp", "are on the GPU"),
-        ("--opponents td", "stay on the CPU, for td_v0"),
+        ("--opponents td", "stay on the CPU, for td_v1"),
         ("--critic afterstates", "stay on the CPU, for --critic afterstates"),
         ("--algorithm td", "stay on the CPU, for this algorithm"),
         (f"--algorithm {ROOT}/examples/pqn.py:PQN", "stay on the CPU, for this algorithm"),

@@ -249,4 +249,4 @@ def test_td_plays_advises_and_reviews_a_whole_game(client):
         move = {"action": frame["advice"]["actions"][0]["action"]} if frame["decision"] else {}
         assert client.post(f"{path}/moves", json={"at": frame["at"], **move}).json()["played"]
     review = client.get(f"{path}/review").json()
-    assert review["judge"] == "td_v0" and sum(review["chances"][-1]) == pytest.approx(1)
+    assert review["judge"] == "td_v1" and sum(review["chances"][-1]) == pytest.approx(1)

@@ -158,6 +158,23 @@ def assert_taken_over(huerta, run, steps, longer):
     assert "goes on under" not in huerta.prints("train", "--out", run, "--resume")
 
 
+def assert_td_takes_over(huerta, run, steps, all_steps, words):
+    """A run that looked ahead goes on as today's td from its networks, and keeps its old files."""
+    names = "config.yaml", "agent.safetensors", "checkpoint.safetensors"
+    old = {name: Path(run, name).read_bytes() for name in names}
+    printed = huerta.prints("train", "--out", run, "--resume", "--eval-games", 3)
+    assert f"Resuming from step {steps}" in printed and words in printed
+    assert {name: Path(run, "before-upgrade", name).read_bytes() for name in names} == old
+    before, after = (weights(each) for each in (f"{run}/before-upgrade", run))
+    kept = [name for name in before if name.startswith(("values.", "acceptance."))]
+    changes = (
+        np.subtract(after[k.replace("acceptance.", "opponent_model.")], before[k]) for k in kept
+    )
+    assert 0 < max(np.abs(each).max() for each in changes) < 0.05
+    assert read(run)["steps"] == all_steps and read(run)["algorithm"]["name"] == "td"
+    assert "goes on" not in huerta.prints("train", "--out", run, "--resume")
+
+
 def write_runs():
     """A league run, the weights that resuming it gives, and its export."""
     train(

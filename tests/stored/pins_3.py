@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 import agents
 from agents.bench.plan import tables_of
 from agents.bench.suite import SUITES
 from agents.bots.population import TEST_V1, TRAIN_V1
+from agents.nn.lookahead.frozen.td_v0 import values_of_moves
 from agents.registry import entry_for
 from compost_env.cards.components import load_components
 from huerta.cli import main
@@ -38,7 +38,7 @@ def td_values(table):
     """They are taken in the games of `heuristic_v0`, which no rounding can change."""
     bot, found = agents.load("td_v0", pins.TABLES[table][0]), []
     for view, _ in list(pins.views_of(table, "heuristic_v0"))[::5]:
-        values = bot.look_ahead(view.stacked()).values
+        _, values = values_of_moves(bot.agent(view.ruleset), view.stacked(), True)
         found += [values.max(), values[np.isfinite(values)].mean()]
     return np.round(np.array(found, float), 5).tolist()
 
@@ -91,11 +91,6 @@ def write_runs():
     for run, flags in RUNS.items():
         main(["train", *f"{flags} {small} --width 8 --out {run}".split()])
     Monitor._train = whole
-    shutil.copytree("td", "resumed")
-    pins.train("--out", "resumed", "--resume")
-    tensors = load_file("resumed/checkpoint.safetensors").items()
-    save_file({k: v for k, v in tensors if k.startswith("network/")}, "td.safetensors")
-    shutil.rmtree("resumed")
 
 
 def environments():

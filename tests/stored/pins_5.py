@@ -19,6 +19,16 @@ def ppo_v3(table):
     return np.round(np.array(found, float), 4).tolist()
 
 
+def td_v1(table):
+    """The scores of its best move, and of its first, in the same games."""
+    bot, found = agents.load("td_v1", pins.TABLES[table][0]), []
+    for view, _ in list(pins.views_of(table, "heuristic_v0"))[::5]:
+        [scores] = bot.scores(view.stacked(), True)[0]
+        found += [scores.max(), scores[np.isfinite(scores)][0]]
+    return np.round(np.array(found, float), 5).tolist()
+
+
 if __name__ == "__main__":
-    pinned = {table: ppo_v3(table) for table in pins.TABLES}
-    Path(sys.argv[1], "ppo_v3.json").write_text(json.dumps(pinned) + "\n")
+    for bot in (ppo_v3, td_v1):
+        pinned = {table: bot(table) for table in pins.TABLES}
+        Path(sys.argv[1], f"{bot.__name__}.json").write_text(json.dumps(pinned) + "\n")

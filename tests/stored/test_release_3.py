@@ -5,9 +5,7 @@ import pickle
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
 import agents
@@ -55,14 +53,11 @@ def test_unfinished_run_resumes_under_the_one_ppo(huerta, stored, run):
 def test_config_of_a_run_starts_a_new_one(huerta, stored, run):
     huerta.prints("train", "--config", f"{run}/config.yaml", "--out", "new")
     assert read("new")["steps"] == pins_3.ALL_STEPS
-    assert weights("new").keys() == weights(run).keys()
+    assert {name for name in weights(run) if "answers." not in name} <= weights("new").keys()
 
 
-def test_td_run_resumes_to_the_weights_that_its_release_reached(huerta, stored):
-    huerta.prints("train", "--out", "td", "--resume")
-    after = load_file("td/checkpoint.safetensors")
-    for name, expected in load_file("td.safetensors").items():
-        np.testing.assert_allclose(after[name], expected, atol=1e-4)
+def test_td_run_resumes_from_its_values(huerta, stored):
+    pins.assert_td_takes_over(huerta, "td", pins_3.STEPS, pins_3.ALL_STEPS, "with a new opponent")
 
 
 def test_snapshots_play_and_stay_as_their_run_goes_on(huerta, stored):

@@ -24,8 +24,8 @@ from tests.helpers import (
     read,
     weights,
 )
-from train.critic import annealed
 from train.opponents.mix import Mix
+from train.parts import annealed
 from train.plugins.rollout import NO_STEP
 from train.plugins.settings import PpoSettings
 from train.ppo import PPO

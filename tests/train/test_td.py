@@ -9,11 +9,15 @@ import torch
 import agents
 import train
 from agents.bots.shipped import FOLDER
-from agents.nn.lookahead import Valued
-from agents.registry import ruleset_for
+from agents.nn.lookahead.agent import FIRST_SHORTLIST
+from agents.nn.lookahead.critic import Critic
+from agents.nn.lookahead.search import look_ahead
+from agents.registry import entry_for, ruleset_for
 from compost_env.rules import actions
+from compost_env.rules.state import Answer
 from tests.helpers import (
     BRIEF,
+    DEFAULT_BOX,
     GAMES,
     ROOT,
     build,
@@ -21,9 +25,9 @@ from tests.helpers import (
     metrics,
     weights,
 )
-from train.critic import Played, outcomes, td_targets
-from train.parts import TdSettings
-from train.td import TD
+from train.td import TD, lambda_returns, outcomes
+from train.td_setup.settings import TdSettings
+from train.td_setup.trajectories import Trajectories, Transition
 
 BRIEFLY = "train", "--algorithm", "td", *BRIEF, "--eval-games", 1, "--option", "max_turns=9"
 TRAIN = (*BRIEFLY, "--width", 16, "--offers-from", 0)
@@ -42,7 +46,7 @@ def learner(env="compost", **settings):
     ],
 )
 def test_it_learns_both_games_from_nothing(game, options, steps, least):
-    sizes = {"width": 16, "num_envs": 256, "n_steps": 16, "batch_size": 256}
+    sizes = {"opponents": "self", "width": 16, "num_envs": 256, "n_steps": 16, "batch_size": 256}
     td = learner(game, options=options, total_timesteps=steps, **sizes)
     while td.progress < 1:
         td.learn_round()
@@ -53,8 +57,8 @@ def test_it_learns_both_games_from_nothing(game, options, steps, least):
 def test_new_team_expects_to_lose_and_new_rivals_expect_a_winner():
     for options, low, high in (({"mode": "coop"}, 0, 0.35), ({}, 0.9, 1)):
         td = learner(options=options)
-        ahead = TD.make_bot(td.config, td.network).look_ahead(views_in(td))
-        assert low < ahead.valued.chances.sum(1).mean() < high
+        ahead = look_ahead(td.network, views_in(td))
+        assert low < ahead.evaluation.probabilities.sum(1).mean() < high
 
 
 def views_in(td):
@@ -65,21 +69,21 @@ def views_in(td):
 def test_targets_are_lambda_returns_along_one_chain_of_afterstates():
     """Seat 1 wins after three moves. The second is a trade, which is no link of the chain."""
 
-    def step(seat, chances, fitted=True, returns=()):
-        reached = Valued(
-            np.full((1, 1), chances[0]),
-            np.array([chances]),
-            np.zeros((1, 2, 2)),
-            np.array([fitted]),
-            None,
-        )
-        ending = np.arange(len(returns)), np.reshape(returns, (-1, 2))
-        return Played(np.arange(1), np.array([seat]), reached, *ending)
+    ruleset = ruleset_for("compost", {"num_players": 2})
 
-    trail = [step(0, [0.6, 0.4]), step(1, [0.9, 0.1], False), step(1, [0.7, 0.3], True, [[-1, 1]])]
-    samples = td_targets(ruleset_for("compost", {"num_players": 2}), trail, 0.5)
-    assert samples.observations[:, 0] == pytest.approx([0.7, 0.6])
-    assert samples.chances == pytest.approx(np.array([[1, 0], [0.15, 0.85]]))
+    def step(turn, seat, probabilities, chance, returns=()):
+        state = np.zeros(1, ruleset.state_dtype)
+        state["turn"], state["playing"], state["phase"], state["chance"] = turn, 2, 2, chance
+        estimates = np.array([probabilities]), np.zeros((1, 2))
+        ending = np.arange(len(returns)), np.reshape(returns, (-1, 2))
+        return Transition(np.arange(1), np.array([seat]), state, *estimates, *ending)
+
+    table = Trajectories(ruleset)
+    table.steps = [step(0, 0, [0.6, 0.4], 5), step(1, 1, [0.9, 0.1], 0)]
+    table.steps.append(step(2, 1, [0.7, 0.3], 5, [[-1, 1]]))
+    states, _, wins, _ = lambda_returns(Critic(entry_for("compost").spec, "seats", 8), table, 0.5)
+    assert states["turn"].tolist() == [2, 0]
+    assert wins == pytest.approx(np.array([[1, 0], [0.15, 0.85]]))
 
 
 def test_bots_that_outlive_the_learner_share_the_win_as_it_last_estimated():
@@ -100,34 +104,91 @@ def test_it_trains_at_every_table_and_never_withdraws(name, options, network):
     assert name == "farming" or actions.WITHDRAW not in game.record()["actions"]
 
 
-def test_it_resumes_exactly_and_learns_answers_only_from_other_bots(huerta, monkeypatch):
-    mix = "[{}, {opponents: heuristic, card_sets: 3}]"
-    arguments = *TRAIN, "--env", "compost", "--total-timesteps", 1024, "--init", "td", "--width", 64
-    huerta.prints(*arguments, "--mix", mix, "--out", "whole")
-    learn_answers = TD.learn_answers
+@pytest.mark.parametrize("stop", [512, 768], ids=["as self-play ends", "among opponents"])
+@pytest.mark.parametrize(
+    "opponents", ["--mix [{},{opponents:\tself,card_sets:\t3}]", "--opponents league"]
+)
+def test_it_resumes_exactly(huerta, monkeypatch, opponents, stop):
+    arguments = *BRIEFLY, "--env", "compost", "--total-timesteps", 1024, "--init", "td"
+    arguments += "--offers-from", 0.5, *opponents.split(" ")
+    huerta.prints(*arguments, "--out", "whole")
+    fit = TD.fit_opponent_model
 
-    def dying(td, answers):
-        if td.steps == 768:
+    def dying(td, tables):
+        if td.steps == stop:
             raise KeyboardInterrupt
-        return learn_answers(td, answers)
+        return fit(td, tables)
 
     with monkeypatch.context() as patch:
-        patch.setattr(TD, "learn_answers", dying)
-        huerta.run(*arguments, "--mix", mix, "--checkpoint-seconds", 0, "--out", "cut")
-    assert "Resuming from step 512" in huerta.prints("train", "--out", "cut", "--resume")
+        patch.setattr(TD, "fit_opponent_model", dying)
+        huerta.run(*arguments, "--checkpoint-seconds", 0, "--out", "cut")
+    assert f"Resuming from step {stop}" in huerta.prints("train", "--out", "cut", "--resume")
     assert weights("cut", "checkpoint") == weights("whole", "checkpoint")
-    assert any("train/answer_loss" in row for row in metrics("whole"))
-    assert "answer_loss" not in learner(init="td").learn_round()
+    assert [
+        "train/answer_loss" in row for row in metrics("whole") if "train/value_loss" in row
+    ] == [*(False, False, True, True)]
 
 
-def test_it_learns_that_greedy_declines_everything():
-    td = learner(init="td", opponents="greedy", num_envs=128, offering=1, n_steps=8)
-    _, answers = td.play()
-    inputs = torch.cat([each for each, _ in answers])
-    before = td.network.answers(inputs).sigmoid().mean()
+def test_it_has_every_seat_until_its_offers_begin():
+    td = learner(total_timesteps=64, n_steps=2, offers_from=0.5, opponents="greedy")
+    seated = []
+    for _ in td.learn():
+        seated.append(set(td.games.opponents().flat))
+    assert seated == [{"self"}, *[{"self", "greedy_v0"}] * 3]
+
+
+def test_opponent_model_learns_that_greedy_declines_everything():
+    td = learner(init="td", opponents="greedy", num_envs=128, n_steps=8)
+    tables = td.play()
+    sent, model = tables[0].answered_offers(), td.network.opponent_model
+
+    def mean_chance():
+        read, rows = model.read(td.games.ruleset, sent.states), np.arange(len(sent.states))
+        return model.chances(td.games.ruleset, sent.states, read, rows, sent.offers).mean()
+
+    before = mean_chance()
     for _ in range(20):
-        td.learn_answers(answers)
-    assert td.network.answers(inputs).sigmoid().mean() < before / 4
+        td.fit_opponent_model(tables)
+    assert not sent.accepted.any() and mean_chance() < before / 4
+
+
+@pytest.mark.parametrize("opponents", ["self", "heuristic", "self+heuristic"])
+def test_answers_are_those_that_the_partners_gave(opponents):
+    """An accepted offer leaves the hands of its afterstate, which the maker's next move shows."""
+    td = learner(init="td", opponents=opponents, num_envs=1, n_steps=300, noise=0)
+    [table] = td.play()
+    sent, steps = table.answered_offers(), table.steps
+    following = {}
+    for step, later in zip(steps[:-2], steps[2:], strict=True):
+        following[step.afterstates.tobytes()] = later.afterstates[0]
+    checked = []
+    for after, accepted in zip(sent.offers.after, sent.accepted, strict=True):
+        later = following.get(after.tobytes())
+        if later is not None and 0 <= later["offers_sent"] - after["offers_sent"] < 16:
+            answer = later["past_answer"][(after["offers_sent"] - 1) % 16]
+            checked.append((accepted, answer == Answer.ACCEPTED))
+    assert set(checked) == {(0, False), (1, True)}
+
+
+def test_ranker_learns_which_offers_are_worth_most():
+    td = learner(init="td_v0", opponents="heuristic", num_envs=128, n_steps=8)
+    tables = td.play()
+    losses = [td.fit_opponent_model(tables)["ranking_loss"] for _ in range(30)]
+    assert losses[-1] < 0.8 * losses[0] and td.network.ranker.shortlist < FIRST_SHORTLIST
+
+
+def test_values_see_results_however_long_the_games_take():
+    costs = {"dry", "wet", "oxygen"}
+    organics = {
+        name: {key: min(3 * each, 9) if key in costs else each for key, each in card.items()}
+        for name, card in DEFAULT_BOX["organics"].items()
+    }
+    components = {"organics": organics}
+    options = {"num_players": 5, "components": components}
+    td = learner(options=options, init="td", offers_from=1, n_steps=500, num_envs=4)
+    [table] = td.play()
+    ended = [number for number, step in enumerate(table.steps) if len(step.ended)]
+    assert len(ended) >= 3 and ended[-1] > 200
 
 
 def test_users_network_trains_and_plays(huerta):
@@ -155,8 +216,8 @@ def test_faults_of_a_users_network_are_named(huerta, old, new, cause):
         ("--td-lambda 2", "--td-lambda"),
         ("--gamma 0.9", "gamma"),
         ("--init nowhere", "no weights at nowhere"),
-        ("--init td", "compost_td_v0.safetensors is seats, of width 64"),
-        (f"--init {FOLDER}/compost_v0.safetensors", "was not trained by td"),
+        ("--init td", "compost_td_v1.safetensors is seats, of width 64"),
+        (f"--init {FOLDER}/compost_v0.safetensors", "holds no agent that looks ahead"),
         ("--device tpu", "unknown or absent device"),
     ],
 )
@@ -188,17 +249,3 @@ def test_it_teaches_ppo_and_attacks(tmp_path):
 
 def test_game_from_outside_trains_with_an_mlp(recall):
     assert learner("recall").learn_round()["value_loss"] > 0
-
-
-def test_threads_share_the_games_and_learn_from_all_of_them():
-    one, two = (learner(init="td", threads=threads, n_steps=60, noise=0) for threads in (1, 2))
-    [(_, whole)], halves = one.play()[0], two.play()[0]
-    for step, played in enumerate(whole):
-        for start, (_, half) in enumerate(halves):
-            assert half[step].reached.chances == pytest.approx(
-                played.reached.chances[start::2], abs=1e-5
-            )
-            assert (2 * half[step].ended + start).tolist() == [
-                row for row in played.ended if row % 2 == start
-            ]
-    assert sum(len(played.ended) for played in whole) > 3

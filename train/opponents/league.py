@@ -65,7 +65,8 @@ class League:
 
         Now and then a snapshot takes the place of the weakest, once that has ended its games.
         """
-        count = len(self.names)
+        count, met = len(self.names), members >= 0  # nobody sits in a game of self-play
+        members, rewards = members[met], rewards[met]
         new = np.array([np.bincount(members, rewards, count), np.bincount(members, None, count)])
         self.records = self.records * np.exp(-new[1] / RECENT_GAMES) + new
         if self.leaving is None and int(after * SNAPSHOTS_A_RUN) > int(before * SNAPSHOTS_A_RUN):

@@ -47,7 +47,7 @@ class Mix:
         """The games that were dealt anew before this round, because their cards changed."""
         self.payments: list[Payments] = []
         """Each step of this round adds what it paid the learner."""
-        self.dealt = False
+        self.dealt = self._self_play = False
         kinds = config.mix or [Part()]
         shares = np.cumsum([0, *(kind.share for kind in kinds)])
         # Each part gets one game, and its share of the rest.
@@ -69,6 +69,13 @@ class Mix:
 
     def __iter__(self) -> Iterator[tuple[SeatedBatch, slice]]:
         return zip(self.parts, self.spans, strict=True)
+
+    def set_self_play(self, on: bool) -> bool:
+        """Give the learner every seat from the next games on, or not. Tell whether that is new."""
+        is_new, self._self_play = on != self._self_play, on
+        for part in self.parts if is_new else []:
+            part.set_seating(np.full((len(part), part.num_players), SELF) if on else None)
+        return is_new
 
     def reset(self) -> SeatedStep:
         self.dealt = True

@@ -10,20 +10,27 @@ import torch
 from torch import Tensor
 
 from agents.envs.batch import SeatedStep
+from agents.nn.lookahead.critic import Critic
+from agents.nn.lookahead.offers import Scored
+from agents.nn.lookahead.search import evaluate, imagined, look_ahead, own_share, reward_of
 from agents.nn.network import MASKED
-from agents.nn.ppo.prospects import Gains
-from agents.nn.values import Critic
+from agents.nn.soap import Soap
 from agents.nn.weights import put_weights
 from tabletop.jit import Array
+from tabletop.play.batch import Batch
 from tabletop.play.view import Views
 from tabletop.rng import derive_seed
-from train.critic import CriticTrainer, Schedule
+from tabletop.ruleset import Ruleset
 from train.plugins.hooks import AuxiliaryLoss, Games, Hook
 from train.plugins.rollout import Minibatch, Rollout
 from train.plugins.settings import PpoSettings
+from train.td_setup.settings import CriticSettings
+from train.td_setup.trajectories import Trajectories
 
 GAMES_AT_ONCE = 1400
 """The critic plays up to so many games at a table, and then learns from them."""
+STRAGGLERS = 0.03
+"""Its self-play stops when only this share of the games are left."""
 TEMPERATURE = 0.005
 """A move that adds this much more to the chance of a win should be e times as likely."""
 
@@ -38,18 +45,19 @@ class AfterstateCritic(Hook):
 
     def __init__(self, config: PpoSettings, games: Games, critic: Critic) -> None:
         self.config, self.games, self.critic = config, games, critic
-        schedule = Schedule(learning_rate=config.critic_learning_rate)
-        # It learns in a copy, so that the rollout can read it meanwhile.
-        self._trainer = CriticTrainer(copy.deepcopy(critic), schedule)
+        self._settings = CriticSettings(learning_rate=config.critic_learning_rate)
+        self._learner = copy.deepcopy(critic)
+        """It learns in a copy, so that the rollout can read it meanwhile."""
+        self._optimizer = Soap(self._learner.parameters())
 
     def optimizers(self) -> dict[str, torch.optim.Optimizer]:
-        return {"critic_optimizer": self._trainer.optimizer}
+        return {"critic_optimizer": self._optimizer}
 
     def state_dict(self) -> dict[str, Any]:
         return self.critic.values.state_dict()
 
     def load_state_dict(self, state: dict[str, Any], source: Any = "the checkpoint") -> None:
-        for critic in (self.critic, self._trainer.critic):
+        for critic in (self.critic, self._learner):
             put_weights(critic.values, state, source)
 
     # The advantages.
@@ -61,7 +69,7 @@ class AfterstateCritic(Hook):
         """What each action adds to its seat's chance to win, what the policy expected to add,
         and the reward that the critic expects."""
         self.accepted = np.ones(shape, np.float32)
-        """An offer's answer or, while that is `awaited`, its chance. 1 for any other action."""
+        """An offer's answer, which is 0 while it is `awaited`. 1 for any other action."""
         self.awaited, self.trading, self.turn_ends = np.zeros((3, *shape), np.bool_)
         self._learning: Future[dict[str, float]] | None = None
         if self.config.threads > 1:
@@ -73,23 +81,39 @@ class AfterstateCritic(Hook):
         self._actions, self._turns = actions, games.turns()
         if macros := games.ruleset.macros:
             self.awaited[self.step] = macros.are_offers(actions)
-        tables = [self.evaluate(n, part.views()) for n, part in enumerate(games.parts)]
-        expected_gains, move_gains = map(np.concatenate, zip(*tables, strict=True))
-        self.expected[self.step] = (self._rollout.probs.cpu().numpy() * expected_gains).sum(1)
-        return {"move_gains": move_gains}
+        gains = np.concatenate([self._gains(part.views(), span) for part, span in games])
+        probs = self._rollout.probs.cpu().numpy()[:, : gains.shape[1]]
+        self.expected[self.step] = (probs * np.nan_to_num(gains)).sum(1)
+        if macros:
+            gains[~np.isnan(gains[:, macros.give_up])] = np.nan  # no step of an offer is taught
+        return {"move_gains": gains}
 
-    def evaluate(self, table: int, views: Views) -> tuple[Array, Array]:
-        """Note what the actions at one table gain, and return the gains of all its moves twice:
-        with 0 for an offer, whose answer nothing foresees, and as `GainsLoss` takes them."""
-        span = self.games.spans[table]
-        at, actions, ahead = (self.step, span), self._actions[span], Gains(self.critic, views)
-        gains = ahead.by_move(self.games.spec.num_actions)
-        self.gains[at] = gains[np.arange(len(actions)), actions]
+    def _gains(self, views: Views, span: slice) -> Array:
+        """Note what one table's actions gain. Return the gains of all moves but offers, or NaN.
+
+        A gain is measured from not trading or, in any other decision, from the best move.
+        """
+        critic, ruleset, at = self.critic, views.ruleset, (self.step, span)
+        ahead, actions = look_ahead(critic, views), self._actions[span]
+        standing = ahead.values[ahead.best(ahead.values)]
+        self.trading[at] = trading = critic.values.is_trading(views.seen)
+        unmoved = evaluate(critic, ruleset, views.seen[trading], views.seats[trading])
+        standing[trading] = own_share(unmoved.probabilities, ruleset)
+        values = ahead.by_move(ahead.values, self.games.spec.num_actions, np.nan)
+        played = values[np.arange(len(actions)), actions]
         if len(rows := np.flatnonzero(self.awaited[at])):
-            self.gains[at][rows] = ahead.of_offers(self.critic, rows, actions[rows])
+            (worlds := imagined(views.picked(rows))).step(actions[rows])
+            answers = worlds.afterstates(offers=False)
+            accepted = answers.states[answers.moves == ruleset.macros.accept]
+            played[rows] = evaluate(critic, ruleset, accepted, views.seats[rows]).probabilities[
+                :, 0
+            ]
             self.accepted[at][rows] = 0.0
-        self.trading[at], self.values[at] = ahead.trading, ahead.expected_rewards
-        return gains, ahead.of_plain_moves().astype(np.float32)
+        self.gains[at], self.values[at] = (
+            np.nan_to_num(played - standing),
+            reward_of(standing, ruleset),
+        )
+        return values[:, : ruleset.num_actions] - standing[:, None]
 
     def after_step(self, games: Games, step: SeatedStep) -> None:
         self.turn_ends[self.step] = step.terminated | step.truncated
@@ -127,24 +151,48 @@ class AfterstateCritic(Hook):
 
     def after_update(self, rng: np.random.Generator) -> dict[str, float]:
         metrics = self._learning.result() if self._learning else self._learn()
-        self.critic.values.load_state_dict(self._trainer.critic.values.state_dict())
+        self.critic.values.load_state_dict(self._learner.values.state_dict())
         return {f"critic/{name}": value for name, value in metrics.items()}
 
     def _learn(self) -> dict[str, float]:
+        from train.td import fit_values  # `train.parts` imports this module
+
         config, parts, progress, metrics = self.config, self.games.parts, self._progress, {}
         steps = round(progress * config.total_timesteps)
         rng = np.random.default_rng(derive_seed(config.seed, "critic", steps))
         for_each_game = config.critic_games * config.rollout_steps / 100
         iterations = math.ceil(for_each_game * config.num_envs / GAMES_AT_ONCE / len(parts))
         for _ in range(iterations):
-            trails = []
+            tables = []
             for part, sets in zip(parts, config.card_sets_by_part(), strict=True):
                 draw = int(rng.integers(sets)) if sets else 0
                 rules = config.with_drawn_cards(part.ruleset, sets, draw)
                 count = math.ceil(for_each_game * len(part) / iterations)
-                trails.append(self._trainer.self_play(rules, count, progress, rng))
-            metrics = self._trainer.learn(trails, progress, rng)
+                tables.append(self._self_play(rules, count, rng))
+            metrics = fit_values(
+                self._learner, self._optimizer, tables, self._settings, progress, rng
+            )
         return metrics
+
+    def _self_play(self, ruleset: Ruleset, count: int, rng: np.random.Generator) -> Trajectories:
+        """A game that is cut off counts as lost by all, so that blocking seems no gain."""
+        from train.td import explore
+
+        seed = int(rng.integers(2**63))
+        dealt = Batch(ruleset, count, seed, copy=False, events=False, threads=1, fields=[])
+        dealt.reset()
+        worlds = dealt.views().imagine(rng.integers(2**63, size=count))
+        games, table = np.arange(count), Trajectories(ruleset)
+        while len(games) > STRAGGLERS * count:
+            ahead = look_ahead(self._learner, worlds.views(games))
+            chosen = explore(ahead, ahead.values, self._settings, self._progress, rng)
+            worlds.step(table.add_moves(games, Scored(ahead, ahead.values), chosen), games)
+            done = worlds.done[games]
+            returns = worlds.returns[games[done]]
+            returns[worlds.truncated[games[done]]] = reward_of(np.zeros(()), ruleset)
+            table.add_results(np.flatnonzero(done), returns)
+            games = games[~done]
+        return table
 
 
 class GainsLoss(AuxiliaryLoss):

@@ -14,13 +14,11 @@ from torch import Tensor, nn
 from agents.bots.base import Bot
 from agents.loading.bots import load, pinned
 from agents.loading.names import CRITIC_FILE, WEIGHTS_FILE
-from agents.nn import value_files
 from agents.nn.entities import EntityNetwork
+from agents.nn.lookahead import files
+from agents.nn.lookahead.critic import SEATS, Critic
 from agents.nn.network import Output, Shape, make_network, narrowed, run_network
-from agents.nn.players.ppo import ActorPlayer
 from agents.nn.policy import policy_for
-from agents.nn.ppo.actor import Actor
-from agents.nn.values import SEATS, Critic
 from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
 from agents.registry import entry_for
 from agents.user_code.importing import Plugin
@@ -33,7 +31,6 @@ from tabletop.ruleset import Data
 from train.opponents.mix import Mix
 from train.plugins.acceptance_loss import AcceptanceLoss
 from train.plugins.afterstate_critic import AfterstateCritic, GainsLoss
-from train.plugins.afterstate_network import AfterstateNetwork
 from train.plugins.defaults import AFTERSTATES
 from train.plugins.gpu_games import GpuGames
 from train.plugins.hooks import AuxiliaryLoss, Hook, Hooks
@@ -59,8 +56,10 @@ class PpoLearner(Learner):
 
     def __init__(self, config: PpoSettings, games: Mix, network: nn.Module) -> None:
         super().__init__(config, games, network)
-        self.critic = _critic(config, games, network, self.device)
+        self.critic: AfterstateCritic | None = None
         """The hook of `--critic afterstates`, if the run has it."""
+        if config.critic == AFTERSTATES:
+            self.critic = AfterstateCritic(config, games, Critic(games.spec, SEATS, CRITIC_WIDTH))
         self.hooks = Hooks(_hooks(config, games, network, self.critic), games, self.device)
         self.envs: Hooks | GpuGames = self.hooks
         """The games, which step on tensors."""
@@ -72,14 +71,12 @@ class PpoLearner(Learner):
         self.losses = [
             each.to(self.device) for each in self.hooks.each if isinstance(each, AuxiliaryLoss)
         ]
-        actor = network if isinstance(network, Actor) else None
         self.parameters = [
-            *(actor.policy_parameters() if actor else network.parameters()),
+            *network.parameters(),
             *nn.ModuleList(loss for loss in self.losses if not loss.optimizer).parameters(),
         ]
         self.trained = [each for each in self.parameters if each.requires_grad]
-        inputs = actor.fields.size if actor else games.spec.observation_size
-        self.rollout = Rollout(config.rollout_steps, games, inputs, self.device)
+        self.rollout = Rollout(config.rollout_steps, games, self.device)
         self.policy: Callable[..., Output] = partial(
             run_network, narrowed(network, config.rulesets())
         )
@@ -109,8 +106,6 @@ class PpoLearner(Learner):
 
     @classmethod
     def make_network(cls, config: PpoSettings) -> nn.Module:
-        if config.network == AFTERSTATES:
-            return Actor(config.spec(), config.width, config.tastes)
         network = make_network(config.spec(), _network_source(config))
         if not any(parameter.requires_grad for parameter in network.parameters()):
             raise fault(network, "has no parameters to train")
@@ -128,7 +123,7 @@ class PpoLearner(Learner):
     def _start_critic_from(self, source: str) -> None:
         try:
             file = starting_file(source, self.games.ruleset)
-            tensors = value_files.load_critic(file, self.games.spec).values.state_dict()
+            tensors = files.load_critic(file, self.games.spec).values.state_dict()
             assert self.critic
             self.critic.load_state_dict(tensors, file)
         except InputError as error:
@@ -136,13 +131,9 @@ class PpoLearner(Learner):
 
     @classmethod
     def make_bot(cls, config: PpoSettings, network: nn.Module) -> Bot:
-        if isinstance(network, Actor):
-            return ActorPlayer(config.env, network)
         return policy_for(config.spec(), network)
 
     def league_bot(self, network: nn.Module) -> Bot:
-        if isinstance(network, Actor):
-            return ActorPlayer(self.config.env, network, sample=True, learning=True)
         return policy_for(self.games.spec, network, sample=True)
 
     def _optimizers(self) -> dict[str, torch.optim.Optimizer]:
@@ -174,16 +165,12 @@ class PpoLearner(Learner):
 
     def save_agent(self, saved: Data, folder: Path, facts: Data) -> None:
         spec, file = self.games.spec, folder / WEIGHTS_FILE
-        if isinstance(self.network, Actor):
-            own = value_files.described(self.network, SEATS, self.config.width)
-            save_weights(saved["network"], spec, None, file, **own | facts)
-            return
         save_weights(saved["network"], spec, _network_source(self.config), file, **facts)
         if self.critic:
             values = saved["learner"][self.critic.name]
             tensors = {f"values.{name}": each for name, each in values.items()}
             file = folder / CRITIC_FILE
-            value_files.save_critic(tensors, self.critic.critic, spec, CRITIC_WIDTH, file, **facts)
+            files.save_critic(tensors, self.critic.critic, spec, CRITIC_WIDTH, file, **facts)
 
     @classmethod
     @contextlib.contextmanager
@@ -214,11 +201,12 @@ def _start_from(init: str, network: nn.Module, games: Mix) -> None:
         file = starting_file(init, games.ruleset)
         tensors, about = read_weights(file, games.spec)
         check_same_history(file, games.spec)
+        if about["kind"] in files.KINDS:
+            raise InputError(f"{file} holds an agent that looks ahead; add --algorithm td")
         try:
             put_weights(network, tensors, file)
         except InputError as error:
-            kind = {value_files.ACTOR: AFTERSTATES, value_files.TD: "td's"}.get(about["kind"])
-            made = about.get("class") or f"{kind or about['kind']}, width {about.get('width')}"
+            made = about.get("class") or f"{about['kind']}, width {about.get('width')}"
             made += ", with whole offers" if about.get("whole_offers") else ""
             raise InputError(f"{error} (their network is {made})") from None
     except InputError as error:
@@ -235,23 +223,13 @@ class _ForgetRedealt(Hook):
         rollout.first_memories[torch.from_numpy(self._games.redealt)] = 0.0
 
 
-def _critic(
-    config: PpoSettings, games: Mix, network: nn.Module, device: torch.device
-) -> AfterstateCritic | None:
-    if isinstance(network, Actor):
-        return AfterstateNetwork(config, games, network)
-    if config.critic == AFTERSTATES:
-        return AfterstateCritic(config, games, Critic(games.spec, SEATS, CRITIC_WIDTH).to(device))
-    return None
-
-
 def _hooks(
     config: PpoSettings, games: Mix, network: nn.Module, critic: AfterstateCritic | None
 ) -> list[Hook]:
     hooks: list[Hook] = [_ForgetRedealt(games)] if any(config.card_sets_by_part()) else []
     if critic:
         hooks.append(critic)
-    if critic and config.network != AFTERSTATES and config.gains_coef:
+    if critic and config.gains_coef:
         hooks.append(GainsLoss(config.gains_coef))
     if config.predicts_acceptance and config.acceptance_coef:
         assert isinstance(network, EntityNetwork) and network.hand

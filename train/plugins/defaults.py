@@ -4,7 +4,6 @@ from typing import Any
 
 from agents.loading.pools import SELF
 from agents.nn.spec import ENTITIES
-from agents.nn.tastes import Tastes
 from agents.registry import entry_for
 from tabletop.ruleset import Data
 from train.opponents.settings import LEAGUE
@@ -32,8 +31,6 @@ FOR_FINE_TUNING = {"learning_rate": 0.0005, "ent_coef": 0.02}
 # Advantages from afterstates have little noise, so such a run is short.
 FOR_THE_CRITIC = {"n_steps": 16, "learning_rate": 0.008, "ent_floor": 0.02, "num_envs": 1024}
 FOR_THE_CRITIC |= {"batch_size": 1024, "n_epochs": 2, "ent_coef": 0.01, "vf_coef": 0.1}
-FOR_THE_NETWORK = {"width": 64, "critic_games": 6.0, "num_envs": 2048}
-FOR_THE_NETWORK |= {"batch_size": 2048, "n_epochs": 1, "ent_coef": 0.03, "vf_coef": 1.0}
 
 GAE_IN_0_2 = {"optimizer": "adam", "learning_rate": 0.002, "vf_coef": 1.0, "n_steps": 32}
 
@@ -45,14 +42,14 @@ def ppo_defaults(config: Any, given: Data) -> Data:
     if config.teacher != NOBODY or config.warm_start:
         defaults |= {"teacher": "heuristic", "warm_start": 0.05}
     started = network_to_start_from(config.init, ruleset) if config.init else {}
-    defaults |= _network_and_critic(config, defaults | started | given)
+    defaults |= _network_and_critic(config)
     run = defaults | started | given
 
     imitates = run.get("warm_start") and run["teacher"] != NOBODY
-    if run["network"] == "shared" or (imitates and run["network"] != AFTERSTATES):
+    if run["network"] == "shared" or imitates:
         defaults["whole_offers"] = False  # both take offers step by step
     if run["critic"] == AFTERSTATES:
-        defaults |= _with_afterstates(config, run)
+        defaults |= _with_afterstates(config)
     elif config.defaults_of == "0.2":
         defaults |= FOR_THE_CRITIC | GAE_IN_0_2
     else:
@@ -61,22 +58,17 @@ def ppo_defaults(config: Any, given: Data) -> Data:
         defaults |= FOR_A_TEAM
     if config.defaults_of == "0.2":
         defaults |= dict.fromkeys(["gae_lambda", "value_lambda"], given.get("gae_lambda", 0.8))
-        defaults["eval_games"] = 2000 if run["network"] == AFTERSTATES else 6000
+        defaults["eval_games"] = 6000
     return defaults | started
 
 
-def _network_and_critic(config: Any, run: Data) -> Data:
+def _network_and_critic(config: Any) -> Data:
     entry = entry_for(config.env)
     if config.defaults_of == "0.2":
         critic = AFTERSTATES if entry.has_afterstates and not config.reward else GAE
-        looks_ahead = run.get("critic", critic) == AFTERSTATES
-        looks_ahead &= run["whole_offers"] == (entry.spec.macros is not None)
-        return {"network": AFTERSTATES if looks_ahead else "mlp", "critic": critic}
+        return {"network": "mlp", "critic": critic}
     network = ENTITIES if entry.spec.policy_network else "mlp"
-    if config.tastes != Tastes():
-        network = AFTERSTATES
-    looks_ahead = run.get("network", network) == AFTERSTATES or config.init_critic
-    return {"network": network, "critic": AFTERSTATES if looks_ahead else GAE}
+    return {"network": network, "critic": AFTERSTATES if config.init_critic else GAE}
 
 
 def _model_free(config: Any, run: Data) -> Data:
@@ -96,10 +88,8 @@ def _model_free(config: Any, run: Data) -> Data:
     return defaults | (FOR_FINE_TUNING if config.init else {})
 
 
-def _with_afterstates(config: Any, run: Data) -> Data:
+def _with_afterstates(config: Any) -> Data:
     defaults: Data = FOR_THE_CRITIC | {"threads": cores_to_use(2)}
-    if run["network"] == AFTERSTATES:
-        defaults |= FOR_THE_NETWORK
     if config.init:
         defaults |= critic_to_start_with(config.init, config.ruleset())
     if config.init or config.init_critic:

@@ -27,10 +27,6 @@ class Hook:
     def before_rollout(self, rollout: Rollout, progress: float) -> None:
         """The rollout is about to be filled."""
 
-    def network_inputs(self, games: Games, step: SeatedStep) -> SeatedStep:
-        """Return the decisions that wait, as the network is to be shown them."""
-        return step
-
     def collect(self, games: Games, actions: Array) -> dict[str, Array]:
         """The actions are about to be played. Return arrays with one row for each game."""
         return {}
@@ -99,8 +95,6 @@ class Hooks:
         return self._as_tensors(step)
 
     def _as_tensors(self, step: SeatedStep) -> TensorStep:
-        for hook in self.each:
-            step = hook.network_inputs(self._games, step)
         arrays = (getattr(step, name) for name in TensorStep._fields)
         return TensorStep(*(torch.from_numpy(array).to(self._device) for array in arrays))
 

@@ -26,13 +26,12 @@ class Rollout:
     probs: Tensor
     """(N, A): the policy's probabilities at the latest step."""
 
-    def __init__(self, length: int, games: Mix, inputs: int, device: torch.device) -> None:
-        """`inputs` is the size of what the network reads."""
+    def __init__(self, length: int, games: Mix, device: torch.device) -> None:
 
         def zeros(*shape: int, dtype: torch.dtype = torch.float32, more: int = 0) -> Tensor:
             return torch.zeros(length + more, games.size, *shape, dtype=dtype, device=device)
 
-        self.observations = zeros(inputs)
+        self.observations = zeros(games.spec.observation_size)
         self.masks = zeros(games.spec.num_actions, dtype=torch.bool)
         self.actions, self.log_probs = zeros(dtype=torch.int64), zeros()
         self.seats, self.values = zeros(dtype=torch.int64, more=1), zeros(more=1)
@@ -144,7 +143,6 @@ class Minibatch:
         cls, data: dict[str, Tensor], now: Output, network: nn.Module, spec: Spec, progress: float
     ) -> Self:
         own: dict[str, Any] = {name: data.pop(name) for name in STORED_FIELDS}
-        own["observations"] = data.pop("real_observations", own["observations"])
         own["probs"] = now.log_probs.softmax(1)  # exp() is slow on masked actions
         return cls(
             **own, **now._asdict(), network=network, spec=spec, progress=progress, extras=data

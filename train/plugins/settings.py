@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from agents.nn.spec import ENTITIES, NETWORKS, Spec
-from agents.nn.tastes import Tastes
+from agents.nn.lookahead.tastes import Tastes
+from agents.nn.spec import ENTITIES, NETWORKS
 from agents.registry import entry_for
-from agents.settings import Text
+from agents.settings import Text, from_yaml
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
@@ -18,7 +18,7 @@ from train import migrations
 from train.plugins.defaults import AFTERSTATES, GAE, NOBODY, RELEASES, ppo_defaults
 from train.plugins.placement import is_on_nvidia
 from train.plugins.starting import Init, InitCritic, is_shipped, starting_file
-from train.runs.setting_types import Fraction, OwnTastes, own_or_users
+from train.runs.setting_types import Fraction, own_or_users
 from train.runs.settings import Settings
 
 CRITIC_WIDTH = 64
@@ -29,15 +29,19 @@ def _plugin(kind: str) -> BeforeValidator:
     return BeforeValidator(lambda value: None if value is None else Plugin.of(value, kind))
 
 
+def _network(value: Any) -> str | Plugin:
+    if value == AFTERSTATES:
+        raise InputError("the agent that looks ahead is trained by --algorithm td")
+    return own_or_users("network", *NETWORKS)(value)
+
+
 class PpoSettings(Settings):
     """The defaults here are those of the default run. `defaults.py` has those of other runs."""
 
     starting_keys: ClassVar[tuple[str, ...]] = "init", "init_critic"
 
-    network: Annotated[Any, BeforeValidator(own_or_users("network", AFTERSTATES, *NETWORKS))] = (
-        ENTITIES
-    )
-    """entities (the game's own), mlp, or your file.py:Class; afterstates looks one move ahead"""
+    network: Annotated[Any, BeforeValidator(_network)] = ENTITIES
+    """entities (the game's own), mlp, or your file.py:Class"""
     critic: Annotated[str, one_of(AFTERSTATES, GAE)] = GAE
     """where advantages come from: gae, or afterstates, which looks ahead by the rules"""
     width: Annotated[int, whole(8, 2048)] = 96
@@ -54,8 +58,6 @@ class PpoSettings(Settings):
     """a bot to imitate at the start of the run (with --warm-start, heuristic)"""
     warm_start: Fraction = 0.0
     """the share of the run over which imitation fades out (with a teacher, 0.05)"""
-    tastes: OwnTastes = Tastes()
-    """what the network afterstates wants from a trade besides its gain, such as '{envy: 1}'"""
 
     critic_games: Annotated[float, real(0, 1000)] = 2.5
     """games that a critic of afterstates plays by itself for every 100 steps; 0 freezes it"""
@@ -105,6 +107,16 @@ class PpoSettings(Settings):
     def from_format_2(cls, settings: Data) -> Data:
         return migrations.ppo_defaults_of_0_2(settings)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_tastes(cls, data: Any) -> Any:
+        """A run of PPO used to store the tastes that it did not have."""
+        if not isinstance(data, dict) or "tastes" not in data:
+            return data
+        if Tastes.parse(from_yaml(data["tastes"])) != Tastes():
+            raise InputError("need --algorithm td", ("tastes",))
+        return {key: each for key, each in data.items() if key != "tastes"}
+
     def defaults_given(self, given: Data) -> Data:
         return super().defaults_given(given) | ppo_defaults(self, given)
 
@@ -118,8 +130,6 @@ class PpoSettings(Settings):
             )
         if self.critic == AFTERSTATES and not self.critic_games:
             unused["critic_learning_rate"] = "--critic-games above 0"
-        if self.network == AFTERSTATES:
-            unused |= dict.fromkeys(["vf_coef", "gains_coef"], "--network mlp")
         if not self.warm_start and self.teacher != NOBODY:
             unused["teacher"] = "--warm-start above 0"
         if self.warm_start and self.teacher == NOBODY:
@@ -142,7 +152,6 @@ class PpoSettings(Settings):
             "teacher",
             "warm_start",
             "whole_offers",
-            "tastes",
             "opponents",
             "device",
             *self.starting_keys,
@@ -156,14 +165,9 @@ class PpoSettings(Settings):
         """Refuse a setting that the game lacks the means for, or that another one rules out."""
         entry, spec = entry_for(self.env), entry_for(self.env).spec
         if self.critic == AFTERSTATES and not entry.has_afterstates:
-            key = "network" if self.network == AFTERSTATES else "critic"
-            raise InputError(f"{entry.name} has no afterstates", (key,))
+            raise InputError(f"{entry.name} has no afterstates", ("critic",))
         if self.critic == AFTERSTATES and self.reward:
             raise InputError("learns from the game's own reward; yours needs gae", ("critic",))
-        if self.network == AFTERSTATES and self.critic == GAE:
-            raise InputError("afterstates needs --critic afterstates; try mlp", ("network",))
-        if self.network == AFTERSTATES and spec.macros and not self.whole_offers:
-            raise InputError("the network afterstates makes whole offers", ("whole_offers",))
         own = {
             ENTITIES: spec.policy_network,
             "shared": spec.features,
@@ -173,12 +177,9 @@ class PpoSettings(Settings):
             raise InputError(f"{entry.name} has no {self.network} network; try mlp", ("network",))
         if self.init_critic and self.critic == GAE:
             raise InputError("needs --critic afterstates", ("init_critic",))
-        if self.tastes != Tastes() and self.network != AFTERSTATES:
-            raise InputError("need --network afterstates", ("tastes",))
         return self
 
     def check_can_start(self, here: bool) -> None:
-        self.tastes.check(self.ruleset())
         if here and not is_on_nvidia(self.device):
             require_memory(*self.memory_needed())
 
@@ -201,13 +202,6 @@ class PpoSettings(Settings):
         games = max(7, len(self.mix))
         sizes = {"num_envs": games, "n_steps": 5, "n_epochs": 1, "total_timesteps": 5 * games}
         return sizes if self.plugins() else None
-
-    def spec(self) -> Spec:
-        spec = super().spec()
-        return spec.with_larger_offers() if self.network == AFTERSTATES else spec
-
-    def fields(self) -> list[str] | None:
-        return [] if self.network == AFTERSTATES and not self.plugins() else None
 
     def method_in_words(self) -> str:
         words = [f"PPO, with the network {getattr(self.network, 'object_name', self.network)}"]

@@ -42,8 +42,6 @@ def network_to_start_from(init: str, ruleset: Ruleset) -> Data:
         network = dict(description_in(snapshot.read(starting_file(init, ruleset)))["network"])
     except (OSError, LookupError, TypeError, ValueError):
         return {}
-    if network.get("kind") == "actor":
-        return {"network": "afterstates", "width": network.get("width")}
     defaults: Data = {"whole_offers": bool(network.get("whole_offers"))}
     if network.get("kind") in NETWORKS:
         defaults |= {"network": network["kind"], "width": network.get("width")}
@@ -51,8 +49,8 @@ def network_to_start_from(init: str, ruleset: Ruleset) -> Data:
 
 
 def critic_to_start_with(init: str, ruleset: Ruleset) -> Data:
-    """An untrained critic of afterstates would spoil trained weights. An actor's hold their own."""
-    if "whole_offers" not in network_to_start_from(init, ruleset):
+    """An untrained critic of afterstates would spoil trained weights."""
+    if not network_to_start_from(init, ruleset):
         return {}
     if _is_critic(beside := starting_file(init, ruleset).with_name(CRITIC_FILE)):
         return {"init_critic": str(beside)}
@@ -73,7 +71,7 @@ def _init(value: Any) -> Any:
 
 
 def _init_critic(value: Any) -> Any:
-    """A run stands for its critic's file, if it has one. An actor's weights hold their critic."""
+    """A run stands for its critic's file, if it has one. An agent of td is its own."""
     if isinstance(value := _init(value), str) and is_file(f"{value}/{CRITIC_FILE}"):
         value = value if is_shipped(value) else str(Path(value, CRITIC_FILE))
     return SHIPPED_CRITIC if value == SHIPPED else value

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from agents.envs.batch import SeatedStep
-from agents.nn.network import checked_tensor, refuse_instance
+from agents.nn.checks import checked_tensor, refuse_instance
 from agents.nn.spec import Spec
 from agents.user_code.running import blaming, fault
 from tabletop.errors import shown

@@ -66,6 +66,8 @@ class Checkpoint(NamedTuple):
         if about["format_version"] < 3:
             saved, tensors = migrations.checkpoint_from_format_2(tensors, about), {}
             about["layout"] = state.split(saved, tensors)
+        if migrations.looks_ahead(about["settings"], False):
+            about["settings"] = migrations.as_td(about["settings"])
         if about["format_version"] < 4:
             about["settings"] = config.from_format_1(about["settings"])
         if about["format_version"] < 5:
@@ -86,7 +88,7 @@ class Checkpoint(NamedTuple):
 
     def restore(self, training: Training, path: Path) -> Data:
         """Put a new run where this checkpoint stood, and return the checkpoint's notes."""
-        saved, about, config = self.saved(), self.about, training.config
+        saved, about, config = training.learner.upgraded(self.saved()), self.about, training.config
         try:
             # A setting that the checkpoint lacks gets its default.
             stored = config.parse(versions.from_stored(about["settings"], config.env))

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from agents import vec_env
 from agents.bots.bargaining import Bargaining
 from agents.nn.entities import EntityNetwork
+from agents.nn.lookahead.files import KINDS
 from agents.nn.network import Network, Shape, make_encoder, make_network
 from agents.nn.spec import ENTITIES, Spec
-from agents.nn.value_files import ACTOR, TD
 from agents.nn.weights import CUSTOM, LEARNERS, load_network, read_tensors, read_weights
 from agents.registry import entry_for
 from tabletop.errors import InputError
@@ -74,7 +74,7 @@ def policy_arguments(game: str, shape: Shape) -> dict[str, Any]:
 
 def _own_network(weights: Path) -> tuple[nn.Module, Spec]:
     spec = entry_for(read_tensors(weights)[1].get("game")).spec
-    if (kind := read_weights(weights, spec)[1].get("kind")) in (ACTOR, TD):
+    if (kind := read_weights(weights, spec)[1].get("kind")) in KINDS:
         problem = f"{weights} holds an agent that cannot play without the simulator"
         raise InputError(f"{problem}; export a run of the default PPO")
     if kind in (CUSTOM, LEARNERS):

@@ -68,9 +68,10 @@ class RunFolder(ResultsFolder):
                         folder = cls(RUNS / name)
                         stack.enter_context(folder.held(False))
                         break
-            if resume and (news := migrations.keep_recipe_run(folder.path, config.total_timesteps)):
+            news = resume and migrations.keep_earlier_run(folder.path, config.total_timesteps)
+            if news:
                 print(printable(news), flush=True)
-            if not resume or config.written() != _stored(folder, type(config)).written():
+            if news or not resume or config.written() != _stored(folder, type(config)).written():
                 folder._write_config(config)
             yield folder
 

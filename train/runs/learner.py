@@ -26,6 +26,11 @@ REQUIRED = "make_network", "learn_round", "state_dict", "load_state_dict", "make
 COMMAND_FLAGS = "config", "option", "resume", "ray", "reuse_anyway", "help"
 
 
+def annealed(progress: float, floor: float = 0.02) -> float:
+    """Return the share of an annealed setting that is left. It falls linearly to the floor."""
+    return max(1 - progress, floor)
+
+
 class Learner:
     """A subclass declares its `Settings`, and defines the five methods that come first here."""
 
@@ -86,6 +91,10 @@ class Learner:
     def explaining(cls, config: Any, method: str) -> AbstractContextManager[None]:
         """Turn a failure inside one of the methods into one line, with its file and line."""
         return blaming(getattr(cls, method))
+
+    def upgraded(self, saved: Data) -> Data:
+        """Return what a checkpoint holds in today's form, if an earlier release wrote it."""
+        return saved
 
     def what_needs_the_cpu(self) -> list[str]:
         """Name whatever keeps the games off the run's GPU."""

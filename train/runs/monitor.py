@@ -161,6 +161,8 @@ class Monitor:
             return
         if about["steps"] > self._first_steps:
             self.folder.drop_results()
+        elif self.folder.weights.exists():  # an agent of an earlier release stays as it is
+            return
         # An agent with no checkpoint cannot resume, and a checkpoint must not name a missing agent.
         if first := not self.folder.checkpoint.exists():
             self._last_good.write(self.folder.checkpoint)

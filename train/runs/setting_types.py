@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from agents.nn.tastes import Tastes
 from agents.settings import as_text, from_yaml
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError, unknown
@@ -51,5 +50,4 @@ def _grid(value: Any) -> Any:
 
 
 Fraction = Annotated[float, real(0, 1)]
-OwnTastes = Annotated[Tastes, BeforeValidator(from_yaml)]
 Sweep = Annotated[list[dict[str, Any]], BeforeValidator(_grid)]

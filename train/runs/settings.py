@@ -214,6 +214,9 @@ class Settings(MixSettings):
         version = as_whole(with_field_keys(document.data).get("format_version"))
         has_old_keys = settings.keys() & set(migrations.RECIPE_KEYS) - cls.model_fields.keys()
         is_format_1 = version == 1 or (version is None and has_old_keys)
+        if migrations.looks_ahead(settings, bool(is_format_1) or version == 2):
+            with document.locating_errors():
+                return migrations.as_td(settings, document.name)
         if not is_format_1:
             return cls.from_format_2(settings) if version == 2 else settings
         today = cls.from_format_2(cls.from_format_1(settings))

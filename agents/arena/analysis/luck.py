@@ -6,7 +6,7 @@ never sees the order of the deck or the dice to come.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,12 +20,12 @@ from tabletop.jit import Array
 from tabletop.log import REFEREE
 from tabletop.play.pool import Pool
 from tabletop.play.view import Views
-from tabletop.play.worlds import Worlds, run_starts
+from tabletop.play.worlds import run_starts
 from tabletop.ruleset import Ruleset
 from tabletop.state import Status
 
 if TYPE_CHECKING:
-    from agents.nn.values import Critic
+    from agents.nn.lookahead.critic import Critic
 
 AT_ONCE = 512
 """So many games are replayed together."""
@@ -40,31 +40,16 @@ def appraisal_for(ruleset: Ruleset) -> Appraisal:
     return appraisal
 
 
-class FaceUp(Worlds):
-    """Positions as seat 0 would see them with every secret face up."""
-
-    def __init__(self, ruleset: Ruleset, states: Array, fields: tuple[str, ...]) -> None:
-        super().__init__(Pool(ruleset, states), fields, 1)
-
-    def observe(self, seats: Any = None, fields: Any = None) -> Array:
-        seen = super().observe(0)
-        if self.ruleset.has_secrets:
-            whole, overviews = self.ruleset.state_fields, self._pool.overviews()
-            for name in self.observation_fields.keys() & whole.keys():
-                seen[:, self.observation_fields[name]] = overviews[:, whole[name]]
-        return seen
-
-
 def rewards_by(critic: "Critic", ruleset: Ruleset, states: Array) -> Array:
-    from agents.nn.lookahead import reward_of, valued  # torch takes seconds to import
+    from agents.nn.lookahead.search import evaluate, reward_of  # torch takes seconds to import
 
-    positions = FaceUp(ruleset, states, critic.values.fields_for(ruleset))
-    shares = valued(critic, positions, np.zeros(len(states), np.int64)).chances
+    seats = np.zeros(len(states), np.int64)
+    shares = evaluate(critic, ruleset, states, seats, face_up=True).probabilities
     return reward_of(shares.sum(1, keepdims=True) if ruleset.cooperative else shares, ruleset)
 
 
 def shipped_network(ruleset: Ruleset, states: Array) -> Array:
-    from agents.nn.value_files import shipped_critic  # torch takes seconds to import
+    from agents.nn.lookahead.files import shipped_critic  # torch takes seconds to import
 
     file, network = weights_file(ruleset, VERSION), entry_for(ruleset.name).spec.value_network
     return rewards_by(shipped_critic(file, type(ruleset), network), ruleset, states)

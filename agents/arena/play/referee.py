@@ -13,7 +13,7 @@ import numpy as np
 from agents.arena.play.outcomes import NO_FORFEIT, Outcomes
 from agents.bots.base import Bot, BuiltIn, Unavailable, label_of, overrides
 from agents.bots.guard import Overrun, calling, deadline
-from agents.bots.moves import Move, Rounds, as_actions, in_rounds, out_of_turn
+from agents.bots.moves import Move, Rounds, as_actions, in_rounds, out_of_turn, spelled_out
 from agents.bots.population import Population
 from agents.envs.seating import Seating
 from agents.user_code.running import seeded_globals
@@ -150,8 +150,12 @@ class ArenaReferee(Referee):
 
     def _ask_all(self, number: int, rows: Array) -> Rounds | None:
         """Return None if the bot failed in unknown games: it is then asked game by game."""
-        views = self._views(number, rows)
+        views, bot = self._views(number, rows), self.bots[number]
         try:
+            if isinstance(bot, BuiltIn) and (
+                whole := self._timed(number, len(rows), bot.whole_moves, views)
+            ):
+                return spelled_out(*whole)
             moves = self._timed(number, len(rows), self.bots[number].act_batch, views)
             return in_rounds(moves, len(rows))
         except Unavailable:

@@ -9,9 +9,9 @@ import pytest
 import agents
 import compost_env
 import train
-from agents.nn.ppo.prospects import Foresight
-from agents.nn.tastes import Tastes
-from agents.nn.td.offers import TdLookahead
+from agents.nn.lookahead.offers import score_moves, trades_in
+from agents.nn.lookahead.search import look_ahead
+from agents.nn.lookahead.tastes import Tastes
 from compost_env.rules import actions
 from compost_env.whole_offers import LARGER_OFFERS
 from tests.compost_env.rules.test_haggling import DRY_FOR_WET, WET_FOR_TWO_DRY, after
@@ -80,7 +80,6 @@ def test_agent_counters_and_sends_what_it_opened(haggling, name):
 @pytest.mark.parametrize(
     "flags",
     [
-        ["--network", "afterstates"],
         ["--network", "mlp"],
         ["--algorithm", "td", "--offers-from", 0, "--tastes", "{reciprocity: 0.01}"],
         ["--algorithm", f"{ROOT}/examples/pqn.py:PQN"],
@@ -128,47 +127,41 @@ def test_envy_and_spite_change_how_many_offers_td_accepts(haggling, tastes, sign
     assert np.sign((changed - plain)[others_gain].mean()) == sign
 
 
-def worth_of_accepting(views, tastes):
+def td_with(views, tastes):
     agent = copy.copy(agents.load("td", "compost").agent(views.ruleset))
-    agent.tastes, agent.offer_history = Tastes.parse(tastes), 4
-    ahead = TdLookahead(agent, views, False)
-    accepted, declined = ahead.values[ahead.index[:, [actions.ACCEPT, actions.DECLINE]].T]
-    return accepted - declined
+    agent.tastes = Tastes.parse(tastes)
+    return agent
 
 
-def prospects_of(views, **tastes):
-    actor = copy.copy(agents.load("ppo_v2", "compost").agent(views.ruleset))
-    actor.tastes = Tastes.parse(tastes)
-    inputs, masks, _ = Foresight(actor, views.ruleset)(views)
-    return actor.fields.unpack(inputs)["gains"], masks
+def trades_with(views, tastes):
+    views, agent = views.under(offer_history=4), td_with(views, tastes)
+    ahead = look_ahead(agent, views, LARGER_OFFERS.masks_in(views))
+    return trades_in(ahead, LARGER_OFFERS.negotiation(views), agent.tastes)
 
 
-def test_ppo_adds_what_it_likes_to_the_gain_of_an_answer():
-    views = after(*DRY_FOR_WET).view().stacked()
-    added = prospects_of(views, likes=[0.1, 0.03, 0])[0] - prospects_of(views)[0]
-    assert added[0, [actions.ACCEPT, actions.DECLINE]] == pytest.approx([0.07, 0], abs=1e-6)
+def worth_of_accepting(views, tastes):
+    return trades_with(views, tastes)[1].gains[:, 0]
 
 
-def test_ppo_adds_what_it_likes_to_the_gain_of_each_offer():
+def test_td_adds_what_it_likes_to_the_gain_of_each_offer():
     views = after().view().stacked()
-    gains, masks = prospects_of(views, likes=[0.5, 0, 0])
-    offers = np.flatnonzero(masks[0, actions.NUM_ACTIONS :])
-    added = (gains - prospects_of(views)[0])[0, actions.NUM_ACTIONS + offers]
-    assert added.any() and added == pytest.approx(0.5 * LARGER_OFFERS.balances[offers, 0], abs=1e-6)
+    plain, liking = (trades_with(views, each)[0] for each in ({}, {"likes": [0.5, 0, 0]}))
+    added = (liking.gains - plain.gains)[:, 0]
+    assert added.any() and added == pytest.approx(0.5 * plain.terms[:, 0], abs=1e-6)
 
 
 @pytest.mark.parametrize(("patience", "asks_again"), [(1, False), (2, True)])
-def test_ppo_stops_asking_when_its_patience_is_spent(patience, asks_again):
+def test_td_stops_asking_when_its_patience_is_spent(patience, asks_again):
     views = after(*DRY_FOR_WET, actions.DECLINE).view().stacked()
-    _, masks = prospects_of(views, patience=patience, likes=[0.5, 0.5, 0.5])
-    assert masks[0, actions.NUM_ACTIONS :].any() == asks_again
+    scored = score_moves(td_with(views, {"patience": patience, "likes": [0.5] * 3}), views)
+    assert (scored.ahead.after.moves >= actions.NUM_ACTIONS).any() == asks_again
 
 
-def test_ppo_keeps_its_tastes_in_its_weights(huerta):
+def test_td_keeps_its_tastes_in_its_weights(huerta):
     flags = "train", "--env", "compost", *TINY, "--eval-games", 1, "--tastes", "{envy: 2}"
-    huerta.prints(*flags, "--out", "run")
+    huerta.prints(*flags, "--algorithm", "td", "--out", "run")
     assert agents.load("run", "compost").network.tastes == Tastes(envy=2)
-    assert "--tastes: need --network afterstates" in huerta.refuses(*flags, "--network", "mlp")
+    assert "--tastes: need --algorithm td" in huerta.refuses(*flags)
 
 
 def test_liking_and_reciprocity_add_their_weights():

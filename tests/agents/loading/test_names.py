@@ -35,7 +35,7 @@ def make_run(folder):
 def test_bare_name_of_both_a_bot_and_a_run_is_refused(huerta, command):
     make_run("td")
     refusal = huerta.refuses(*command.split(), "--env", "farming")
-    assert "write td_v0 for the bot, or ./td for the run" in refusal
+    assert "write td_v1 for the bot, or ./td for the run" in refusal
 
 
 def test_each_meaning_can_be_written(huerta):
@@ -59,7 +59,7 @@ def test_name_in_a_pool_does_not_depend_on_the_working_folder(huerta):
     make_run("td")
     Path("pools").mkdir()
     Path("pools/pool.yaml").write_text("[td]")
-    assert agents.load("pools/pool.yaml", "farming").parts[0].label == "td_v0"
+    assert agents.load("pools/pool.yaml", "farming").parts[0].label == "td_v1"
     make_run("pools/td")
     assert "line 1" in (refusal := huerta.refuses("eval", "pools/pool.yaml", *FARMING))
     assert "./td for the run" in refusal

@@ -23,7 +23,7 @@ def test_ppo_plays_every_table_and_a_seeded_copy_draws_the_same_moves(name, opti
 
 
 @every_table
-@pytest.mark.parametrize("version", ["ppo_v1", "ppo_v2", "ppo_v3"])
+@pytest.mark.parametrize("version", ["ppo_v1", "ppo_v2", "ppo_v3", "td_v1"])
 def test_ppo_withdraws_no_offer_and_plays_the_same_alone_as_in_a_batch(name, options, version):
     games = GAMES[name].batch(12, 0, **options)
     games.reset()
@@ -38,9 +38,9 @@ def test_ppo_withdraws_no_offer_and_plays_the_same_alone_as_in_a_batch(name, opt
         assert SEND in played and WITHDRAW not in played
 
 
-def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_5_mb():
-    assert sum(file.stat().st_size for file in FOLDER.rglob("*.safetensors")) <= 5_000_000
-    agents_files = {*FOLDER.glob("*_td_v0.safetensors"), *FOLDER.glob("*_v[23].safetensors")}
+def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_6_mb():
+    assert sum(file.stat().st_size for file in FOLDER.rglob("*.safetensors")) <= 6_000_000
+    agents_files = {*FOLDER.glob("*_td_v?.safetensors"), *FOLDER.glob("*_v[23].safetensors")}
     assert {file.stem for file in agents_files} == {preset.stem for preset in PRESETS}
     for preset in PRESETS:
         config, about = (

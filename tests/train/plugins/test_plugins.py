@@ -190,11 +190,11 @@ def test_run_is_also_measured_against_the_opponents_that_it_trained_with(tmp_pat
 
 
 def test_sweep_gives_each_entry_the_defaults_that_follow_from_it():
-    settings = {"env": "compost", "sweep": {"network": ["afterstates", "mlp"]}}
+    settings = {"env": "compost", "sweep": {"critic": ["afterstates", "gae"]}}
     config = PpoSettings.parse(settings)
     for each in (config, PpoSettings.parse(config.written())):
-        runs = [(run.critic, run.width) for run in each.swept()]
-        assert runs == [("afterstates", 64), ("gae", 96)]
+        runs = [(run.critic, run.n_epochs) for run in each.swept()]
+        assert runs == [("afterstates", 2), ("gae", 1)]
 
 
 def test_trainers_own_modules_do_not_hide_the_users(monkeypatch):
@@ -238,9 +238,9 @@ def test_weights_that_do_not_fit_init_are_refused_by_name(huerta, tmp_path, flag
     assert not (tmp_path / "runs").exists()
 
 
-@pytest.mark.parametrize("network", ["afterstates", "shared"])
-def test_weights_for_other_features_are_refused(huerta, network):
-    huerta.prints("train", "--env", "farming", *TINY, "--network", network, "--out", "run")
+@pytest.mark.parametrize("flags", [("--algorithm", "td"), ("--network", "shared")])
+def test_weights_for_other_features_are_refused(huerta, flags):
+    huerta.prints("train", "--env", "farming", *TINY, *flags, "--out", "run")
     tensors, about = read_tensors(file := Path("run/agent.safetensors"))
     assert about["features_version"] == 1
     write_tensors(file, tensors, about | {"features_version": 2})

@@ -32,11 +32,8 @@ def test_default_threads_heed_the_environment_and_the_quota(
         ({"network": "mlp"}, ("mlp", "gae", True, "none")),
         ({"critic": "afterstates"}, ("entities", "afterstates", True, "none")),
         ({"init_critic": "ppo"}, ("entities", "afterstates", True, "none")),
-        ({"network": "afterstates"}, ("afterstates", "afterstates", True, "none")),
-        ({"tastes": {"envy": 1}}, ("afterstates", "afterstates", True, "none")),
         ({"warm_start": 0.1}, ("entities", "gae", False, "heuristic")),
         ({"init": "ppo"}, ("entities", "gae", True, "none")),
-        ({"init": "ppo_v2"}, ("afterstates", "afterstates", True, "none")),
         ({"init": "ppo_v1"}, ("shared", "gae", False, "none")),
     ],
 )
@@ -46,8 +43,6 @@ def test_defaults_follow_the_settings_that_were_given(settings, expected):
         assert (config.network, config.critic, config.whole_offers, config.teacher) == expected
 
 
-OLD_DEFAULT = {"network": "afterstates", "opponents": "heuristic", "total_timesteps": 2_400_000}
-OLD_DEFAULT |= {"width": 64, "num_envs": 2048, "learning_rate": 0.008, "ent_coef": 0.03}
 OLD_MLP = {"network": "mlp", "critic": "afterstates", "n_epochs": 2, "critic_games": 2.5}
 OLD_GAE = {"network": "mlp", "optimizer": "adam", "gae_lambda": 0.8, "value_lambda": 0.8}
 OLD_GAE |= {"ent_coef": 0.01, "ent_floor": 0.02, "vf_coef": 1.0, "opponents": "heuristic"}
@@ -56,12 +51,11 @@ OLD_GAE |= {"ent_coef": 0.01, "ent_floor": 0.02, "vf_coef": 1.0, "opponents": "h
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("", OLD_DEFAULT),
         ("network: mlp", OLD_MLP),
         ("critic: gae", OLD_GAE),
         ("sweep: {critic: [gae]}", OLD_GAE),
         ("critic: gae\nsweep: {gae_lambda: [0.9]}", {"value_lambda": 0.9}),
-        ("init: ppo", {"init": "ppo_v2", "network": "afterstates"}),
+        ("init: ppo_v1", {"init": "ppo_v1", "network": "shared"}),
     ],
 )
 def test_config_of_format_2_keeps_the_defaults_that_it_had(tmp_path, written, expected):
@@ -76,8 +70,8 @@ def test_config_of_format_2_keeps_the_defaults_that_it_had(tmp_path, written, ex
     [
         ("--env farming --whole-offers true", "--whole-offers: farming has no offers"),
         ("--env farming --network structured", "--network: farming has no structured network"),
-        ("--env compost --network afterstates --whole-offers false", "makes whole offers"),
-        ("--env compost --network afterstates --critic gae", "needs --critic afterstates"),
+        ("--env compost --network afterstates", "is trained by --algorithm td"),
+        ("--env compost --init ppo_v2", "looks ahead; add --algorithm td"),
         ("--env compost --critic afterstates --reward mine.py:reward", "yours needs gae"),
         ("--env compost --init-critic ppo_v1", "holds no critic of afterstates"),
     ],
@@ -90,11 +84,9 @@ def test_settings_that_cannot_go_together_are_named(huerta, flags, message):
     ("flags", "remedy"),
     [
         ("--gamma 1 --critic afterstates", "--critic gae"),
-        ("--gae-lambda 0.9 --network afterstates", "--critic gae"),
+        ("--gae-lambda 0.9 --critic afterstates", "--critic gae"),
         ("--value-lambda 0.9 --critic afterstates", "--critic gae"),
-        ("--vf-coef 2 --network afterstates", "--network mlp"),
         ("--gains-coef 2", "--critic afterstates"),
-        ("--gains-coef 2 --network afterstates", "--network mlp"),
         ("--critic-games 0", "--critic afterstates"),
         ("--critic-learning-rate 0.1 --init-critic ppo --critic-games 0", "--critic-games above 0"),
         ("--card-generator generated_v1", "--card-sets"),

@@ -262,8 +262,8 @@ def test_exported_file_loads_in_stock_maskable_ppo_and_plays_alike(huerta, name)
         "max_turns=3",
         "--out",
         "default",
-        "--network",
-        "afterstates",
+        "--algorithm",
+        "td",
     )
     assert "cannot play without the simulator" in huerta.refuses("export", "default")
     huerta.prints(

@@ -4,10 +4,9 @@ from typing import Annotated
 
 import numpy as np
 
-from agents.bots.bargaining import Bargaining, past_offer_fields
+from agents.bots.bargaining import Bargaining
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.play.worlds import Worlds
 from tabletop.ruleset import Ruleset
 from tabletop.schema import Schema, real, whole
 
@@ -44,43 +43,28 @@ class Tastes(Schema):
     def bias_trades(self) -> bool:
         return bool(self.envy or self.spite or self.likes or self.reciprocity)
 
-    def would_ask(self, worlds: Worlds) -> Array | bool:
-        if self.patience is None:
-            return True
-        return np.rint(3 * worlds.observe(fields=["declined"]).sum(1)) < self.patience
+    def would_ask(self, negotiation: Array) -> Array:
+        return negotiation["refusals"].sum(1) < (self.patience or np.inf)
 
     def bias(
-        self, worlds: Worlds, rows: Array, partners: Array, before: Array, after: Array, got: Array
+        self,
+        ruleset: Ruleset,
+        negotiation: Array,
+        partners: Array,
+        terms: Array,
+        before: Array,
+        changes: Array,
     ) -> Array:
         """Return what M trades are worth beyond the decider's own gain.
 
-        They are made in these `rows` of `worlds`, with `partners` who are counted from the
-        decider, as the chances `before` and `after` are. `got` is what each adds to its hand.
+        `before` has the seats' chances to win, and `changes` what each trade adds to them.
         """
-        trades, gains = np.arange(len(rows)), after - before
-        leaders = 1 + before[:, 1:].argmax(1)
-        bias = -self.envy * gains[trades, partners] - self.spite * gains[trades, leaders]
+        trades, leaders = np.arange(len(partners)), 1 + before[:, 1:].argmax(1)
+        bias = -self.envy * changes[trades, partners] - self.spite * changes[trades, leaders]
         if self.likes:
-            bias += got @ self.likes
+            bias += terms @ self.likes
         if self.reciprocity:
-            bias += self.reciprocity * _goodwill(worlds)[rows, partners]
+            answers = negotiation["accepted"] - negotiation["declined"] - negotiation["countered"]
+            goodwill = answers * (negotiation["past_partner"] == partners[:, None])
+            bias += self.reciprocity * goodwill[:, : Bargaining.of(ruleset).offer_history].sum(1)
         return bias
-
-
-def offers_to_answer(worlds: Worlds) -> tuple[Array, Array]:
-    """Return the maker of the offer that each decider is to answer, and what the decider would get.
-
-    The observation shows an offer from the side of the seat whose turn it is.
-    """
-    active, partner, give, get = (
-        worlds.observe(fields=[name]) for name in ("active", "partner", "offer_give", "offer_get")
-    )
-    return 1 + (active + partner)[:, 1:].argmax(1), 4 * (get - give) * (active - partner)[:, :1]
-
-
-def _goodwill(worlds: Worlds) -> Array:
-    """Return (N, seats): how many of the decider's offers each seat took, less those it did not."""
-    fields, history = past_offer_fields(worlds.ruleset), worlds.observe(fields=["offer_history"])
-    past = fields.unpack(history.reshape(len(worlds), -1, fields.size))
-    answers = past["maker"][..., 0] * (past["answer"] @ [1, -1, -1])
-    return (answers[..., None] * past["partner"]).sum(1)

@@ -1,6 +1,7 @@
-"""The weights files of networks that value afterstates: a TD agent's, an actor's and a critic's."""
+"""The weights files of networks that value afterstates: an agent's and a critic's."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -10,34 +11,33 @@ import torch
 from torch import Tensor
 
 from agents.nn import weights
-from agents.nn.ppo.actor import Actor
+from agents.nn.lookahead.agent import Agent
+from agents.nn.lookahead.critic import SEATS, SEATS_V1, Critic
+from agents.nn.lookahead.tastes import Tastes
 from agents.nn.spec import Spec
-from agents.nn.tastes import Tastes
-from agents.nn.td.agent import Agent
-from agents.nn.values import SEATS, SEATS_V1, Critic
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole
 from tabletop.storage.formats import heading, without_heading
 
-TD, ACTOR = "afterstates", "actor"
-"""The `kind` in the description of a TD agent's weights, and in that of an actor's."""
+LOOKAHEAD, TD_V0, ACTOR = KINDS = "lookahead", "afterstates", "actor"
+"""The `kind` in the description of an agent's weights. Earlier releases wrote the last two."""
 
 
-def described(critic: Critic, network: str | Plugin, width: int) -> Data:
+def described(agent: Agent, network: str | Plugin, width: int) -> Data:
     """Return what a weights file must say for `load_agent` to build its network again."""
-    own: Data = {"kind": ACTOR if isinstance(critic, Actor) else TD, "width": width}
+    own: Data = {"kind": LOOKAHEAD, "width": width}
     if isinstance(network, Plugin):
         own |= {"values": weights.CUSTOM, "class": network.object_name, "sha256": network.digest}
     else:
         own["values"] = SEATS if network == SEATS_V1 else network
-    if isinstance(critic, Agent | Actor):
-        own["tastes"] = critic.tastes.model_dump(exclude_defaults=True)
-    return {"network": own, "features_version": critic.values.version}
+    own["tastes"] = agent.tastes.model_dump(exclude_defaults=True)
+    return {"network": own, "features_version": agent.values.version}
 
 
-def load_agent(file: Path, spec: Spec, plugin: Plugin | None = None) -> Agent | Actor:
+def load_agent(kind: Any, file: Path, spec: Spec, plugin: Plugin | None = None) -> Critic:
+    """`kind` is the class of the agent's networks."""
     tensors, own = weights.read_weights(file, spec)
     network, version = own.get("values"), weights.read_tensors(file)[1].get("features_version", 1)
     if network == weights.CUSTOM:
@@ -45,14 +45,17 @@ def load_agent(file: Path, spec: Spec, plugin: Plugin | None = None) -> Agent | 
     elif plugin is not None:
         raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
     width, spec = checked_whole(own.get("width"), 8, 2048, "width"), weights.spec_in(file, spec)
-    tastes = Tastes.parse(own.get("tastes", {}))
     with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
-        if own.get("kind") == ACTOR:
-            agent: Agent | Actor = Actor(spec.with_larger_offers(), width, tastes, version)
-        else:
-            agent = Agent(spec, network or "", width, tastes, version)
+        agent = kind(spec, network or "", width, Tastes.parse(own.get("tastes", {})), version)
     weights.put_weights(agent, tensors, file)
     return agent.eval()
+
+
+def converted(tensors: dict[str, Tensor], new: Agent) -> dict[str, Tensor]:
+    """Put the weights of any kind of agent in today's form. `new` supplies what they lack."""
+    own, kept = new.state_dict(), ("values.", "opponent_model.", "ranker.")
+    renamed = {re.sub(r"^acceptance\.", kept[1], name): each for name, each in tensors.items()}
+    return own | {name: each for name, each in renamed.items() if name.startswith(kept)}
 
 
 def _spec_of(rules: type[Ruleset], network: Callable[[int], Any]) -> Spec:
@@ -60,8 +63,10 @@ def _spec_of(rules: type[Ruleset], network: Callable[[int], Any]) -> Spec:
 
 
 @functools.cache
-def shipped_agent(file: Path, rules: type[Ruleset], network: Callable[[int], Any]) -> Agent | Actor:
-    return load_agent(file, _spec_of(rules, network))
+def shipped_agent(
+    kind: Any, file: Path, rules: type[Ruleset], network: Callable[[int], Any]
+) -> Critic:
+    return load_agent(kind, file, _spec_of(rules, network))
 
 
 def save_critic(
@@ -72,13 +77,13 @@ def save_critic(
 
 
 def load_critic(file: Path, spec: Spec) -> Critic:
-    """Read a file of `save_critic`, or take the critic out of an actor's weights."""
+    """Read a file of `save_critic`, or take the critic out of an agent's weights."""
     tensors, about = weights.read_tensors(file)
     if about.get("format") == "critic":
         width = without_heading(about, "critic", spec.version).get("width")
     else:
         own = weights.read_weights(file, spec)[1]
-        width = own.get("width") if own.get("kind") == ACTOR else None
+        width = own.get("width") if own.get("values") == SEATS else None
     if width is None:
         raise InputError(f"{file} holds no critic of afterstates that PPO can start from")
     with torch.random.fork_rng(devices=[]):

@@ -1,0 +1,26 @@
+"""Checks on a user's modules, and on the tensors that they return."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from agents.user_code.running import fault
+
+
+def refuse_instance(plugin: Any) -> None:
+    """Each run makes its own modules, from its own seed."""
+    if isinstance(plugin, nn.Module):
+        raise fault(plugin, "must be given as its class, not as an instance")
+
+
+def checked_tensor(culprit: Any, name: str, value: Any, shape: tuple[int, ...]) -> Tensor:
+    """Return a result of the user's code as float32, or refuse a wrong shape or a NaN."""
+    expected = f"must return {name} of shape {tuple(shape)}"
+    if not isinstance(value, Tensor):
+        raise fault(culprit, f"{expected} as a tensor, not {type(value).__name__}")
+    if value.shape != shape:
+        raise fault(culprit, f"{expected}, not {tuple(value.shape)}")
+    if not (value := value.float()).isfinite().all():
+        found = "NaN" if value.isnan().any() else "infinity"
+        raise fault(culprit, f"{expected} in finite numbers, not {found}")
+    return value

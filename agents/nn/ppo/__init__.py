@@ -1,1 +1,0 @@
-"""The network `afterstates`: the actor, what it is shown, and its model of answers."""
