@@ -5,19 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 from agents import arena, bench, cluster, compost, farming, migrations  # noqa: F401 (games register)
 from agents.arena.analysis.values import values
+from agents.bots.bargaining import Bargaining
 from agents.bots.base import Bot
 from agents.bots.scoring import ScoringBot
 from agents.envs.batch import SeatedBatch
 from agents.envs.core import Opponents
 from agents.envs.gym_env import SeatEnv
 from agents.loading.bots import load
-from agents.nn.spec import Spec
-from agents.registry import register_game, ruleset_for
+from agents.nn.spec import ENTITIES, Spec
+from agents.registry import entry_for, register_game, ruleset_for
 from agents.text.batch import TextBatch
 from agents.text.env import TextEnv
+from tabletop.errors import InputError, shown
 from tabletop.play.view import View, Views
+from tabletop.schema import checked_flag
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from agents.envs.sb3_env import SeatVecEnv
 
 __all__ = [
@@ -30,9 +35,11 @@ __all__ = [
     "batch",
     "bench",
     "cluster",
+    "default_network",
     "load",
     "register_game",
     "seat_env",
+    "spec",
     "text_batch",
     "text_env",
     "values",
@@ -40,6 +47,22 @@ __all__ = [
 ]
 
 migrations.install()
+
+
+def spec(game: str, *, whole_offers: bool = False, **options: Any) -> Spec:
+    """Describe the observations and actions of games that are made with these same keywords."""
+    own = entry_for(game).spec.with_bargaining(Bargaining.of(ruleset_for(game, options)))
+    return own.with_whole_offers(checked_flag(whole_offers, "whole_offers"))
+
+
+def default_network(spec: Spec, width: int = 96) -> "nn.Module":
+    """Make PPO's network with new weights. It maps observations (N, F) to logits and values."""
+    from agents.nn.network import Shape, make_network  # torch takes seconds to import
+
+    if not isinstance(spec, Spec):
+        raise InputError(f"a network is made from agents.spec(game), not from {shown(spec)}")
+    kind = ENTITIES if spec.policy_network else "mlp"
+    return make_network(spec, Shape.parse({"kind": kind, "width": width}))
 
 
 def batch(

@@ -3,6 +3,7 @@
 python benchmarks/arena_speed.py
 """
 
+import argparse
 import itertools
 import resource
 import subprocess
@@ -17,7 +18,6 @@ from agents.registry import ruleset_for
 from tabletop.aec import Env
 
 BOTS = ["heuristic", "greedy"]
-GAMES = 100_000
 
 
 def through_env(game: str, seconds: float) -> float:
@@ -40,34 +40,27 @@ def in_arena(game: str, games: int, workers: int | None) -> float:
     return summary["games"] / summary["timing"]["seconds"]
 
 
-def megabytes_for_a_million() -> float:
+def megabytes(games: int) -> float:
     """The peak of one process that plays them all, with the most seats, and writes `--out`."""
     with tempfile.TemporaryDirectory() as out:
-        flags = ["--env", "farming", "--players", "6", "--games", "1e6", "--workers", "1"]
-        command = [
-            sys.executable,
-            "-m",
-            "huerta",
-            "arena",
-            "random",
-            "greedy",
-            *flags,
-            "--out",
-            out,
-        ]
-        subprocess.run(command, check=True, capture_output=True)
+        flags = f"--env farming --players 6 --games {games} --workers 1".split()
+        command = [sys.executable, "-m", "huerta", "arena", "random", "greedy", *flags]
+        subprocess.run([*command, "--out", out], check=True, capture_output=True)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 if __name__ == "__main__":
-    memory, rows = megabytes_for_a_million(), []
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", type=int, default=100_000)
+    games = parser.parse_args().games
+    memory, rows = megabytes(10 * games), []
     for name in ("farming", "compost"):
         through_env(name, 0.1), in_arena(name, 100, 1)  # compile
-        slow = through_env(name, 4)
-        rates = in_arena(name, GAMES // 2, 1), in_arena(name, GAMES, None)
+        slow = through_env(name, games / 25_000)
+        rates = in_arena(name, games // 2, 1), in_arena(name, games, None)
         rows.append(
             [name, f"{slow:,.0f}", *(f"{rate:,.0f} ({rate / slow:.0f}x)" for rate in rates)]
         )
     print(Table("", ["game", "env()", "arena, one core", "arena, all cores"], rows).markdown())
-    print(f"A million games peak at {memory:.0f} MB.")
+    print(f"{10 * games:,} games peak at {memory:.0f} MB.")

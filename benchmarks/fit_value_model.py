@@ -1,6 +1,6 @@
-"""Fit the model at which the Farming Dice search stops, and write it back.
+"""Fit the model at which the Farming Dice search stops.
 
-    python benchmarks/fit_value_model.py
+    python benchmarks/fit_value_model.py --out FILE
 
 It learns by TD(lambda) from games between heuristics, on training seeds only.
 """
@@ -86,7 +86,7 @@ class Table:
         return seen[:-1], targets[:-1]
 
 
-def fit(rounds: int, seed: int) -> None:
+def fit(rounds: int, seed: int, out: str) -> None:
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     weights = {
@@ -106,12 +106,13 @@ def fit(rounds: int, seed: int) -> None:
         if number % 50 == 0:
             print(f"round {number}: cross-entropy {losses[0].item():.4f}", flush=True)
     arrays = {name: tensor.detach().numpy() for name, tensor in weights.items()}
-    safetensors.numpy.save_file(arrays, value_model.WEIGHTS_FILE, {"format_version": "1"})
+    safetensors.numpy.save_file(arrays, out, {"format_version": "1"})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", required=True, help="a new file of weights")
     flags = parser.parse_args()
-    fit(flags.rounds, flags.seed)
+    fit(flags.rounds, flags.seed, flags.out)

@@ -89,7 +89,7 @@ def coverage(arenas: int) -> Table:
     return Table("", ["games an arena", *sorted(hits)], rows)
 
 
-def pairing() -> Table:
+def pairing(games: int) -> Table:
     """Shuffling each seating's games across seeds leaves the same games, but unpaired."""
     rows, rng = [], np.random.default_rng(0)
     for game, players, names in [
@@ -99,7 +99,7 @@ def pairing() -> Table:
         ("compost", 3, ["heuristic", "greedy"]),
     ]:
         ruleset = ruleset_for(game, {"num_players": players})
-        schedule, paired = play(ruleset, names, 30_000, 0)
+        schedule, paired = play(ruleset, names, games, 0)
         order = rng.permuted(np.arange(schedule.games).reshape(schedule.seeds, -1), axis=0).ravel()
         widths = [
             np.ptp(
@@ -118,4 +118,6 @@ def pairing() -> Table:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arenas", type=int, default=1000)
-    print(coverage(parser.parse_args().arenas).markdown(), pairing().markdown(), sep="\n\n")
+    parser.add_argument("--games", type=int, default=30_000, help="for the gain from pairing")
+    flags = parser.parse_args()
+    print(coverage(flags.arenas).markdown(), pairing(flags.games).markdown(), sep="\n\n")

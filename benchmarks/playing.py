@@ -1,8 +1,9 @@
 """Random legal play on each surface, ours and our peers', with an observation every time."""
 
 import random
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import Any
@@ -11,12 +12,12 @@ import numpy as np
 
 from tabletop.jit import Array, threaded_kernel
 
-Play = Iterator[int]
+Play = Iterator[float]
 """It plays for ever, and yields how many decisions it has made since it last yielded."""
 
 
 def steps_a_second(play: Play, seconds: float) -> float:
-    decisions, start = 0, time.perf_counter()
+    decisions, start = 0.0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
         decisions += next(play)
     return decisions / elapsed
@@ -38,19 +39,24 @@ def play_env(env: Any) -> Play:
         yield decisions
 
 
+def play_one_seat(env: Any) -> Play:
+    """Only one seat's decisions count, as when the others are a wrapper's random bots."""
+    players = len(env.possible_agents)
+    return (decisions / players for decisions in play_env(env))
+
+
 def play_game(game_module: ModuleType) -> Play:
     rng = random.Random(0)
     while True:
         game, decisions = game_module.Game(seed=rng.getrandbits(62)), 0
         while not game.done:
             game.observe(game.seat)
-            game.action_mask()
             game.step(rng.choice(game.legal_actions()))
             decisions += 1
         yield decisions
 
 
-def play_open_spiel(name: str) -> Play:
+def play_open_spiel(name: str, in_words: bool = False) -> Play:
     """Its observation goes into one array, which is its quickest way. Dice are no decision."""
     import pyspiel
     from open_spiel.python.observation import make_observation
@@ -63,11 +69,78 @@ def play_open_spiel(name: str) -> Play:
             if state.is_chance_node():
                 state.apply_action(pyspiel.sample_action(state.chance_outcomes(), rng.random())[0])
             else:
-                observation.set_from(state, state.current_player())
-                state.legal_actions_mask()
+                if in_words:
+                    (
+                        state.observation_string(),
+                        [*map(state.action_to_string, state.legal_actions())],
+                    )
+                else:
+                    observation.set_from(state, state.current_player())
                 state.apply_action(rng.choice(state.legal_actions()))
                 decisions += 1
         yield decisions
+
+
+def play_rl_environment(name: str) -> Play:
+    """OpenSpiel's learners use this. It observes for every player, and rolls the dice itself."""
+    from open_spiel.python import rl_environment
+
+    import huerta.openspiel  # noqa: F401 (it registers our games)
+
+    env, rng = rl_environment.Environment(name), random.Random(0)
+    env.seed(0)
+    while True:
+        step, decisions = env.reset(), 0
+        while not step.last():
+            legal = step.observations["legal_actions"][step.observations["current_player"]]
+            step, decisions = env.step([rng.choice(legal)]), decisions + 1
+        yield decisions
+
+
+def play_gymnasium(env: Any) -> Play:
+    rng, (_, info) = random.Random(0), env.reset(seed=0)
+    while True:
+        for _ in range(50):
+            *_, terminated, truncated, info = env.step(rng.choice(info["action_mask"].nonzero()[0]))
+            if terminated or truncated:
+                _, info = env.reset()
+        yield 50
+
+
+def play_vector(reset: Callable[[], Array], step: Callable[[Array], Array]) -> Play:
+    """Both functions return the masks."""
+    rng, masks = np.random.default_rng(0), reset()
+    actions = np.zeros(len(masks), np.int64)
+    while True:
+        pick_legal(masks.view(np.bool_), rng.random(len(masks)), actions)
+        masks = step(actions)
+        yield len(masks)
+
+
+def play_gymnasium_vector(envs: Any) -> Play:
+    return play_vector(
+        lambda: envs.reset(seed=0)[1]["action_mask"],
+        lambda actions: envs.step(actions)[4]["action_mask"],
+    )
+
+
+def play_vec_env(envs: Any) -> Play:
+    def step(actions: Array | None = None) -> Array:
+        envs.reset() if actions is None else envs.step(actions)
+        return np.stack(envs.env_method("action_masks"))  # as MaskablePPO asks for them
+
+    return play_vector(step, step)
+
+
+def play_text(env: Any) -> Play:
+    """It replies with the number of one of a prompt's choices."""
+    rng, (prompt, _) = random.Random(0), env.reset(seed=0)
+    while True:
+        number = rng.choice(re.findall(r"^(\d+)\. ", prompt, re.MULTILINE))
+        prompt, _, terminated, truncated, _ = env.step(f"Answer: {number}")
+        if terminated or truncated:
+            prompt, _ = env.reset()
+        yield 1
 
 
 @threaded_kernel

@@ -3,6 +3,7 @@
 python benchmarks/scaling.py
 """
 
+import argparse
 import itertools
 import statistics
 import subprocess
@@ -20,8 +21,6 @@ import farming_env
 from agents.arena.reports.tables import Table
 
 GAMES = {"farming": farming_env, "compost": compost_env}
-SIZES = (4096, 16_384, 65_536)
-TURNS = 7
 FIRST_MOVE = (
     "import {0}_env; e = {0}_env.env(); e.reset(0); e.step(e.last()[0]['action_mask'].argmax())"
 )
@@ -31,7 +30,7 @@ def nanoseconds(batches: dict[Any, Any]) -> dict[Any, float]:
     """A decision's, inside `step`. The batches take turns, once their games have spread out."""
     spent: dict[Any, list[float]] = {key: [] for key in batches}
     plays = {key: play_batch(games, spent[key]) for key, games in batches.items()}
-    for turn in range(-1, TURNS):
+    for turn in range(-1, flags.turns):
         for key, play in plays.items():
             list(itertools.islice(play, 40 if turn < 0 else max(200_000 // len(batches[key]), 3)))
     return {key: 1e9 * statistics.median(spent[key][40:]) / len(batches[key]) for key in batches}
@@ -49,7 +48,7 @@ def bytes_a_game(game: Any, size: int) -> float:
 def sizes() -> Table:
     rows = []
     for name, game in GAMES.items():
-        kinds = itertools.product(SIZES, (1, 2))
+        kinds = itertools.product(flags.sizes, (1, 2))
         cost = nanoseconds({(n, t): game.batch(n, 0, threads=t) for n, t in kinds})
         rows += [
             [
@@ -59,7 +58,7 @@ def sizes() -> Table:
                 f"{bytes_a_game(game, n):,.0f}",
                 f"{cost[n, 1] / cost[n, 2]:.2f}",
             ]
-            for n in SIZES
+            for n in flags.sizes
         ]
     return Table(
         "", ["game", "games", "ns a decision", "bytes a game", "gain from two threads"], rows
@@ -80,7 +79,7 @@ def machines_own_gain() -> float:
             )
         return time.perf_counter() - start
 
-    return statistics.median(seconds(1) / seconds(2) for _ in range(TURNS))
+    return statistics.median(seconds(1) / seconds(2) for _ in range(flags.turns))
 
 
 def start_up() -> Table:
@@ -92,13 +91,19 @@ def start_up() -> Table:
         subprocess.run([sys.executable, "-c", script], check=True)
         return time.perf_counter() - start
 
-    turns = [{name: seconds(script) for name, script in scripts.items()} for _ in range(TURNS + 1)]
+    turns = [
+        {name: seconds(script) for name, script in scripts.items()} for _ in range(flags.turns + 1)
+    ]
     times = {name: statistics.median(turn[name] for turn in turns[1:]) for name in scripts}
     rows = [[name, f"{t:.2f}", f"{t / times['import numba']:.1f}"] for name, t in times.items()]
     return Table("", ["a new process, with a warm cache", "seconds", "times import numba"], rows)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[4096, 16_384, 65_536])
+    parser.add_argument("--turns", type=int, default=7)
+    flags = parser.parse_args()
     print(sizes().markdown(), end="\n\n", flush=True)
     print(f"Two threads that share nothing gain {machines_own_gain():.2f} here.", end="\n\n")
     print(start_up().markdown())

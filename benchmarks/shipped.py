@@ -115,7 +115,7 @@ if __name__ == "__main__":
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--bot", default="ppo_v2", help="or a run folder")
+    parser.add_argument("--bot", default="td_v1", help="or a run folder")
     flags = parser.parse_args()
     for name in flags.measures:
         print(measures[name](flags.bot).markdown(), end="\n\n", flush=True)

@@ -17,6 +17,7 @@ import numpy as np
 import torch
 
 import agents
+from agents.registry import ruleset_for
 
 SEED = 2027
 PARTS = "no offers", "no opponent model", "no ranker", "whole"
@@ -25,7 +26,11 @@ PARTS = "no offers", "no opponent model", "no ranker", "whole"
 def without(part: str, whole: agents.Bot) -> agents.Bot:
     """With no opponent model, partners are taken to judge as the critic does. With no ranker,
     every offer is valued."""
-    bot = type(whole).of("compost", copy.deepcopy(whole.network), offers=part != "no offers")
+    bot = type(whole).of(
+        "compost",
+        copy.deepcopy(whole.agent(ruleset_for("compost", {}))),
+        offers=part != "no offers",
+    )
     model, ranker = bot.network.opponent_model, bot.network.ranker
     if part == "no opponent model":
         for parameter in (model.direct.weight, *model.hidden[-1].parameters()):
@@ -81,7 +86,7 @@ def speed(flags: argparse.Namespace) -> None:
     today, release = Path(__file__).resolve().parent.parent, flags.release.resolve()
     before = rates(release, "ppo_v2")
     print(f"games at once: {flags.sizes}\nppo_v2 in {release}: {before.round()} steps a second")
-    for bot in ("td_v1", "ppo_v2", "td_v0"):
+    for bot in flags.bots:
         now = rates(today, bot)
         print(f"{bot}: {now.round()}, which is {(now / before).round(1)} times that", flush=True)
     for folder in (release, today) if flags.bench else ():
@@ -99,6 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("--games", type=int, default=20_000, help="for each run and part")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--release", type=Path, default=Path(__file__).parent.parent)
+    parser.add_argument("--bots", nargs="+", default=["td_v1", "ppo_v2", "td_v0"])
     parser.add_argument("--sizes", nargs="+", type=int, default=[1, 256, 2048])
     parser.add_argument("--steps", type=int, default=200, help="in a turn of one game")
     parser.add_argument("--bench", type=Path, help="also time the benchmark, in this new folder")

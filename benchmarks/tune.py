@@ -1,13 +1,14 @@
-"""Tune one set of a heuristic's weights by an evolution strategy, and write it back.
+"""Tune one set of a heuristic's weights by an evolution strategy.
 
-    python benchmarks/tune.py compost "table of 3"
+    python benchmarks/tune.py compost "table of 3" --out weights.json
 
 Each pair of games has one seed and opposite changes to the weights, so the dice cancel out.
-Tuning deals training seeds only. A released bot never changes: copy it to a new version first.
+Tuning deals training seeds only. A released bot never changes, so the file is for a new version.
 """
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ def paired_rewards(
     return seating.pool.states["returns"][rows, seats].reshape(2, pairs)
 
 
-def tune(game: str, name: str, rounds: int, pairs: int, rate: float, seed: int) -> None:
+def tune(game: str, name: str, rounds: int, pairs: int, rate: float, seed: int, out: Path) -> None:
     rng = np.random.default_rng(seed)
     bot = agents.load("heuristic", game, seed)
     assert isinstance(bot, TunedBot)
@@ -111,7 +112,7 @@ def tune(game: str, name: str, rounds: int, pairs: int, rate: float, seed: int) 
             print(f"round {number}: mean rewards {np.round(means, 3)}", flush=True)
     saved = json.loads(bot.weights_file.read_text())
     saved["weights"][name] = dict(zip(names, values.round(3).tolist(), strict=True))
-    write_json(bot.weights_file, saved)
+    write_json(out, saved)
 
 
 POINTS = {"bar", "bar_closing", "bar_fourth", "bar_meals", "overtake", "reserve", "finish_margin"}
@@ -125,5 +126,6 @@ if __name__ == "__main__":
     parser.add_argument("--pairs", type=int, default=2000)
     parser.add_argument("--rate", type=float, default=0.3)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", type=Path, required=True)
     flags = parser.parse_args()
-    tune(flags.game, flags.weights, flags.rounds, flags.pairs, flags.rate, flags.seed)
+    tune(flags.game, flags.weights, flags.rounds, flags.pairs, flags.rate, flags.seed, flags.out)

@@ -13,19 +13,26 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from agents.arena.reports.tables import Table
 
 FIRST_MOVE = """
 import compost_env
-game = compost_env.Game(0)
-game.observe(), game.step(game.legal_actions()[0])
+env = compost_env.env()
+env.reset(0), env.step(env.last()[0]["action_mask"].argmax())
+"""
+FIRST_STEP = """
+import os, train, train.runs.monitor
+train.runs.monitor.Monitor._after_round = lambda *_: os._exit(0)
+train.learn("compost", num_envs=8, out=os.environ["OUT"])
 """
 SPEEDS = """
-import json, time, numpy as np, torch, agents, compost_env, farming_env
+import json, sys, time, numpy as np, torch, agents, compost_env, farming_env
 torch.set_num_threads(1)
+
+def scaled(count):
+    return max(round(count * float(sys.argv[1])), 1)
 
 def microseconds(call, items):
     start = time.perf_counter()
@@ -34,7 +41,7 @@ def microseconds(call, items):
     return (time.perf_counter() - start) / len(items) * 1e6
 
 def views(package, bot):
-    for game in map(package.Game, range(8)):
+    for game in map(package.Game, range(scaled(8))):
         while not game.done:
             yield game.view()
             game.step(bot.act(game.view()))
@@ -44,11 +51,11 @@ for name, package in (("compost", compost_env), ("farming", farming_env)):
     heuristic, ppo = (agents.load(bot, name, 0) for bot in ("heuristic", "ppo"))
     games, spent = package.batch(4096, 0, copy=False), []
     out, rng = games.reset(), np.random.default_rng(0)
-    for _ in range(150):
+    for _ in range(scaled(150)):
         actions = (rng.random(out.action_mask.shape, np.float32) + out.action_mask).argmax(1)
         spent.append(microseconds(games.step, [actions]) / 4.096)
     found[f"{name} batch, ns a decision"] = np.median(spent)
-    for bot, count in (("heuristic", 2000), ("mcts", 12)):
+    for bot, count in (("heuristic", scaled(2000)), ("mcts", scaled(12))):
         agents.arena.evaluate(bot, name, "heuristic", 1)
         play = lambda _: agents.arena.evaluate(bot, name, "heuristic", count)
         found[f"{name} {bot}, us a game"] = microseconds(play, [0]) / count
@@ -65,11 +72,11 @@ class Checkout:
         self.path, self._scratch = path.resolve(), scratch
         self.figures: dict[str, list[float]] = {}
 
-    def python(self, *arguments: object) -> str:
-        settings = {"PYTHONPATH": str(self.path), "NUMBA_CACHE_DIR": str(self._scratch / "cache")}
-        command = [sys.executable, *map(str, arguments)]
+    def python(self, *arguments: object, **variables: str) -> str:
+        variables |= {"PYTHONPATH": str(self.path)}
+        command, own = [sys.executable, *map(str, arguments)], os.environ | variables
         return subprocess.check_output(
-            command, cwd=self.path, env=os.environ | settings, stderr=subprocess.DEVNULL, text=True
+            command, cwd=self.path, env=own, stderr=subprocess.DEVNULL, text=True
         )
 
     def train(self, *flags: object) -> list[dict[str, float]]:
@@ -81,18 +88,19 @@ class Checkout:
         self.figures.setdefault(name, []).append(value)
 
     def compile(self) -> None:
-        """The trainer's compiling is a tiny run's time from a cold cache, less that from a warm."""
-        marks = [time.perf_counter()]
-        self.python("-c", FIRST_MOVE)
-        for _ in range(2):
-            marks.append(time.perf_counter())
-            self.train("--total-timesteps", 1, "--num-envs", 8)
-        self.note("first move from a cold cache, s", marks[1] - marks[0])
-        self.note("the trainer's compiling, s", 2 * marks[2] - marks[1] - time.perf_counter())
+        """Each wait is timed from an empty cache, and then again."""
+        for name, script in ("env().step()", FIRST_MOVE), ("training's first step", FIRST_STEP):
+            cache = tempfile.mkdtemp(dir=self._scratch)
+            for state in ("cold", "warm"):
+                before, out = os.times(), tempfile.mkdtemp(dir=self._scratch)
+                self.python("-c", script, NUMBA_CACHE_DIR=cache, OUT=out, OMP_NUM_THREADS="1")
+                self.note(f"{name}, {state}, CPU s", sum(os.times()[2:4]) - sum(before[2:4]))
 
-    def measure(self, steps: int) -> None:
-        for name, value in json.loads(self.python("-c", SPEEDS)).items():
+    def measure(self, steps: int, share: float) -> None:
+        for name, value in json.loads(self.python("-c", SPEEDS, share)).items():
             self.note(name, value)
+        if not steps:
+            return
         first, *_, last = self.train("--total-timesteps", steps)
         speed = (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
         self.note("default training, steps a second", speed)
@@ -101,15 +109,17 @@ class Checkout:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path)
-    parser.add_argument("--steps", type=int, default=200_000)
+    parser.add_argument("--steps", type=int, default=200_000, help="of training; 0 leaves it out")
+    parser.add_argument("--share", type=float, default=1.0, help="of the other work")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--warm", action="store_true", help="leave out the timing of compiling")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         both = Checkout(flags.other, Path(first)), Checkout(Path(__file__).parents[1], Path(second))
-        for checkout in both:
+        for checkout in () if flags.warm else both:
             checkout.compile()
         for checkout in both * flags.repeats:
-            checkout.measure(flags.steps)
+            checkout.measure(flags.steps, flags.share)
     rows = []
     for name in both[0].figures:
         other, this = (statistics.median(checkout.figures[name]) for checkout in both)

@@ -1,6 +1,7 @@
 """Compostate Bien, put together for the `tabletop` surfaces."""
 
 import importlib
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
@@ -128,8 +129,8 @@ class Compost(Ruleset):
                 values.append(own)
         return choices
 
-    def offers(self, state: State) -> list[Offer]:
-        return list(offers.sendable(state, self.setup))
+    def offers(self, state: State) -> Iterator[Offer]:
+        return offers.sendable(state, self.setup)
 
     def partners(self, state: State) -> dict[int, int]:
         return offers.partners(state, self.setup)
@@ -154,9 +155,10 @@ class Compost(Ruleset):
         dice = 3 + self.num_players + int(self.setup.extra_bonus_dice.max())
         return len(box.events) + 2 + trading + dice + 3
 
-    def scores(self, states: Array) -> Array:
+    def scores(self, states: Array, observers: Array | None = None) -> Array:
         scores = np.empty((len(states), self.num_players), np.int64)
-        scoring.score_rows(states, self.setups, scores)
+        observers = np.full(len(states), scoring.REFEREE) if observers is None else observers
+        scoring.score_rows(states, self.setups, observers, scores)
         return scores
 
     def describe_event(self, kind: int, seat: int, details: list[int]) -> tuple[str, Data, str]:

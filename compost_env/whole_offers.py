@@ -6,7 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from compost_env.rules import actions, history, offers, resources, turn
-from compost_env.rules.state import MAX_HISTORY, RESOURCES, SEATS, Answer, Phase, Setup, State
+from compost_env.rules.state import (
+    MAX_HISTORY,
+    RESOURCE_NAMES,
+    RESOURCES,
+    SEATS,
+    Answer,
+    Phase,
+    Setup,
+    State,
+)
 from tabletop.jit import Array, compiled, from_bytes, kernel, record_dtype, wide
 from tabletop.kernels import NO_ACTION, WholeOffers
 from tabletop.play.macros import Macros
@@ -204,6 +213,7 @@ LARGER_OFFERS = Macros(
     actions.DECLINE,
     np.vstack([np.tile(each, (SEATS - 1, 1)) for each in (BALANCES, LARGER)]),
     negotiation,
+    RESOURCE_NAMES,
     name="LARGER_OFFERS",
 )
 WHOLE_OFFERS = replace(

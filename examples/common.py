@@ -14,7 +14,7 @@ def parse(
     description: str | None, updates: int, arguments: Sequence[str] | None
 ) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--env", default="farming", choices=["farming", "compost"])
+    parser.add_argument("--env", default="compost", choices=["compost", "farming"])
     parser.add_argument("--players", type=int, default=3)
     parser.add_argument("--updates", type=int, default=updates)
     parser.add_argument("--steps", type=int, default=1000, help="decisions between two updates")
@@ -22,29 +22,33 @@ def parse(
     parser.add_argument("--seed", type=int, default=0)
     flags = parser.parse_args(arguments)
     flags.id = f"huerta/{flags.env}-v0"
+    flags.table = {"num_players": flags.players, "whole_offers": flags.env == "compost"}
+    flags.spec = agents.spec(flags.env, **flags.table)
     torch.manual_seed(flags.seed)
     torch.set_num_threads(1)
     np.random.seed(flags.seed)  # noqa: NPY002 (the frameworks draw from it)
     return flags
 
 
-class Trained(agents.Bot):
+class Trained(agents.ScoringBot):
     """Any function from observations to a score for each action, as a bot."""
 
-    reads_events = False
+    def __init__(self, spec: agents.Spec, function: Callable[[torch.Tensor], torch.Tensor]) -> None:
+        super().__init__(spec)
+        self.function = function
 
-    def __init__(self, scores: Callable[[torch.Tensor], torch.Tensor]) -> None:
-        self.scores = scores
-
-    @torch.no_grad()
-    def act_batch(self, views: agents.Views) -> np.ndarray:
-        scores = self.scores(torch.from_numpy(views.observations)).numpy()
-        return np.where(views.action_masks, scores, -np.inf).argmax(1)
+    def scores(self, observations: np.ndarray) -> torch.Tensor:
+        return self.function(torch.from_numpy(observations))
 
 
 def report(scores: Callable[[torch.Tensor], torch.Tensor], flags: argparse.Namespace) -> None:
     result = agents.arena.evaluate(
-        Trained(scores), flags.env, "random", flags.games, flags.seed, num_players=flags.players
+        Trained(flags.spec, scores),
+        flags.env,
+        "random",
+        flags.games,
+        flags.seed,
+        num_players=flags.players,
     )
     low, high = result["win_rate_ci"]
     print(f"Among random it wins {result['win_rate']:.3f} ({low:.3f} to {high:.3f}).")

@@ -36,9 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with connected("local"):  # or your own ray.init()
         register_env(
             "huerta",
-            lambda _: PettingZooEnv(
-                RLlibKeys(pettingzoo.make("aec", flags.id, num_players=flags.players))
-            ),
+            lambda _: PettingZooEnv(RLlibKeys(pettingzoo.make("aec", flags.id, **flags.table))),
         )
         masked = RLModuleSpec(
             ActionMaskingTorchRLModule,
@@ -55,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             .training(
                 train_batch_size_per_learner=flags.steps, minibatch_size=min(flags.steps, 250)
             )
-            .training(num_epochs=3, lr=1e-3, gamma=1.0, lambda_=0.8, use_kl_loss=False)
+            .training(num_epochs=3, lr=1e-3, gamma=1.0, lambda_=0.5, use_kl_loss=False)
+            .training(entropy_coeff=0.05)
             .debugging(seed=flags.seed)
             .build_algo()
         )

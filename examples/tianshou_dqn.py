@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     def make() -> PettingZooEnv:
         # The adapter ends the episode when the first agent leaves, so nobody may leave early.
-        env = pettingzoo.make("aec", flags.id, num_players=flags.players, finish_together=True)
+        env = pettingzoo.make("aec", flags.id, **flags.table, finish_together=True)
         return PettingZooEnv(env)
 
     env, envs = make(), DummyVectorEnv([make] * GAMES_AT_ONCE)

@@ -16,7 +16,7 @@ from torchrl.objectives.value.functional import generalized_advantage_estimate
 def main(arguments: Sequence[str] | None = None) -> None:
     flags = common.parse(__doc__, 30, arguments)
     # The adapter cannot pass None for an agent that has left, so nobody may leave early.
-    game = pettingzoo.make("aec", flags.id, num_players=flags.players, finish_together=True)
+    game = pettingzoo.make("aec", flags.id, **flags.table, finish_together=True)
     env = PettingZooWrapper(
         game, use_mask=True, group_map=MarlGroupMapType.ALL_IN_ONE_GROUP, seed=flags.seed
     )
@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         return_log_prob=True,
     )
     critic = TensorDictModule(judge, [seen], ["state_value"])
-    objective = ClipPPOLoss(actor, critic, normalize_advantage=True)
+    objective = ClipPPOLoss(actor, critic, entropy_coeff=0.05, normalize_advantage=True)
     optimizer = torch.optim.Adam(objective.parameters(), 1e-3)
 
     def policy(step: TensorDict) -> TensorDict:

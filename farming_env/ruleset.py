@@ -76,7 +76,7 @@ class Farming(Ruleset):
         """The farmer chooses dice, and each of them is rolled and played."""
         return 1 + 2 * self.num_players
 
-    def scores(self, states: Array) -> Array:
+    def scores(self, states: Array, observers: Array | None = None) -> Array:
         """A farmer's score is the tokens in its pile."""
         return states["piles"][:, : self.num_players].sum(axis=2)
 

@@ -10,6 +10,7 @@ import numpy as np
 from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.game import Game
+from tabletop.play.macros import Macros, macros_for
 from tabletop.play.view import View
 from tabletop.ruleset import Data, Ruleset
 from tabletop.system.extras import require
@@ -37,6 +38,7 @@ PARAMETERS: dict[str, Data] = {
         "offer_history": 0,
         "max_turns": 200,
         "components": "",
+        "whole_offers": False,
     },
 }
 """A parameter of OpenSpiel has one type, so an option that takes two has a second parameter."""
@@ -48,6 +50,7 @@ SEATS = {"farming": (2, 6), "compost": (1, 5)}
 
 def _options(parameters: Data) -> Data:
     options = {key: value for key, value in parameters.items() if value != ""}
+    options.pop("whole_offers", None)  # it is no option of the rules
     counts = {options.pop(key, 0) for key in SEAT_COUNTS} - {0}
     if len(counts) > 1:
         raise InputError("num_players and players are the same parameter, and they disagree")
@@ -110,9 +113,10 @@ class SpielGame(pyspiel.Game):
     def __init__(self, params: Data | None = None, ruleset: Ruleset | None = None) -> None:
         ruleset_type = entry_for(self.name).game.ruleset_type
         self.ruleset = ruleset = ruleset or ruleset_type.create(**_options(params or {}))
+        self.macros = macros_for(ruleset, (params or {}).get("whole_offers", False))
         game_type = _game_type(self.name, ruleset.cooperative)
         info = pyspiel.GameInfo(
-            num_distinct_actions=ruleset.num_actions,
+            num_distinct_actions=(self.macros or ruleset).num_actions,
             max_chance_outcomes=ruleset.kernels.num_outcomes,
             num_players=ruleset.num_agents,
             min_utility=-1.0,
@@ -176,11 +180,16 @@ class Past(NamedTuple):
 
 
 class SpielState(pyspiel.State):
-    """`game` is Huerta's own `Game`, with explicit chance."""
+    """`game` is Huerta's own `Game`, with explicit chance.
+
+    OpenSpiel's own form of each method below would cross to C++ and back, which is slow.
+    """
+
+    macros: Macros | None = None
 
     def __init__(self, spiel_game: SpielGame, origin: Game | None = None) -> None:
         super().__init__(spiel_game)
-        ruleset, self.past = spiel_game.ruleset, Past(origin)
+        ruleset, self.macros, self.past = spiel_game.ruleset, spiel_game.macros, Past(origin)
         self.game: Game = (
             origin.clone() if origin else ruleset.game_type.under(ruleset, 0, explicit=True)
         )
@@ -191,7 +200,7 @@ class SpielState(pyspiel.State):
         return (
             game
             if game.ruleset.written_options() == ruleset.written_options()
-            else _game_under(ruleset)
+            else _game_under(ruleset, self.macros is not None)
         )
 
     def current_player(self) -> int:
@@ -208,17 +217,42 @@ class SpielState(pyspiel.State):
         return self.game.chance_outcomes()
 
     def _legal_actions(self, player: int) -> list[int]:
+        if self.macros:
+            return self.macros.mask_of(self.game).nonzero()[0].tolist()
         return self.game.legal_actions()
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        current = self.current_player()
+        if current < 0:
+            return super().legal_actions(*([] if player is None else [player]))
+        return self._legal_actions(current) if player in (None, current) else []
+
+    def is_chance_node(self) -> bool:
+        return self.game.at_chance and not self.game.done
+
+    def rewards(self) -> list[float]:
+        return self.returns()
+
+    def observation_tensor(self, player: int | None = None) -> list[float]:
+        player = self.current_player() if player is None else player
+        if not 0 <= player < self.game.ruleset.num_agents:
+            raise pyspiel.SpielError(f"there is no player {player} to observe")
+        return self.game.observe(self.seat_of(player)).tolist()
 
     def _apply_action(self, action: int) -> None:
         origin, moves, secrets = self.past
         if (owner := self.game.secret_of) is not None:
             secrets += ((len(moves), owner),)
-        self.game.step(action)
+        if self.macros and not self.game.at_chance:
+            self.macros.step_in(self.game, action)
+        else:
+            self.game.step(action)
         self.past = Past(origin, (*moves, int(action)), secrets)
 
     def _action_to_string(self, player: int, action: int) -> str:
         """OpenSpiel also asks for the names of moves that belong to another state."""
+        if player != pyspiel.PlayerId.CHANCE and self.macros:
+            return self.macros.name_in(self.game, action)
         if player != pyspiel.PlayerId.CHANCE:
             return self.game.ruleset.checked_action_name(action, self.game._states[0])
         possible = action in dict(self.game.chance_outcomes())
@@ -315,8 +349,9 @@ def state_of(view: View, seed: int | None = None) -> SpielState:
 
 
 @functools.cache
-def _game_under(ruleset: Ruleset) -> SpielGame:
-    return GAMES[ruleset.name](_parameters(ruleset), ruleset)
+def _game_under(ruleset: Ruleset, whole_offers: bool = False) -> SpielGame:
+    offers = {"whole_offers": True} if whole_offers else {}
+    return GAMES[ruleset.name](_parameters(ruleset) | offers, ruleset)
 
 
 for _name, _game in GAMES.items():

@@ -9,6 +9,7 @@ from pettingzoo import AECEnv
 from tabletop.errors import InputError, shown, unknown
 from tabletop.game import Game
 from tabletop.jit import Array
+from tabletop.play.macros import Macros, macros_for
 from tabletop.play.pool import stream_seeds
 from tabletop.play.rendering import METADATA, Renderer
 from tabletop.play.view import View
@@ -25,11 +26,18 @@ def unit_box(size: int) -> spaces.Box:
 class Env(AECEnv):
     """It checks actions and the order of calls itself, so it needs none of the slow wrappers."""
 
+    _macros: Macros | None = None
+
     def __init__(
-        self, ruleset: Ruleset, render_mode: str | None = None, finish_together: bool = False
+        self,
+        ruleset: Ruleset,
+        render_mode: str | None = None,
+        finish_together: bool = False,
+        whole_offers: bool = False,
     ) -> None:
         super().__init__()
-        self.ruleset = ruleset
+        self.ruleset, self._macros = ruleset, macros_for(ruleset, whole_offers)
+        actions = (self._macros or ruleset).num_actions
         self._finish_together = checked_flag(finish_together, "finish_together")
         self.render_mode = render_mode
         self._renderer = Renderer(ruleset, render_mode)
@@ -38,13 +46,11 @@ class Env(AECEnv):
         self.state_fields = ruleset.state_fields
         self.state_space = unit_box(self.state_fields.size)
         self.possible_agents = [f"player_{agent}" for agent in range(ruleset.num_agents)]
-        self.action_spaces = {
-            agent: spaces.Discrete(ruleset.num_actions) for agent in self.possible_agents
-        }
+        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self.possible_agents}
         self.observation_spaces = {
             agent: spaces.Dict(
                 observation=unit_box(self.observation_fields.size),
-                action_mask=spaces.Box(0, 1, (ruleset.num_actions,), np.int8),
+                action_mask=spaces.Box(0, 1, (actions,), np.int8),
             )
             for agent in self.possible_agents
         }
@@ -102,7 +108,10 @@ class Env(AECEnv):
             self._see_off(action)
         else:
             playing = game.seats_playing
-            game.step(action)
+            if self._macros:
+                self._macros.step_in(game, action)
+            else:
+                game.step(action)
             if game.seats_playing != playing and (game.done or not self._finish_together):
                 self._pay()
             if self.render_mode == "human":
@@ -140,9 +149,11 @@ class Env(AECEnv):
         self.rewards = dict.fromkeys(self.agents, 0.0)
 
     def observe(self, agent: str) -> dict[str, Array]:
-        mask = np.empty(self.ruleset.num_actions, np.int8)
-        observation = self._game.observe_with_mask(self._seat(agent), mask)
-        return {"observation": observation, "action_mask": mask}
+        game, seat = self._game, self._seat(agent)
+        if self._macros and seat == game.seat:
+            return {"observation": game.observe(seat), "action_mask": self._macros.mask_of(game)}
+        mask = np.empty((self._macros or self.ruleset).num_actions, np.int8)
+        return {"observation": game.observe_with_mask(seat, mask), "action_mask": mask}
 
     def _seat(self, agent: str) -> int:
         """An agent's seat. One that has several looks from the one that is to decide."""
@@ -161,6 +172,8 @@ class Env(AECEnv):
         return self._game.state()
 
     def action_name(self, action: Any) -> str:
+        if self._macros:
+            return self._macros.name_in(self._game, action)
         return self._game.action_name(action)
 
     def position(self) -> Data:

@@ -64,6 +64,8 @@ class Game:
     _explicit = False
     _begun = True
     """False until an explicit game's first action."""
+    _outcomes: tuple[int, tuple[tuple[int, float], ...]] = -1, ()
+    """What could come after so many moves. The caller asks for it, and then `step` does."""
 
     def __init_subclass__(cls) -> None:
         if "ruleset_type" in vars(cls):
@@ -226,9 +228,12 @@ class Game:
         """Each outcome that can come now, with its probability."""
         if not self.at_chance:
             return []
-        [probs] = self.ruleset.outcome_probabilities(self._states, FIRST_ROW)
-        [outcomes] = probs.nonzero()
-        return list(zip(outcomes.tolist(), probs[outcomes].tolist(), strict=True))
+        if self._outcomes[0] != len(self._actions):
+            [probs] = self.ruleset.outcome_probabilities(self._states, FIRST_ROW)
+            [outcomes] = probs.nonzero()
+            pairs = zip(outcomes.tolist(), probs[outcomes].tolist(), strict=True)
+            self._outcomes = len(self._actions), tuple(pairs)
+        return list(self._outcomes[1])
 
     def legal_actions(self) -> list[int]:
         return list(self._bytes[_LEGAL : _LEGAL + self._words[_NUM_LEGAL]])

@@ -3,6 +3,7 @@
 import abc
 import functools
 import operator
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
@@ -223,8 +224,11 @@ class Ruleset(abc.ABC):
             raise InputError(f"{self.name} cannot stop at its dice and draws", ("chance",))
         return explicit
 
-    def scores(self, states: Array) -> Array | None:
-        """Each seat's points, (N, players), for a game that has any."""
+    def scores(self, states: Array, observers: Array | None = None) -> Array | None:
+        """Each seat's points, (N, players), for a game that has any.
+
+        With `observers`, they are those that one seat of each game knows of.
+        """
         return None
 
     def checked_seat(self, seat: Any) -> int:
@@ -282,7 +286,7 @@ class Ruleset(abc.ABC):
                 raise InputError(f"{problem}; give it when the environment is made")
         return (options or {}).get("position")
 
-    def offers(self, state: Record) -> list[Offer]:
+    def offers(self, state: Record) -> Iterable[Offer]:
         """Every whole offer that the seat that is to decide could send now."""
         return []
 

@@ -15,14 +15,20 @@ class Surface:
         self._ruleset_type = ruleset_type
 
     def env(
-        self, render_mode: str | None = None, *, finish_together: bool = False, **options: Any
+        self,
+        render_mode: str | None = None,
+        *,
+        finish_together: bool = False,
+        whole_offers: bool = False,
+        **options: Any,
     ) -> Env:
         """The game as a PettingZoo AEC environment.
 
         With `finish_together=True` an agent that goes out early is terminated, and paid, only when
-        the game ends. Some frameworks' adapters need that.
+        the game ends. Some frameworks' adapters need that. With `whole_offers=True` each small
+        offer is one action.
         """
-        return Env(self._ruleset_type.create(**options), render_mode, finish_together)
+        return Env(self._ruleset_type.create(**options), render_mode, finish_together, whole_offers)
 
     def batch(
         self,

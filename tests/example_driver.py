@@ -35,8 +35,8 @@ sys.path.insert(0, "examples")
 example = importlib.import_module(sys.argv[1])
 with connected("local") if sys.argv[1] == "rllib_ppo" else contextlib.nullcontext():  # one start
     for flags in (
-        "--players 2 --steps 400",
-        "--players 4 --steps 200",
+        "--env farming --players 2 --steps 400",
+        "--env farming --players 4 --steps 200",
         "--env compost --steps 100",
     ):
         example.main([*flags.split(), "--updates", "2", "--games", "12"])

@@ -1,17 +1,22 @@
 """One bot among copies of another, in every seat equally often."""
 
+import os
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from agents.arena.analysis.luck import meter_for
+from agents.arena.play.kept_games import KeptGames
 from agents.arena.play.outcomes import Outcomes, in_wins, provenance
-from agents.arena.play.referee import play_once_each
+from agents.arena.play.referee import Referee, play_once_each
 from agents.arena.play.schedule import MAX_GAMES, in_each_seat
+from agents.arena.reports.games_csv import rows_of, write_games
 from agents.arena.statistics.estimates import published
 from agents.arena.statistics.intervals import FEW_SEEDS, games_worth, mean_of, rate_of, reward_of
-from agents.bots.base import caveats_in, label_of
+from agents.bots.base import Bot, caveats_in, label_of
 from agents.bots.guard import check_can_play
 from agents.bots.language_model.bot import models_among, reported
 from agents.envs.core import Opponents, as_list
@@ -24,6 +29,7 @@ from tabletop.jit import Array
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_flag, checked_whole
+from tabletop.storage.json_files import write_json
 from tabletop.system.memory import require_memory
 
 
@@ -37,6 +43,7 @@ def evaluate(
     luck_adjusted: bool = False,
     reuse_anyway: bool = False,
     gain_from_trade: bool = False,
+    out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Data:
     """Play `games`, rounded up to fill every seat equally, each on a seed that training never uses.
@@ -45,12 +52,12 @@ def evaluate(
     has no `heuristic` falls back on `greedy`, and then on `random`. A list gives one
     result for each of its bots, as `evaluations`, and their means. `reuse_anyway` plays a run
     though the user's code that it was trained with has changed. `gain_from_trade` plays the same
-    deals again with the bot barred from trading.
+    deals again with the bot barred from trading. `out` keeps the games, for `analyse`.
     """
     ruleset, adjusted = ruleset_for(game, options), checked_flag(luck_adjusted, "luck_adjusted")
     barred_too = checked_flag(gain_from_trade, "gain_from_trade")
     with accepting_changes(checked_flag(reuse_anyway, "reuse_anyway")):
-        return evaluate_under(ruleset, bot, against, games, seed, adjusted, barred_too)
+        return evaluate_under(ruleset, bot, against, games, seed, adjusted, barred_too, out)
 
 
 @frozen()
@@ -62,19 +69,22 @@ def evaluate_under(
     seed: int,
     luck_adjusted: bool = False,
     gain_from_trade: bool = False,
+    out: str | os.PathLike[str] | None = None,
 ) -> Data:
     if gain_from_trade and (ruleset.macros is None or ruleset.cooperative):
         raise InputError("this game has no offers", ("gain_from_trade",))
     if not (others := as_list(against)):
         raise InputError("must name at least one bot", ("against",))
     if len(others) == 1:
-        return _evaluate(ruleset, bot, others[0], games, seed, luck_adjusted, gain_from_trade)
+        return _evaluate(ruleset, bot, others[0], games, seed, luck_adjusted, gain_from_trade, out)
     for other in others:  # a mistake in the last shows before the first has played
         check_can_play(load(other, ruleset.name), ruleset)
-    rows = [
-        _evaluate(ruleset, bot, other, games, seed, luck_adjusted, gain_from_trade)
-        for other in others
-    ]
+    rows = []
+    for number, other in enumerate(others, 1):
+        own = out and Path(out, f"against-{number}")
+        rows.append(
+            _evaluate(ruleset, bot, other, games, seed, luck_adjusted, gain_from_trade, own)
+        )
     means = {key: float(np.mean([row[key] for row in rows])) for key in ("win_rate", "mean_reward")}
     named = {"bot": rows[0]["bot"], "against": [row["against"] for row in rows]}
     return (
@@ -90,6 +100,7 @@ def _evaluate(
     seed: int,
     luck_adjusted: bool,
     gain_from_trade: bool,
+    out: str | os.PathLike[str] | None,
 ) -> Data:
     if against is None:
         against = bot if ruleset.cooperative else entry_for(ruleset.name).usual_rival
@@ -100,6 +111,29 @@ def _evaluate(
         warn("a solo player has no partner, so the bot that was named beside it does not play")
         against = bot
     bots = [load(source, ruleset.name) for source in (bot, against)]
+    if out is None:
+        return _measured(ruleset, bots, games, seed, luck_adjusted, gain_from_trade)
+    for each in bots:
+        check_can_play(each, ruleset)
+    kept = KeptGames(out, ruleset, bots, games, seed)
+    with kept.folder.claimed(kept.manifest):
+        result = _measured(ruleset, bots, games, seed, luck_adjusted, gain_from_trade, kept.add)
+        rows = rows_of(kept.names, seed, kept.schedule, kept.save())
+        write_games(kept.folder.path / "games.csv", [rows])
+        write_json(kept.folder.path / "evaluation.json", result)
+    return result
+
+
+def _measured(
+    ruleset: Ruleset,
+    bots: list[Bot],
+    games: int,
+    seed: int,
+    luck_adjusted: bool,
+    gain_from_trade: bool,
+    keep: Callable[[Referee], None] = lambda referee: None,
+) -> Data:
+    players = ruleset.num_players
     meter, models = meter_for(ruleset) if luck_adjusted else None, models_among(bots).values()
     for model in models:
         model.begin()
@@ -107,6 +141,7 @@ def _evaluate(
     for seeds, referee in play_once_each(ruleset, bots, in_each_seat(ruleset, games), seed):
         luck = meter.measure(ruleset, seeds, *referee.actions()) if meter else None
         parts.append(referee.outcomes()._replace(luck=luck))
+        keep(referee)
     outcomes, own = Outcomes.joined(parts), (np.arange(games), np.arange(games) % players)
     shares, rewards = outcomes.shares[own], outcomes.rewards[own]
     result = provenance("evaluation", ruleset, seed)

@@ -10,6 +10,7 @@ from typing import Any
 
 from agents.arena.analysis.counting import Statistic
 from agents.arena.analysis.luck import meter_for
+from agents.arena.analysis.payoffs import payoffs_of
 from agents.arena.analysis.settling import MARGIN, MOST_GAMES, SequentialTest
 from agents.arena.analysis.summary import summarise
 from agents.arena.play.entrants import Methods, caveats_of, methods_in, names_of
@@ -56,6 +57,7 @@ def run(
     margin: float = MARGIN,
     cross_play: bool = False,
     statistic: Any = None,
+    payoffs: bool = False,
     **options: Any,
 ) -> Data:
     """Rate bots against each other, and return the summary that `huerta arena --json` prints.
@@ -67,7 +69,8 @@ def run(
     `games` defaults to 4,000. With `until_settled` it is a limit, by default a million: two bots
     play until one is better, or the gap is known to be within `margin`. With `cross_play`,
     each bot sits among copies of each, and the summary has that matrix. `statistic(game)` gives a
-    number for each seat of a finished `Game`, and the summary has each bot's mean.
+    number for each seat of a finished `Game`, and the summary has each bot's mean. With
+    `payoffs`, every seating is played, and the summary has their tensor and its equilibrium.
     """
     started = time.perf_counter()
     folder = None if out is None else ArenaFolder(out)
@@ -84,13 +87,14 @@ def run(
     names, members = names_of(methods, loaded)
     sequential = checked_flag(until_settled, "until_settled")
     games = (MOST_GAMES if sequential else 4000) if games is None else games
-    if checked_flag(cross_play, "cross_play") and sequential:
-        raise InputError(
-            "plays a whole matrix, so it cannot stop early with until_settled", ("cross_play",)
-        )
-    schedule = Schedule.plan(
-        ruleset, len(names), checked_whole(games, 1, MAX_GAMES, "games"), cross_play
-    )
+    for key, given in (("cross_play", cross_play), ("payoffs", payoffs)):
+        if checked_flag(given, key) and sequential:
+            raise InputError("plays a whole table, so it cannot go with until_settled", (key,))
+    games = checked_whole(games, 1, MAX_GAMES, "games")
+    if payoffs:
+        schedule = Schedule.every_seating(ruleset, len(names), games)
+    else:
+        schedule = Schedule.plan(ruleset, len(names), games, cross_play)
     schedule = dataclasses.replace(schedule, growing=sequential)
     schedule = folder.continued(schedule) if folder else schedule
     workers, move_time = checked_limits(workers, move_time)
@@ -112,9 +116,10 @@ def run(
         if folder:
             folder.lengthen(fixture.manifest)
         _warn_of_few_deals(schedule)
-        summary = _complete(fixture, members, test, started, workers, ray, progress)
+        summary = _complete(fixture, members, test, started, workers, ray, progress, payoffs)
         if own and folder:
             summary["statistic"] = own.over(folder, summary["games"])
+        if out is not None and folder:
             leaderboard.write(folder.path, summary)
         return summary
 
@@ -142,9 +147,10 @@ def adjust(
         for seeds, stored in fixture.todo:
             if stored is None:
                 folder.played(seeds)  # this raises
-        return _complete(
-            fixture, members, None, started, checked_limits(workers, None)[0], ray, progress
-        )
+        workers, payoffs = checked_limits(workers, None)[0], "payoffs" in before
+        summary = _complete(fixture, members, None, started, workers, ray, progress, payoffs)
+        leaderboard.write(folder.path, summary)
+        return summary
 
 
 def _complete(
@@ -155,6 +161,7 @@ def _complete(
     workers: int | None,
     ray: str | None,
     progress: Progress | None,
+    payoffs: bool,
 ) -> Data:
     job, reused = fixture.job, fixture.games_played
     play_all([fixture], workers, ray, progress, test.is_settled if test else lambda: False)
@@ -165,6 +172,8 @@ def _complete(
     summary |= summarise(
         job.ruleset, summary["bots"], schedule.seatings, outcomes, job.seed, members
     )
+    if payoffs:
+        summary["payoffs"] = payoffs_of(summary["bots"], schedule.seatings, outcomes, job.seed)
     if job.luck:
         summary["luck_adjusted"]["values"] = job.luck.version
     timing = {"seconds": time.perf_counter() - started, "games_reused": min(reused, schedule.games)}
@@ -173,7 +182,6 @@ def _complete(
     if folder := fixture.folder:
         rows = rows_of(summary["bots"], job.seed, schedule, outcomes)
         write_games(folder.path / "games.csv", [rows])
-        leaderboard.write(folder.path, summary)
     return summary
 
 

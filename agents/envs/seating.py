@@ -99,7 +99,7 @@ class Seating:
     def play(self, number: int, rows: Array) -> None:
         """Let one bot decide in these games."""
         bot = self.bots[number]
-        views = self.pool.views(rows)
+        views = self.pool.views(rows, bot.reads_events or not isinstance(bot, BuiltIn))
         if whole := isinstance(bot, BuiltIn) and bot.whole_moves(views):
             macros, moves = whole
             if not self.watcher:

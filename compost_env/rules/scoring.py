@@ -53,10 +53,10 @@ def score(state: State, setup: Setup, seat: int, observer: int) -> int:
 
 
 @kernel
-def score_rows(states: Array, setups: Array, out: Array) -> None:
+def score_rows(states: Array, setups: Array, observers: Array, out: Array) -> None:
     for row in range(len(states)):
         for seat in range(setups[0].players):
-            out[row, seat] = score(states[row], setups[0], seat, wide(REFEREE))
+            out[row, seat] = score(states[row], setups[0], seat, observers[row])
 
 
 @compiled

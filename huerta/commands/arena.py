@@ -38,7 +38,12 @@ class SpreadSettings(Settings):
 
 class ArenaSettings(SpreadSettings):
     positional: ClassVar[dict[str, str]] = {"bots": "*"}
-    switches: ClassVar[tuple[str, ...]] = ("luck_adjusted", "until_settled", "cross_play")
+    switches: ClassVar[tuple[str, ...]] = (
+        "luck_adjusted",
+        "until_settled",
+        "cross_play",
+        "payoffs",
+    )
 
     bots: list[str] = Field(
         description="names, run folders, file.py:Class or module:Class; LABEL=BOT gives one a "
@@ -51,6 +56,9 @@ class ArenaSettings(SpreadSettings):
         False, description="two bots play until one is better, or the gap is within --margin"
     )
     cross_play: Flag = Field(False, description="seat each bot among copies of each, for a matrix")
+    payoffs: Flag = Field(
+        False, description="play every seating, for the payoff tensor and its equilibrium"
+    )
     statistic: str | None = Field(
         None, description="your file.py:function, which gives a number for each seat of a Game"
     )

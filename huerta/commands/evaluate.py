@@ -37,6 +37,7 @@ class EvalSettings(Settings):
     gain_from_trade: Flag = Field(
         False, description="also play the same deals with the bot barred from trading"
     )
+    out: str | None = Field(None, description="a folder that keeps the games, for huerta analyse")
     reuse_anyway: Flag = Field(
         False, description="play a run though your code that it was trained with has changed"
     )
@@ -52,9 +53,8 @@ def command(arguments: Sequence[str], name: str) -> Data | None:
     settings = settings_from(flags, EvalSettings)
     table = settings.ruleset(), settings.bot, settings.against
     with accepting_changes(settings.reuse_anyway):
-        result = evaluate_under(
-            *table, settings.games, settings.seed, settings.luck_adjusted, settings.gain_from_trade
-        )
+        more = settings.luck_adjusted, settings.gain_from_trade, settings.out
+        result = evaluate_under(*table, settings.games, settings.seed, *more)
     if flags["json"]:
         return result
     rows = result.get("evaluations", [result])

@@ -8,13 +8,13 @@ from tabletop.errors import InputError
 from tabletop.jit import Array, from_bytes
 from tabletop.kernels import Stream
 from tabletop.log import LOG
-from tabletop.play.macros import Macros
+from tabletop.play.macros import Macros, macros_for
 from tabletop.play.pool import Pool, checked_seeds, indices, stream_seeds, whole_numbers
 from tabletop.play.selection import Names, Selection, checked_names, selection_of
 from tabletop.play.view import Views
 from tabletop.rng import checked_seed
 from tabletop.ruleset import Ruleset
-from tabletop.schema import checked_flag, checked_whole
+from tabletop.schema import checked_whole
 from tabletop.system.memory import require_memory
 from tabletop.system.threads import MAX_THREADS, edges_of, in_spans
 
@@ -75,6 +75,15 @@ class _Games:
     def state(self) -> Array:
         """(N, S): each whole table in absolute seat order."""
         return self._pool.overviews()
+
+    def scores(self) -> Array:
+        """(N, players): each seat's points, as the seat that is to decide knows them."""
+        ruleset, states = self._pool.ruleset, self._pool.states
+        if ruleset.has_secrets:
+            scores = ruleset.scores(states, states["seat"].copy())
+        elif (scores := ruleset.scores(states)) is None:
+            raise InputError(f"{ruleset.name} has no scores")
+        return np.asarray(scores, np.int64)
 
 
 class Finished(_Games):
@@ -164,10 +173,8 @@ class Batch(GamesInPlay):
         require_room(ruleset, size, events, "the size")
         self._seed, self._unseeded = checked_seed(seed), seed is None
         super().__init__(Pool.empty(ruleset, size, events), fields)
-        if checked_flag(whole_offers, "whole_offers"):
-            if ruleset.macros is None:
-                raise InputError(f"{ruleset.name} has no offers", ("whole_offers",))
-            self.macros, self.num_actions = ruleset.macros, ruleset.macros.num_actions
+        self.macros = macros_for(ruleset, whole_offers)
+        self.num_actions = (self.macros or ruleset).num_actions
         self._episodes = np.zeros(size, np.int64)
         self._ended = Pool.empty(ruleset, size)
         self._ended_rows = np.zeros(0, np.int64)

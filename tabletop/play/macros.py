@@ -12,7 +12,8 @@ from tabletop.jit import Array
 from tabletop.kernels import NO_ACTION
 from tabletop.play.pool import Pool
 from tabletop.play.view import Views
-from tabletop.ruleset import Ruleset
+from tabletop.ruleset import FIRST_ROW, Offer, Ruleset, as_action
+from tabletop.schema import checked_flag
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Macros:
     """(M, resources): what each macro-action adds to its maker's hand, if it is accepted."""
     negotiation: Any = None
     """`(views)`: returns a record for each view of how the turn's bargaining stands."""
+    resources: tuple[str, ...] = ()
     name: str = "WHOLE_OFFERS"
     larger: "Macros | None" = None
     """The same macro-actions under the same numbers, and then those of some larger offers."""
@@ -55,7 +57,7 @@ class Macros:
     def largest(self) -> "Macros":
         return self.larger or self
 
-    @property
+    @cached_property
     def num_actions(self) -> int:
         return self.first + len(self.sequences)
 
@@ -88,16 +90,55 @@ class Macros:
         ruleset.kernels.move_masks(views.seen, ruleset.setups, np.arange(len(views)), masks)
         return masks
 
+    def mask_of(self, game: Any) -> Array:
+        """Return one `Game`'s legal moves, as int8."""
+        ruleset, mask = game.ruleset, np.zeros((1, self.num_actions), np.bool_)
+        ruleset.kernels.move_masks(game._states, ruleset.setups, FIRST_ROW, mask)
+        return mask[0].view(np.int8)
+
+    def step_in(self, game: Any, move: Any) -> None:
+        """Play a move in one `Game`. Its record gets the game's own actions."""
+        move, mask = as_action(move), self.mask_of(game)
+        if 0 <= move < self.num_actions and mask[move]:
+            for action in self._actions_of[move]:
+                game.step(action)
+        elif game.ruleset.forfeits and not game.done:
+            game.forfeit()
+        else:
+            raise _illegal(move, mask)
+
+    @cached_property
+    def _actions_of(self) -> list[list[int]]:
+        offers = [[each for each in row if each != NO_ACTION] for row in self.sequences.tolist()]
+        return [[action] for action in range(self.first)] + offers
+
+    def name_in(self, game: Any, move: Any) -> str:
+        """Put a move of one `Game` into words, whether or not it is legal."""
+        if not self.first <= (move := as_action(move)) < self.num_actions:
+            return game.ruleset.checked_action_name(move, game._states[0])
+        balance, players = self.balances[move - self.first].tolist(), game.ruleset.num_players
+        give, get = (
+            {
+                name: max(side * count, 0)
+                for name, count in zip(self.resources, balance, strict=True)
+            }
+            for side in (-1, 1)
+        )
+        steps = int(self.partners[move - self.first])
+        words = Offer((game.seat + steps) % players, give, get, []).words()
+        return (
+            words
+            if steps < players
+            else f"{words.partition(' to seat')[0]} to absent seat +{steps}"
+        )
+
     def checked(self, pool: Pool, rows: Array, actions: Array) -> Array:
         """An illegal action raises or, under `on_illegal="forfeit"`, becomes one that forfeits."""
         masks, known = self.masks(pool, rows), (actions >= 0) & (actions < self.num_actions)
         legal = known & masks[np.arange(len(rows)), actions * known]
         if not pool.ruleset.forfeits and not legal.all():
             first = legal.argmin()
-            raise InputError(
-                f"game {rows[first]}: illegal action {actions[first]}; with whole offers, "
-                f"the legal actions are: {', '.join(map(str, np.flatnonzero(masks[first])))}"
-            )
+            raise InputError(f"game {rows[first]}: {_illegal(actions[first], masks[first])}")
         return np.where(legal, actions, NO_ACTION)
 
     def step(self, pool: Pool, rows: Array, actions: Array) -> None:
@@ -123,3 +164,17 @@ class Macros:
         stuck = ~masks.any(axis=1)
         masks[stuck, self.give_up], steps[stuck, self.give_up] = True, self.give_up
         return pool.observe(pool.all_rows, views.seats), masks, steps
+
+
+def _illegal(move: int, mask: Array) -> InputError:
+    legal = ", ".join(map(str, np.flatnonzero(mask)))
+    return InputError(f"illegal action {move}; with whole offers, the legal actions are: {legal}")
+
+
+def macros_for(ruleset: Ruleset, whole_offers: Any) -> Macros | None:
+    """Return what the keyword `whole_offers` asks for."""
+    if not checked_flag(whole_offers, "whole_offers"):
+        return None
+    if ruleset.macros is None:
+        raise InputError(f"{ruleset.name} has no offers", ("whole_offers",))
+    return ruleset.macros

@@ -107,11 +107,11 @@ class Pool:
         self.ruleset.kernels.overview_rows(self.states, self.ruleset.setups, out)
         return out
 
-    def views(self, rows: Array) -> Views:
+    def views(self, rows: Array, with_events: bool = True) -> Views:
         """The views of the seats that are to decide."""
         seats = self.states["seat"][rows]
         events = None
-        if self.keeps_events:
+        if with_events and self.keeps_events:
             starts = self.logs["decided_at"][rows, seats].tolist()
             events = [events_since(self.logs, *at) for at in zip(rows, starts, strict=True)]
         seen = self.ruleset.concealed(self.states, rows, seats)

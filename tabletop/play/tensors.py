@@ -44,6 +44,10 @@ class _Shown:
         """(N, S): each whole table in absolute seat order."""
         return self._tensor(self.host.state())
 
+    def scores(self) -> Tensor:
+        """(N, players): each seat's points, as the seat that is to decide knows them."""
+        return self._tensor(self.host.scores())
+
 
 class TensorFinished(_Shown):
     """The games that ended in the last step, as they stood at their end."""

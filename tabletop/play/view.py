@@ -71,7 +71,10 @@ class View:
 
     def offers(self) -> list[Offer]:
         """Every whole offer that the seat could send now, or that its open one could become."""
-        return self.ruleset.offers(self._seen[0]) if self.legal_actions else []
+        return list(self.ruleset.offers(self._seen[0])) if self.legal_actions else []
+
+    def first_offer(self) -> Offer | None:
+        return next(iter(self.ruleset.offers(self._seen[0])), None) if self.legal_actions else None
 
     def partners(self) -> dict[int, int]:
         """Each seat that an offer can be opened to now, with the action that opens it."""

@@ -15,11 +15,11 @@ def choices(view: Decision) -> list[int]:
 
 def choice_lines(view: Decision) -> list[str]:
     lines = [f"{n}. {view.action_name(action)}" for n, action in enumerate(choices(view), 1)]
-    if offers := view.offers():
-        seats = " or ".join(map(str, sorted({offer.partner for offer in offers})))
+    if example := view.first_offer():
+        seats = " or ".join(map(str, sorted(view.partners() or [example.partner])))
         answering = view.ruleset.macros and view.ruleset.macros.accept in view.legal_actions
         kind = "counter-offer" if answering else "offer"
-        lines.append(f"Or state any whole {kind} to seat {seats}, like this: {offers[0].words()}")
+        lines.append(f"Or state any whole {kind} to seat {seats}, like this: {example.words()}")
     return lines
 
 

@@ -102,7 +102,7 @@ def test_agent_plays_any_table_alike_in_any_batch_and_as_onnx(huerta):
 
 
 def test_stock_example_trains_and_its_model_plays_under_an_explicit_name(huerta, capsys, tmp_path):
-    main = runpy.run_path(ROOT / "examples/sb3_ppo.py")["main"]
+    main = runpy.run_path(f"{ROOT}/examples/sb3_ppo.py")["main"]
     main(["--steps", "1024", "--size", "8", "--games", "3"])
     assert "Among greedy it wins" in capsys.readouterr().out
     model = MaskablePPO.load("model.zip")

@@ -129,6 +129,7 @@ def to_onnx(weights: Path, out: Path) -> None:
             input_names=["observations"],
             output_names=["logits", "values"],
             dynamic_shapes=({0: "games"},),
+            dynamo=True,
         )
     assert program is not None
     model = program.model_proto

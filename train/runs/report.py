@@ -29,7 +29,15 @@ def write_report(folder: RunFolder, results: Data) -> None:
         f"{results['method']}. {results['steps']:,} steps in {results['seconds']:,.0f} seconds. "
         f"The agent is that of step {results['agent_steps']:,}."
     )
-    tables = evaluation_table(results["evaluations"]), behaviour_table(results["behaviour"])
+    _, yardstick = results["behaviour"]
+    is_team = "medals" in results["evaluations"][0]
+    columns = (
+        f"the agent, among {'its own copies' if is_team else yardstick}",
+        f"{yardstick}, among its own copies",
+    )
+    behaviour = behaviour_table(dict(zip(columns, results["behaviour"].values(), strict=True)))
+    behaviour = behaviour._replace(title=f"{behaviour.title}. Each column has games of its own")
+    tables = evaluation_table(results["evaluations"]), behaviour
     caption = "Strength over time, on validation seeds. Bands are 95% intervals."
     page = Page(
         folder.path.absolute().name,

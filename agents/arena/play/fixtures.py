@@ -77,6 +77,7 @@ class Fixture:
             "chunk_seeds": schedule.chunk_seeds,
             "growing": schedule.growing,
             "earlier_chunks": schedule.earlier_chunks,
+            "own_deals": schedule.own_deals,
         }
         self.schedule = schedule
         """The job's schedule, or its start if a sequential test has stopped early."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.rng import held_out_seeds
 from tabletop.ruleset import Ruleset
@@ -33,6 +34,8 @@ class Schedule:
     """If this is set, chunks start small, so that a sequential test can stop early."""
     earlier_chunks: tuple[int, ...] = ()
     """An arena that was made longer keeps the chunks that it had, which end at these seeds."""
+    own_deals: bool = False
+    """If this is set, as in an evaluation, no two games share a deal."""
 
     @classmethod
     def plan(cls, ruleset: Ruleset, bots: int, games: int, cross_play: bool = False) -> "Schedule":
@@ -40,6 +43,16 @@ class Schedule:
         crossed = cross_play or ruleset.cooperative
         seatings = _among_copies(bots, ruleset) if crossed else _rivals(bots, ruleset.num_players)
         return cls(np.array(sorted(seatings)), max(-(-games // len(seatings)), MIN_SEEDS))
+
+    @classmethod
+    def every_seating(cls, ruleset: Ruleset, bots: int, games: int) -> "Schedule":
+        if ruleset.cooperative:
+            raise InputError("are those of rivals; a team's arena is cross-play", ("payoffs",))
+        if (count := bots**ruleset.num_players) > MAX_SEATINGS:
+            problem = f"of {bots} bots need {count:,} seatings, and the most is {MAX_SEATINGS}"
+            raise InputError(f"{problem}; name fewer bots", ("payoffs",))
+        seatings = itertools.product(range(bots), repeat=ruleset.num_players)
+        return cls(np.array(list(seatings)), max(-(-games // count), MIN_SEEDS))
 
     @classmethod
     def one_among_others(cls, ruleset: Ruleset, games: int) -> "Schedule":
@@ -74,7 +87,10 @@ class Schedule:
 
     def game_seeds(self, seed: int, seeds: range) -> Array:
         """Return the seed that deals each game of a chunk."""
-        return held_out_seeds(seed, seeds.start, seeds.stop).repeat(len(self.seatings))
+        width = len(self.seatings)
+        if self.own_deals:
+            return held_out_seeds(seed, seeds.start * width, seeds.stop * width)
+        return held_out_seeds(seed, seeds.start, seeds.stop).repeat(width)
 
 
 Lineup = tuple[int, ...]

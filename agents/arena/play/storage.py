@@ -32,6 +32,7 @@ DEFAULT_SETTINGS: Data = {
     "chunk_seeds": None,
     "growing": False,
     "earlier_chunks": [],
+    "own_deals": False,
 }
 """A manifest that lacks one of an arena's settings was played with this value of it."""
 _NOT_COMPARED = "huerta", "format_version", "bot_files", "bot_labels", "users_bots"
@@ -202,7 +203,8 @@ class ArenaFolder(ResultsFolder):
 def _schedule_in(manifest: Data) -> Schedule:
     chunking = manifest.get("chunk_seeds"), bool(manifest.get("growing"))
     earlier = tuple(map(int, manifest.get("earlier_chunks", ())))
-    return Schedule(np.array(manifest["seating_plan"]), int(manifest["seeds"]), *chunking, earlier)
+    games = np.array(manifest["seating_plan"]), int(manifest["seeds"])
+    return Schedule(*games, *chunking, earlier, bool(manifest.get("own_deals")))
 
 
 def record(out: str | os.PathLike[str], game: int) -> Data:

@@ -39,6 +39,8 @@ def _is_team(summary: Data) -> bool:
 
 def tables(summary: Data) -> list[Table]:
     plain = _method_tables(summary) + _bot_tables(summary)
+    if payoffs := summary.get("payoffs"):
+        plain.append(_mixtures(payoffs))
     if own := summary.get("statistic"):
         rows = [[bot, with_span(x["mean"], x["mean_ci"])] for bot, x in own["bots"].items()]
         plain.append(Table("Your statistic, for each seat and game", ["bot", own["name"]], rows))
@@ -47,6 +49,17 @@ def tables(summary: Data) -> list[Table]:
     adjusted = summary | summary["luck_adjusted"]
     again = _method_tables(adjusted) + _bot_tables(adjusted)[:2]
     return plain + [table._replace(title=f"Luck-adjusted. {table.title}") for table in again]
+
+
+def _mixtures(payoffs: Data) -> Table:
+    kinds = {"equilibrium": payoffs["equilibrium"], "alpha-rank": payoffs["alpha_rank"]}
+    found = {name: each for name, each in kinds.items() if each}
+    rows = [
+        [bot, *(_figure(each[bot], "share", 2) for each in found.values())]
+        for bot in payoffs["equilibrium"]
+    ]
+    title = "Each bot's share of a mixture, and its range over resampled deals"
+    return Table(title, ["bot", *found], rows)
 
 
 def _method_tables(summary: Data) -> list[Table]:
@@ -145,6 +158,10 @@ def remarks(summary: Data) -> list[str]:
     if adjusted := summary.get("luck_adjusted"):
         times = worth(adjusted["games_worth"])
         lines.append(f"One luck-adjusted game is worth {times} plain ones ({adjusted['values']}).")
+    if payoffs := summary.get("payoffs"):
+        lines.append(f"The best bot gains {payoffs['exploitability']:.4f} over the equilibrium.")
+        if payoffs["alpha_rank"] is None:
+            lines.append("Alpha-rank needs the extra openspiel.")
     if cut_off:
         lines.append("Most games were cut off before anybody won. Raise the option max_turns.")
     if summary["seeds"] < FEW_SEEDS:
