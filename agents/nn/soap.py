@@ -11,6 +11,9 @@ import torch
 from torch import Tensor
 
 BETAS, COVARIANCE_DECAY, EPSILON = (0.9, 0.99), 0.98, 1e-7
+LONGEST_STEP = 2.4
+"""Adam's ratio of mean to deviation cannot exceed this. Ours can, by far, just after a change of
+basis: a direction may inherit the zero variance of inputs that some tables lack."""
 
 State = dict[str, Tensor]
 
@@ -44,7 +47,8 @@ class Soap(torch.optim.Optimizer):
                 _follow(state, side, matrix, step)
         mean = _rotated(state["mean"].lerp_(gradient, 1 - BETAS[0]), state)
         square = state["square"].lerp_(_rotated(gradient, state).square(), 1 - BETAS[1])
-        change = _rotated(mean / square.sqrt().add_(EPSILON), state, back=True)
+        ratio = (mean / square.sqrt().add_(EPSILON)).clamp_(-LONGEST_STEP, LONGEST_STEP)
+        change = _rotated(ratio, state, back=True)
         unbiased = (1 - BETAS[1] ** step) ** 0.5 / (1 - BETAS[0] ** step)
         parameter.add_(change, alpha=-rate * unbiased)
 

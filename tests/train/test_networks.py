@@ -69,6 +69,17 @@ def test_soap_solves_a_badly_conditioned_problem_on_which_adam_stalls():
     assert final_loss(Soap) < final_loss(torch.optim.Adam) / 10
 
 
+@pytest.mark.parametrize("column", range(4, 8))
+def test_soap_takes_no_leap_when_an_unused_input_first_has_a_gradient(column):
+    generator = torch.Generator().manual_seed(0)
+    optimizer = Soap([weight := torch.zeros(8, 8, requires_grad=True)], lr=0.01)
+    for step in range(1, 12):  # the basis changes at step 10
+        weight.grad = torch.randn(8, 8, generator=generator) * (torch.arange(8) < 4)
+        weight.grad[:, column] = step == 9
+        optimizer.step()
+    assert weight.abs().max() < 0.15
+
+
 def test_agent_plays_any_table_alike_in_any_batch_and_as_onnx(huerta):
     mix = "--mix", "[{}, {players: 5, options: {secret_menu: true, bug_powers: true}}]"
     huerta.prints(
