@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from compost_env import observation, position, table
-from compost_env.cards.generator import GENERATORS, NAME, ORGANICS, TEST_SETS, number_in
+from compost_env.cards.components import default_components
+from compost_env.cards.generator import GENERATORS, NAME, ORGANICS, TEST_SETS, generate, number_in
 from compost_env.catalog import Catalog
 from compost_env.options import PLAYER_RANGES, CompostOptions
 from compost_env.rules import actions, chance, dealing, history, offers, scoring
@@ -101,7 +102,14 @@ class Compost(Ruleset):
         return self.catalog.box.hash
 
     def generated(self, number: int, generator: str = "generated") -> Self:
-        return self.from_written(self.written_options() | {"components": f"{generator}:{number}"})
+        cards = generate(f"{generator}:{number}", list(default_components().organics))
+        own = self.catalog.box.written()
+        return self.from_written(self.written_options() | {"components": own | cards})
+
+    def lost_to_generator(self, generator: str) -> list[str]:
+        own, default = self.catalog.box, default_components()
+        made = generate(f"{generator}:0", list(default.organics)).keys() - {"origin"}
+        return sorted(key for key in made if getattr(own, key) != getattr(default, key))
 
     def may_be_generated(self) -> bool:
         box, default = self.catalog.box, self.create().catalog.box

@@ -1,6 +1,8 @@
 """Errors for bad input, and the wording that they share."""
 
 import difflib
+import os
+import shlex
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -39,6 +41,16 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def for_shell(word: str | os.PathLike[str]) -> str:
+    """One word of a command that the user may paste into a POSIX shell."""
+    text = os.fspath(word)
+    if isinstance(word, os.PathLike) and text.startswith(("-", "~")):  # no flag, and no home
+        text = f"./{text}"
+    if text.isprintable():
+        return shlex.quote(text)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(text)) + "'"
 
 
 def shown(value: Any) -> str:

@@ -161,6 +161,10 @@ class Ruleset(abc.ABC):
         """The same rules with a generated set of components, for a game that has a generator."""
         raise InputError(f"{self.name} has no generated cards")
 
+    def lost_to_generator(self, generator: str) -> list[str]:
+        """Name the user's own sections of the components that a generated set would replace."""
+        return []
+
     def may_be_generated(self) -> bool:
         """Tell whether the components could be a generated set that has lost its origin."""
         return False

@@ -15,6 +15,7 @@ from agents.loading.names import (
 from agents.nn.header import description_in
 from agents.registry import GAMES
 from tabletop.errors import InputError, warn
+from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
 from tabletop.storage.layouts import layout_of
 from tabletop.system.atomic import write_atomically
@@ -158,6 +159,16 @@ def keep_earlier_run(folder: Path, total_timesteps: int) -> str | None:
         if (folder / name).exists() and not (kept / name).exists():
             write_atomically(kept / name, (folder / name).read_bytes())
     return f"This run began {began}. It goes on {goes_on}. Its old files are in {kept}."
+
+
+def card_sets_of_0_2(saved: Data, seed: int, counts: list[int]) -> Data:
+    """All games of an entry of a mix had one set, which was drawn anew for each period."""
+    states = {}
+    for part, (count, period) in enumerate(zip(counts, saved["card_sets"]["periods"], strict=True)):
+        if count:
+            number = derive_seed(seed, "cards", part, int(period)) % count
+            states[f"cards_{part}"] = {"taken": 0, "credit": 0.0, "sets": number, "met": []}
+    return states
 
 
 _FORMAT_1_NAMES = {r"^snapshot_(\d+)/": r"league/\1."}

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from agents.nn.lookahead.critic import Critic
     from agents.nn.lookahead.search import Lookahead
     from tabletop.jit import Array
+    from tabletop.ruleset import Ruleset
     from train.opponents.mix import Mix
     from train.td_setup.settings import TdSettings, ValueSettings
 
@@ -55,22 +56,21 @@ class TD(TdLearner):
     # to act. Until the share `offers_from` of the run, it has every seat and makes no offers.
 
     def play(self) -> list[Trajectories]:
-        self.games.look()
-        parts, share = self.games.parts, 0 if self.in_self_play else self.config.offering
-        tables = [Trajectories(part.ruleset) for part in parts]
+        tables: dict[Ruleset, Trajectories] = {}
+        offering = self.offering()
         for _ in range(self.config.n_steps):
-            moves = []
-            for part, table in zip(parts, tables, strict=True):
-                games = np.arange(len(part))
-                scored = score_moves(
-                    self.network, part.views(), games < share * len(part), self.rng
-                )
+            moves, playing = np.empty(self.games.size, np.int64), []
+            for games, views in self.games.tables():
+                scored = score_moves(self.network, views, offering[games], self.rng)
                 chosen = explore(scored.ahead, scored.scores, self.config, self.progress, self.rng)
-                moves.append(table.add_moves(games, scored, chosen))
-            self.games.step(np.concatenate(moves))
-            for part, table in zip(parts, tables, strict=True):
-                table.add_results(part.finished.rows, part.finished.returns, part.answers)
-        return tables
+                table = tables.setdefault(views.ruleset, Trajectories(views.ruleset))
+                moves[games] = table.add_moves(games, scored, chosen)
+                playing.append(table)
+            self.games.step(moves)
+            results = self.games.results()
+            for table in playing:
+                table.add_results(*results)
+        return list(tables.values())
 
     # 2. The offers. The opponent model learns which are accepted, and the ranker which of a
     # shortlist have the best gain times chance.
@@ -127,7 +127,7 @@ def lambda_returns(critic: Critic, table: Trajectories, td_lambda: float) -> lis
     only bootstraps. One in the midst of trading is no link of the chain.
     """
     ruleset, network, samples = table.ruleset, critic.values, []
-    shape = len(table.steps[0].games), ruleset.num_players
+    shape = 1 + max(step.games.max() for step in table.steps), ruleset.num_players
     wins_ahead, points_ahead = np.full(shape, np.nan), np.full(shape, np.nan)
     for step in reversed(table.steps):
         # The critic counts seats from the mover, but a chain needs the same seats throughout.

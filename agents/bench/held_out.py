@@ -14,7 +14,7 @@ from agents.nn.header import description_in, weights_digest
 from agents.registry import entry_for, ruleset_for
 from agents.user_code import snapshot
 from tabletop.errors import InputError
-from tabletop.ruleset import Ruleset
+from tabletop.ruleset import Data, Ruleset
 from tabletop.storage.files import read_document
 
 KEY = "test_material"
@@ -54,20 +54,24 @@ def _met_by(name: str, game: str) -> Mark:
             return [population]
     about = description_in(content)
     mark = None if about.get(KEY, []) is None else [str(each) for each in about.get(KEY, [])]
-    if mark == [] and about.get("algorithm", {}).get("name", "ppo") not in ("ppo", "td"):
-        return None  # a user's algorithm can make games of its own
-    unchecked = about.get("format") == "agent" and about.get("format_version", 1) < 3
-    return None if mark == [] and unchecked and _met_a_users_bot(file.parent, game) else mark
+    return None if mark == [] and _ran_users_code(about, file.parent, game) else mark
 
 
-def _met_a_users_bot(run: Path, game: str) -> bool:
-    """Earlier releases took a bot of unknown training for a clean one, so the config is asked."""
+def _ran_users_code(about: Data, run: Path, game: str) -> bool:
+    """Earlier releases took such a run for a clean one, so its weights and its config are asked."""
+    algorithm = about.get("algorithm", {}).get("name", "ppo")
+    if algorithm not in ("ppo", "td") or "class" in about.get("network", {}):
+        return True
+    run = run.parent.parent if run.parent.name == names.SNAPSHOTS else run
     with contextlib.suppress(InputError, AttributeError, TypeError):
-        config, entry = read_document(run / "config.yaml").data, entry_for(game)
-        parts = [config, *(config.get("mix") or [])]
-        named = {part.get(key) for part in parts for key in ("opponents", "teacher")} - {None}
-        bots = (names.parsed(each)[0] for each in named)
-        return any(":" in bot and not entry.population(bot) for bot in bots)
+        config, entry = read_document(run / names.CONFIG_FILE).data, entry_for(game)
+        if config.get("loss") or config.get("reward"):
+            return True
+        if about.get("format") == "agent" and about.get("format_version", 1) < 3:
+            parts = [config, *(config.get("mix") or [])]
+            named = {part.get(key) for part in parts for key in ("opponents", "teacher")} - {None}
+            bots = (names.parsed(each)[0] for each in named)
+            return any(":" in bot and not entry.population(bot) for bot in bots)
     return False
 
 

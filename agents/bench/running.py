@@ -97,6 +97,11 @@ def run(
         for method in methods_in(methods, entry.name)
     ]
     baselines = checked_flag(baselines, "baselines")
+    if folder and not folder.drew_as_planned(tables):  # new runs meet the members that its own did
+        tables = [
+            t._replace(schedule=dataclasses.replace(t.schedule, draw_seeds=None)) for t in tables
+        ]
+        baselines = False
     known = shipped(whole, tables, seed) if baselines else Baselines({}, {})
     if not (listed or known.results) or sum(len(method.runs) for method in listed) > MAX_RUNS:
         raise InputError(f"a benchmark takes 1 to {MAX_RUNS} bots")

@@ -62,6 +62,18 @@ class BenchFolder(ResultsFolder):
             folder.mkdir(parents=True, exist_ok=True)
             write_games(folder / "games.csv", parts)
 
+    def drew_as_planned(self, tables: list[Planned]) -> bool:
+        """At some lengths, 0.2.0 drew other members than it did for the baselines."""
+        for table in tables:
+            planned = table.schedule.draw_seeds
+            for path in self.path.glob(f"games/*/{_folder_name(table.track)}-{table.number}"):
+                with contextlib.suppress(InputError):
+                    stored = ArenaFolder(path).plan()[2]
+                    starts = [chunk.start for chunk in stored.chunks]
+                    if not stored.draw_seeds and starts != [*range(0, stored.seeds, planned or 1)]:
+                        return False
+        return True
+
     def _stored(self) -> tuple[str | None, list[str]]:
         with contextlib.suppress(InputError, OSError, LookupError, TypeError):
             arenas = (next(run.iterdir(), run) for run in self.path.glob("games/*/"))

@@ -21,6 +21,9 @@ from tabletop.ruleset import Ruleset
 
 Prepared = TypeVar("Prepared")
 
+RULES_KEPT = 16
+"""A run on card sets has up to twelve sets of rules in play at once."""
+
 
 class Unavailable(InputError):
     """A bot lacks its server or its disk. That stops a run, and is no forfeit."""
@@ -98,7 +101,7 @@ class BuiltIn(Bot):
     """A built-in bot plays the one game that it was made for."""
 
     reads_events = False
-    _prepared: tuple[Ruleset, Any] | None = None
+    _prepared: dict[Ruleset, Any] | None = None
 
     def __init__(self, game: str) -> None:
         self.game = game
@@ -107,11 +110,12 @@ class BuiltIn(Bot):
         return vars(self) | {"_prepared": None}  # so that a copy makes its own arrays
 
     def prepared(self, ruleset: Ruleset, prepare: Callable[[Ruleset], Prepared]) -> Prepared:
-        """Return what the bot needs for these rules. It is made again only when they change."""
-        if self._prepared is None or self._prepared[0] is not ruleset:
+        """Return what the bot needs for these rules. It is kept for the latest few of them."""
+        if ruleset not in (kept := self._prepared or {}):
             self.check(ruleset)
-            self._prepared = ruleset, prepare(ruleset)
-        return self._prepared[1]
+            latest = list(kept.items())[1 - RULES_KEPT :]
+            self._prepared = kept = dict(latest) | {ruleset: prepare(ruleset)}
+        return kept[ruleset]
 
     def whole_moves(self, views: Views) -> tuple[Macros, Array] | None:
         """A bot that chooses among whole offers may return its moves in that form, to save the

@@ -14,6 +14,7 @@ from agents.bots.base import Bot, BuiltIn, label_of
 from agents.user_code.running import described, in_own_folder
 from tabletop.errors import InputError
 from tabletop.ruleset import Ruleset
+from tabletop.system.signals import pass_on_if_stop
 
 
 class Overrun(BaseException):
@@ -31,6 +32,7 @@ def _calling(bot: Bot) -> Iterator[None]:
         with in_own_folder(vars(bot)):
             yield
     except SystemExit as error:
+        pass_on_if_stop(error)
         raise InputError(f"bot {label_of(bot)} tried to exit: {described(error)}") from error
 
 
@@ -46,6 +48,7 @@ def blaming_bot(bot: Bot) -> Iterator[None]:
         try:
             yield
         except Exception as error:
+            pass_on_if_stop(error)
             problem = error if isinstance(error, InputError) else described(error)
             raise InputError(f"bot {label_of(bot)}: {problem}") from error
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +57,8 @@ def learned_members(game: str, population: str, summaries: Mapping[str, str]) ->
 class Population(BuiltIn):
     _weights: tuple[Array, Array] | None = None
     """A user's population has a weight for each rival and for each partner."""
+    coming_draws: Iterator[float] | None = None
+    """If this is set, the seats that are reset take their draws from it, until it is reseeded."""
 
     def __init__(self, game: str, rivals: list[Bot], partners: list[Bot]) -> None:
         super().__init__(game)
@@ -121,7 +123,7 @@ class Population(BuiltIn):
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)
-        self._draws = np.zeros(0)
+        self._draws, self.coming_draws = np.zeros(0), None
         for member in self.parts:
             member.reseed(int(self.rng.integers(2**62)))
 
@@ -129,9 +131,18 @@ class Population(BuiltIn):
         if slot >= len(self._draws):
             self._draws = np.append(self._draws, self.rng.random(slot + 1))
 
-    def reset(self, slot: int) -> None:
+    def _draw(self, slot: int) -> float:
         self._make_room(slot)
-        self._draws[slot] = draw = self.rng.random()
+        return next(self.coming_draws) if self.coming_draws else self.rng.random()
+
+    def draws_after(self, seed: int, slots: list[int]) -> list[float]:
+        """Return what these slots would draw, in order, after `reseed(seed)`."""
+        twin = Population(self.game, [Bot() for _ in self.parts], [])
+        twin.reseed(seed)
+        return [twin._draw(slot) for slot in slots]
+
+    def reset(self, slot: int) -> None:
+        self._draws[slot] = draw = self._draw(slot)
         drawn = (self._side(side)[self._picked(draw, side)] for side in (0, 1) if self._side(side))
         for member in {id(bot): bot for bot in drawn if overrides(bot, "reset")}.values():
             with calling(member):

@@ -84,8 +84,8 @@ class SeatedBatch(GamesInPlay):
         seeds = None if seeds is None else checked_deals(seeds, len(self))
         if seed is not None:
             self.seated.reseed(checked_seed(seed))
-        self.seated.deal(self._pool.all_rows, seeds)
-        self.finished = SeatedFinished(self.seated, self._pool.all_rows[:0], self._names)
+        self._deal(self._pool.all_rows, seeds)
+        self.finished = self._finished(self._pool.all_rows[:0])
         self._started, self._first_viewed = True, None
         return self.look()
 
@@ -99,16 +99,15 @@ class SeatedBatch(GamesInPlay):
             raise RuntimeError("call reset() before step()")
         self._check_buffer(out)  # before any game moves
         unpaid = games.unpaid(rows)
-        ended = games.step(actions := whole_numbers(actions, "actions", len(self)))
-        self.answers = games.answers_to(actions)
+        ended = self._play(whole_numbers(actions, "actions", len(self)))
         paid = unpaid & ~games.unpaid(rows)
         at, rewards = np.nonzero(paid), np.zeros(paid.shape, np.float32)
         rewards[at] = states["returns"][at]
         terminated, truncated = np.zeros((2, len(self)), np.bool_)
         truncated[at[0][states["status"][at] == Status.TRUNCATED.value]] = True
         terminated[ended] = ~truncated[ended]
-        self.finished = SeatedFinished(games, ended, self._names)
-        games.deal(ended)
+        self.finished = self._finished(ended)
+        self._deal(ended)
         self.count_step()
         return self.look(out)._replace(
             rewards=rewards, seat_done=paid, terminated=terminated, truncated=truncated
@@ -121,7 +120,7 @@ class SeatedBatch(GamesInPlay):
         seats = pool.states["seat"].copy()
         return SeatedStep(
             observation=self._observe(seats, out),
-            action_mask=self.seated.masks(pool.all_rows),
+            action_mask=self._masks(),
             seat=seats,
             game_seed=self.seated.game_seeds.astype(np.int64),
             rewards=np.zeros(shape, np.float32),
@@ -130,6 +129,21 @@ class SeatedBatch(GamesInPlay):
             truncated=np.zeros(len(self), np.bool_),
             opponents=self.seated.labels(pool.all_rows),
         )
+
+    def _play(self, actions: Array) -> Array:
+        """Return the rows that ended."""
+        ended = self.seated.step(actions)
+        self.answers = self.seated.answers_to(actions)
+        return ended
+
+    def _finished(self, rows: Array) -> SeatedFinished:
+        return SeatedFinished(self.seated, rows, self._names)
+
+    def _deal(self, rows: Array, seeds: Array | None = None) -> None:
+        self.seated.deal(rows, seeds)
+
+    def _masks(self) -> Array:
+        return self.seated.masks(self._pool.all_rows)
 
     def _check_buffer(self, out: Array | None) -> None:
         """Compiled code checks no bounds."""

@@ -74,9 +74,7 @@ class SeatEnv(WithState, gymnasium.Env[Array, Any]):
         return games.observe(FIRST_ROW)[0], reward, *ending, self._info()
 
     def _info(self) -> Data:
-        """Recorders need the same keys at every step, so the result's are there from the start."""
-        info = self._games.ruleset.blank_info | self._games.info(0)
-        return info | {"action_mask": self.action_masks().view(np.int8)}
+        return self._games.info(0) | {"action_mask": self.action_masks().view(np.int8)}
 
     def action_masks(self) -> Array:
         """Return (A,) bools, which are all false once the game has ended for the learner."""

@@ -100,7 +100,7 @@ class SeatVectorEnv(WithState, WithPictures, VectorEnv[Array, Array, Array]):
             for row in (ended := np.flatnonzero(self._ended)).tolist():
                 last = {
                     "final_obs": games.observe(np.array([row]))[0],
-                    "final_info": games.info(row),
+                    "final_info": games.info(row) | {"action_mask": games.no_actions()},
                 }
                 finals = self._add_info(finals, last, row)
             games.deal(ended)
@@ -139,14 +139,12 @@ class SeatVectorEnv(WithState, WithPictures, VectorEnv[Array, Array, Array]):
             "game_seed": games.game_seeds.astype(np.int64),
             "opponents": games.labels(self._rows),
         }
-        info |= {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}
-        # As in any vector environment, the mask `_won` says for which rows `won` holds.
         over, blanks = games.statuses(self._rows) != Status.PLAYING, games.ruleset.blank_info
         for key, blank in blanks.items():
             kind = type(blank) if isinstance(blank, int | float) else object
-            info[key], info[f"_{key}"] = np.full(self.num_envs, blank, kind), over.copy()
+            info[key] = np.full(self.num_envs, blank, kind)
         for row in np.flatnonzero(over).tolist():
             last = games.info(row)
             for key in blanks:
                 info[key][row] = last[key]
-        return info
+        return info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}

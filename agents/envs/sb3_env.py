@@ -77,7 +77,8 @@ class SeatVecEnv(WithState, WithPictures, VecEnv):
             self.games.deal(np.array(list(rows)), position=position)
         self._lengths[:] = 0
         self._started = True
-        self.reset_infos = [self.games.info(row) for row in range(self.num_envs)]
+        self.reset_infos = self.reset_infos.copy()
+        self._describe(self._rows)
         return self.games.observe(self._rows)
 
     def step_async(self, actions: Array) -> None:
@@ -91,19 +92,27 @@ class SeatVecEnv(WithState, WithPictures, VecEnv):
         self._lengths += 1
         rewards, dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, np.bool_)
         rewards[ended], dones[ended] = games.rewards(ended), True
-        infos: list[Data] = [info.copy() for info in self.reset_infos]
+        masks = self.action_masks().view(np.int8)
+        infos = [
+            {**info, "action_mask": mask}
+            for info, mask in zip(self.reset_infos, masks, strict=True)
+        ]
         endings = zip(ended.tolist(), games.observe(ended), games.statuses(ended), strict=True)
         for row, observation, status in endings:
             infos[row] = games.info(row) | {
+                "action_mask": games.no_actions(),
                 "terminal_observation": observation,
                 "TimeLimit.truncated": bool(status == Status.TRUNCATED),
                 "episode": {"r": float(rewards[row]), "l": int(self._lengths[row])},
             }
         self._lengths[ended] = 0
         games.deal(ended)
-        for row in ended.tolist():
-            self.reset_infos[row] = games.info(row)
+        self._describe(ended)
         return games.observe(self._rows), rewards, dones, infos
+
+    def _describe(self, dealt: Array) -> None:
+        for row, mask in zip(dealt.tolist(), self.games.masks(dealt).view(np.int8), strict=True):
+            self.reset_infos[row] = self.games.info(row) | {"action_mask": mask}
 
     def action_masks(self) -> Array:
         """Return (N, A) bools."""

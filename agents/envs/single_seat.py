@@ -1,11 +1,13 @@
 """Seated games as a single-agent environment sees them: one reward and one ending for each."""
 
+import contextlib
 import functools
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import DependencyNotInstalled
 
 from agents.envs.core import Check, Opponents, SeatedGames, seats_the_caller
 from agents.envs.seating import CALLER
@@ -22,6 +24,24 @@ from tabletop.state import Status
 LARGE_SEED = 2**63 - 2**32
 """Gymnasium stacks Python ints as int64. So from here up, which leaves room for the seeds of the
 other rows, an environment tells every `game_seed` as a NumPy uint64."""
+
+
+def _let_names_through_conversions() -> None:
+    """Gymnasium's NumpyToTorch and ArrayConversion fail on text, and `info` has bots' names."""
+    from gymnasium.wrappers.array_conversion import array_conversion
+
+    convert = array_conversion.dispatch(np.ndarray)
+
+    def convert_numbers(value: Any, *target: Any, **named: Any) -> Any:
+        is_text = isinstance(value, str) or value.dtype.kind in "OU"
+        return value if is_text else convert(value, *target, **named)
+
+    array_conversion.register(str, convert_numbers)
+    array_conversion.register(np.ndarray, convert_numbers)
+
+
+with contextlib.suppress(DependencyNotInstalled):  # then nobody can use those wrappers
+    _let_names_through_conversions()
 
 
 class SingleSeat(SeatedGames):
@@ -56,9 +76,13 @@ class SingleSeat(SeatedGames):
         seed = self.game_seeds[row]
         info: Data = {"seat": seat, "game_seed": seed if self._seed > LARGE_SEED else int(seed)}
         info["opponents"] = tuple(self.labels(row).tolist())
-        if state.status[seat] == Status.PLAYING:
-            return info
+        if state.status[seat] == Status.PLAYING:  # recorders need the same keys at every step
+            return info | self.ruleset.blank_info
         return info | self.ruleset.final_info(state, seat)
+
+    def no_actions(self) -> Array:
+        """Return the `action_mask` of a game that has ended."""
+        return np.zeros(self.num_actions, np.int8)
 
     def sight(self, row: int) -> tuple[Data, list[Data]]:
         """Return the table as the learner sees it, and the latest events: what is drawn."""

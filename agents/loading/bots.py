@@ -35,6 +35,7 @@ from agents.user_code.running import FOLDER, described, in_own_folder
 from tabletop.errors import InputError, shown, unknown, warn
 from tabletop.rng import checked_seed
 from tabletop.schema import checked_flag, find, folded
+from tabletop.system.signals import pass_on_if_stop
 
 BotSource = str | os.PathLike[str] | Bot
 MAX_NESTING = 3
@@ -296,13 +297,15 @@ def _stock_model(
     path: Path,
     sample: bool = False,
     counter_offers: bool = False,
-    normalize: str | None = None,
+    normalize: str | bool | None = None,
 ) -> Bot:
     from agents.nn.policy import policy_for
-    from agents.nn.sb3 import load_sb3
+    from agents.nn.sb3 import Statistics, load_sb3
 
-    statistics = None if normalize is None else Path(str(normalize)).expanduser()
-    for pickled in filter(None, (path, statistics)):
+    statistics: Statistics = None if normalize is None else False
+    if normalize not in (None, False):
+        statistics = Path(str(normalize)).expanduser()
+    for pickled in (path, statistics) if statistics else (path,):
         with trusting(f"{SB3}{path.with_suffix('')}"):
             check_trusted(pickled)
     network, spec = load_sb3(path, entry.spec, counter_offers, statistics)
@@ -324,6 +327,7 @@ def _construct(make: Callable[..., Bot], name: str, /, *arguments: Any, **parame
     except InputError as error:
         raise InputError(f"bot {name}: {error}") from error.__cause__
     except (Exception, SystemExit) as error:
+        pass_on_if_stop(error)
         raise InputError(f"bot {name} failed to start: {described(error)}") from error
     vars(bot).update(folder)
     return bot

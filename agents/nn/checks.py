@@ -2,9 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from torch import Tensor, nn
 
 from agents.user_code.running import fault
+from tabletop.play.pool import Pool
+from tabletop.play.view import Views
+from tabletop.ruleset import Ruleset
 
 
 def refuse_instance(plugin: Any) -> None:
@@ -24,3 +28,16 @@ def checked_tensor(culprit: Any, name: str, value: Any, shape: tuple[int, ...]) 
         found = "NaN" if value.isnan().any() else "infinity"
         raise fault(culprit, f"{expected} in finite numbers, not {found}")
     return value
+
+
+def real_positions(ruleset: Ruleset, count: int = 64) -> Views:
+    """Return decisions from games of random play, each a little further on than the last."""
+    pool, rng = Pool.empty(ruleset, count, events=True), np.random.default_rng(0)
+    pool.deal(pool.all_rows, np.arange(count, dtype=np.uint64))
+    for first in range(1, count):
+        rows = pool.all_rows[first:]
+        masks = pool.masks(rows)
+        pool.step(rows, (rng.random(masks.shape) * masks).argmax(1))
+        ended = rows[pool.states["playing"][rows] == 0]
+        pool.deal(ended, ended.astype(np.uint64))
+    return pool.views(pool.all_rows)

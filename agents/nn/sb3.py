@@ -5,8 +5,9 @@ import math
 import pickle
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -15,11 +16,17 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
 
 from agents.bots.bargaining import Bargaining, past_offer_fields
+from agents.nn.checks import real_positions
 from agents.nn.spec import Spec
 from agents.user_code import snapshot
-from agents.user_code.running import described
-from tabletop.errors import InputError
+from agents.user_code.running import described, seeded_globals
+from tabletop.errors import InputError, for_shell
+from tabletop.jit import Array
 from tabletop.schema import checked_flag
+
+Statistics = Path | Literal[False] | None
+"""The file of a VecNormalize. False says that there was none, and None leaves that to find out."""
+WRAP_IT = "write an agents.Bot that calls its predict"
 
 
 class Sb3Network(nn.Module):
@@ -42,22 +49,35 @@ class Sb3Network(nn.Module):
         if self.clip is not None:
             scaled = (observations - self.mean) / self.deviation
             observations = scaled.clamp(-self.clip, self.clip).float()
-        policy, features = self.policy, self.policy.extract_features(observations)
-        for_actor, for_critic = features if isinstance(features, tuple) else (features, features)
-        logits = policy.action_net(policy.mlp_extractor.forward_actor(for_actor))
-        return logits, policy.value_net(policy.mlp_extractor.forward_critic(for_critic))[:, 0]
+        _, values, _ = self.policy(observations, deterministic=True)
+        return self.policy.action_dist.distribution.logits, values.flatten()
 
 
-def _normalizer(file: Path, data: Any, statistics: Path | None) -> VecNormalize | None:
-    """A model that saw normalised observations does not hold the statistics, but shows that it did:
-    it keeps its last ones, and the game's own never leave -1 to 1."""
-    if statistics is None:
-        if data.get("_last_original_obs") is not None and abs(data["_last_obs"]).max() > 1:
-            raise InputError(
-                f"{file} was trained under VecNormalize; keep its statistics with "
-                f"env.save('FILE.pkl'), and name it sb3:{file}:normalize=FILE.pkl"
-            )
+def _was_normalised(data: Any, real: Array) -> bool | None:
+    """A model does not hold the statistics of VecNormalize, but may hold its last observations.
+
+    A field that is 0 or 1 in `real` ones is often negative once it is normalised.
+    """
+    if (last := data.get("_last_obs")) is not None:
+        flags = np.isin(real, (0, 1)).all(0) & (np.ptp(real, axis=0) > 0)
+        return bool((last[:, flags] < 0).mean() > 0.1 or abs(last).max() > 1)
+    is_bare = data.get("_last_original_obs") is None and data["observation_space"].high.max() == 1
+    return False if is_bare else None
+
+
+def _normalizer(file: Path, data: Any, statistics: Statistics, real: Array) -> VecNormalize | None:
+    normalised = _was_normalised(data, real)
+    if statistics is False or (statistics is None and normalised is False):
         return None
+    if statistics is None:
+        name = f"sb3:{file}:normalize="
+        advice = (
+            f"keep its statistics with env.save('FILE.pkl'), and name it {for_shell(name)}FILE.pkl"
+        )
+        if normalised:
+            raise InputError(f"{file} was trained under VecNormalize; {advice}")
+        problem = f"{file} may have been trained under VecNormalize, and does not tell"
+        raise InputError(f"{problem}; {advice}, or else {for_shell(name)}false")
     try:
         normalizer = pickle.loads(snapshot.read(statistics))
     except Exception as error:
@@ -65,11 +85,27 @@ def _normalizer(file: Path, data: Any, statistics: Path | None) -> VecNormalize 
     shape = data["observation_space"].shape
     if not isinstance(normalizer, VecNormalize) or normalizer.observation_space.shape != shape:
         raise InputError(f"{statistics} holds no VecNormalize for the observations of {file}")
+    if normalizer.norm_obs and normalised is False and data.get("_last_obs") is not None:
+        raise InputError(f"{file} was trained on plain observations, so leave normalize= out")
     return normalizer
 
 
+@torch.no_grad()
+def _check_plays_as_saved(policy: Any, real: Array, file: Path) -> None:
+    """A user's policy may have a `forward` or a `predict` of its own."""
+    try:
+        chosen = policy.predict(real, deterministic=True)[0]
+        logits = Sb3Network(policy)(torch.from_numpy(real))[0].numpy()
+        agrees = (logits[np.arange(len(real)), chosen] >= logits.max(1) - 1e-4).all()
+    except Exception as error:
+        problem = f"Huerta cannot run the policy in {file} ({described(error)})"
+        raise InputError(f"{problem}; {WRAP_IT}") from error
+    if not agrees:
+        raise InputError(f"the policy in {file} predicts other moves than it trains; {WRAP_IT}")
+
+
 def load_sb3(
-    file: Path, spec: Spec, counter_offers: bool = False, statistics: Path | None = None
+    file: Path, spec: Spec, counter_offers: bool = False, statistics: Statistics = None
 ) -> tuple[Sb3Network, Spec]:
     """Return the network, and the spec of its actions: with whole offers, or without.
 
@@ -79,7 +115,7 @@ def load_sb3(
         problem = "is not a zip file" if file.exists() else "does not exist"
         raise InputError(f"{file} {problem}; name a file that model.save() wrote")
     try:
-        with torch.random.fork_rng(devices=[]):
+        with seeded_globals(0):
             data: Any
             data, tensors, _ = load_from_zip_file(io.BytesIO(snapshot.read(file)), device="cpu")
             kind, spaces = data["policy_class"], (data["observation_space"], data["action_space"])
@@ -98,7 +134,11 @@ def load_sb3(
     spec = spec.with_bargaining(Bargaining(checked_flag(counter_offers, "counter_offers"), offers))
     for each in (spec, *([spec.with_whole_offers()] if spec.macros else [])):
         if found == ((each.observation_size,), each.num_actions):
-            return Sb3Network(policy, _normalizer(file, data, statistics)).eval(), each
+            rules = spec.rules.create(**({"offer_history": offers} if offers else {}))
+            real = real_positions(rules).observations
+            with seeded_globals(0):
+                _check_plays_as_saved(policy.eval(), real, file)
+            return Sb3Network(policy, _normalizer(file, data, statistics, real)).eval(), each
     raise InputError(
         f"{file} has observations of shape {found[0]} and {found[1]} actions, but {spec.game} "
         f"has ({spec.observation_size},) and {spec.num_actions}"

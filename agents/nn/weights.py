@@ -15,6 +15,7 @@ from agents.nn.network import Shape, make_network
 from agents.nn.spec import Spec
 from agents.user_code import snapshot
 from agents.user_code.importing import Plugin
+from agents.user_code.running import seeded_globals
 from tabletop import package_version
 from tabletop.errors import InputError, shown
 from tabletop.ruleset import Data
@@ -110,7 +111,7 @@ def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[
         source = Shape.parse(described)
     else:
         raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
-    with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
+    with seeded_globals(0):  # loading an opponent must not move the user's seed
         network = make_network(spec, source)
     put_weights(network, tensors, file)
     return network.eval(), spec

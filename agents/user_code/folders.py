@@ -21,7 +21,7 @@ import cloudpickle
 
 from agents.user_code import snapshot
 from agents.user_code.locating import PRIVATE, is_users_file
-from tabletop.errors import InputError
+from tabletop.errors import InputError, for_shell
 
 _START = r"(?<![\w./\\-])(\./)?"
 """A name does not start in the middle of another path."""
@@ -61,7 +61,8 @@ def check_trusted(file: Path) -> None:
             folder.resolve()
         ):
             problem = f"a run folder runs no code by itself, and {file} lies in this one"
-            raise InputError(f"{problem}; if you trust it, add --config {folder / 'config.yaml'}")
+            config = for_shell(folder / "config.yaml")
+            raise InputError(f"{problem}; if you trust it, add --config {config}")
 
 
 class _Guard:

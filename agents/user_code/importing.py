@@ -14,6 +14,7 @@ from agents.user_code.folders import import_file, import_module, trusting
 from agents.user_code.locating import PRIVATE, definition, module_of, source_file
 from agents.user_code.running import described, in_own_folder
 from tabletop.errors import InputError, shown, unknown
+from tabletop.system.signals import pass_on_if_stop
 
 DELIVERED: dict[str, str] = {}
 """On a cluster's worker, this maps each path that the user named to the worker's own copy."""
@@ -56,6 +57,7 @@ def _explaining_import(source: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
+        pass_on_if_stop(error)
         frames = traceback.extract_tb(error.__traceback__)
         line = next((f", line {f.lineno}" for f in frames if f.name == "<module>"), "")
         raise InputError(f"cannot load {source}{line}: {described(error)}") from error

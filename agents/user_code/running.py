@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from typing import Any
@@ -12,9 +13,12 @@ import numpy as np
 
 from agents.user_code.locating import code_of, located, module_of
 from tabletop.errors import InputError
+from tabletop.system.signals import pass_on_if_stop
 
 FOLDER = "_huerta_working_folder"
 """A bot or a module that has changed folder has that folder under this name."""
+LONGEST_WAIT = 600
+_GENERATORS = threading.RLock()
 
 
 @contextlib.contextmanager
@@ -42,8 +46,15 @@ def in_own_folder(owner: dict[str, Any]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
-    """Users' code often draws from the global generators. Seed those, and put them back after."""
+    """Users' code often draws from the global generators. Seed those, and put them back after.
+
+    All threads share them, so threads take turns.
+    """
+    if not _GENERATORS.acquire(timeout=LONGEST_WAIT):
+        problem = "another thread has long been running seeded code, and threads share their seeds"
+        raise InputError(f"{problem}; run each job in a process of its own")
     with contextlib.ExitStack() as undo:
+        undo.callback(_GENERATORS.release)
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         random.seed(seed)
@@ -72,6 +83,7 @@ def blaming(culprit: Any) -> Iterator[None]:
         with in_own_folder(vars(module) if module else {}):
             yield
     except (Exception, SystemExit) as error:
+        pass_on_if_stop(error)
         code, frames = code_of(culprit), traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if code and frame.filename == code.co_filename]
         raise fault(culprit, f"raised {described(error)}", lines[-1] if lines else None) from error

@@ -14,6 +14,7 @@ from agents.settings import Settings
 from tabletop.errors import USAGE_ERROR, HuertaWarning, InputError, printable, unknown
 from tabletop.ruleset import Data
 from tabletop.schema import field_key
+from tabletop.system.signals import pass_on_if_stop
 
 INTERRUPTED = 130
 
@@ -162,6 +163,7 @@ def exit_status(command: Callable[[], int | None]) -> int:
     except _HelpShown:
         raise
     except SystemExit as error:  # never a success, whatever its code
+        pass_on_if_stop(error)
         if isinstance(error.__context__, BrokenPipeError):  # this is how Rich meets `| head`
             return 1
         print(

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
 from huerta.table.advice import hint, warnings
 from huerta.table.match import Match
-from tabletop.errors import InputError, printable
+from tabletop.errors import InputError, for_shell, printable
 from tabletop.game import Game
 from tabletop.rng import MAX_SEED, checked_seed
 from tabletop.schema import folded, whole
@@ -67,8 +66,8 @@ def command(arguments: Sequence[str], name: str) -> None:
             _play(match, adviser, path)
     finally:
         write_json(path, match.game.record())
-        file = shlex.quote(str(path))
-        again = shlex.join([*settings.bots, "--seat", str(settings.seat)])
+        file = for_shell(path)
+        again = " ".join([*map(for_shell, settings.bots), "--seat", str(settings.seat)])
         then = (
             f"huerta replay {file}" if match.game.done else f"huerta play {again} --resume {file}"
         )

@@ -42,7 +42,9 @@ class Step(NamedTuple):
     """(N,) bool."""
 
 
-class _Games:
+class Games:
+    """What can be read of some games, whether they are in play or finished."""
+
     _pool: Pool
     _names: Names = None
     _threads = 1
@@ -58,6 +60,10 @@ class _Games:
 
     def __len__(self) -> int:
         return len(self._pool.states)
+
+    def by_rules(self) -> list[tuple[Ruleset, Array]]:
+        """Return the rules with their rows. Only a run on card sets has several at once."""
+        return [(self._pool.ruleset, self._pool.all_rows)]
 
     def observe(self, seats: Any) -> Array:
         """(N, F): what one seat sees in every game, or each of N seats in its own."""
@@ -86,7 +92,7 @@ class _Games:
         return np.asarray(scores, np.int64)
 
 
-class Finished(_Games):
+class Finished(Games):
     """The games that ended in the last step, as they stood at their end."""
 
     def __init__(self, pool: Pool, rows: Array, names: Names = None) -> None:
@@ -101,7 +107,7 @@ class Finished(_Games):
         return np.where(states["status"][:, seats] != 0, states["returns"][:, seats], np.nan)
 
 
-class GamesInPlay(_Games):
+class GamesInPlay(Games):
     """Games that wait for decisions. Every kind of batch offers the same views of them."""
 
     _steps = 0

@@ -5,6 +5,10 @@ from tabletop.guide import Decision
 
 MOST_EVENTS = 40
 HOW_TO_REPLY = "You may reason first. End with one line that is `Answer: ` and your move"
+HOW_TO_REPLY_IN_JSON = (
+    'Reply in JSON, as {"reasoning": "...", "answer": "..."}. The answer is one of the numbered '
+    "lines, or an offer, written out in full"
+)
 
 
 def choices(view: Decision) -> list[int]:
@@ -32,16 +36,26 @@ def reply(view: Decision, actions: list[int]) -> str:
     raise InputError("a move is one of the numbered choices, or a whole offer")
 
 
-def asked_again(reason: object) -> str:
-    return printable(f"That could not be played: {reason}. {HOW_TO_REPLY}.")
+def asked_again(reason: object, as_json: bool = False) -> str:
+    how = HOW_TO_REPLY_IN_JSON if as_json else HOW_TO_REPLY
+    return printable(f"That could not be played: {reason}. {how}.")
 
 
-def prompt(view: Decision) -> str:
-    """Every line is made printable, so that a card's name cannot start a line of its own."""
+def position_in(text: str) -> str:
+    """Return what a prompt says of the table and the choices, which all releases put alike."""
+    return text.partition("\n# The table\n")[2].rpartition("\n")[0]
+
+
+def prompt(view: Decision, as_json: bool = False) -> str:
+    """The rules come first, so that a server can cache them for all seats.
+
+    Every line is made printable, so that a card's name cannot start a line of its own.
+    """
     ruleset, table, guide = view.ruleset, view.table, view.ruleset.guide
     events = [event["text"] for event in view.events[-MOST_EVENTS:]]
     sections = {
         "Rules": [f"{topic}: {text}" for topic, text in guide.rules(table).items()],
+        "Your seat": [f"You are seat {view.seat}, of seats 0 to {ruleset.num_players - 1}."],
         "Recent events": events,
         "The table": [*view.render().split("\n"), *guide.facts(table)],
         "Your decision": ["You have no decision to make now."],
@@ -50,10 +64,11 @@ def prompt(view: Decision) -> str:
         sections["Your decision"] = [
             guide.decision(table),
             *choice_lines(view),
-            f"{HOW_TO_REPLY}, as its number or its words.",
+            f"{HOW_TO_REPLY_IN_JSON}."
+            if as_json
+            else f"{HOW_TO_REPLY}, as its number or its words.",
         ]
-    seats = f"seat {view.seat}, of seats 0 to {ruleset.num_players - 1}"
-    lines = [f"You are playing {ruleset.title} in {seats}."]
+    lines = [f"You are playing {ruleset.title}."]
     for title, body in sections.items():
         lines += ["", f"# {title}", *body] if body else []
     return "\n".join(map(printable, lines))

@@ -69,7 +69,7 @@ def test_seats_are_drawn_by_their_weights_or_kept():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"opponents": "league"}, {"mix": [{}, {"players": 2}], "card_sets": 3}], ids=str
+    "settings", [{"opponents": "league"}, {"mix": [{}, {"players": 2}]}], ids=str
 )
 def test_ppo_plays_the_gpus_games_and_its_checkpoint_goes_on_without_them(monkeypatch, settings):
     sizes = {"num_envs": 4, "n_steps": 6, "total_timesteps": 72, "width": 8}

@@ -11,6 +11,7 @@ import pytest
 import torch
 from onnx.reference import ReferenceEvaluator
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -147,22 +148,58 @@ def test_stock_example_trains_and_its_model_plays_under_an_explicit_name(huerta,
     assert "bot_fingerprints" in huerta.refuses(*arena)  # its games are another bot's
 
 
-def test_model_of_normalised_observations_plays_by_its_statistics_or_is_refused(huerta):
-    def trained(name, **settings):
-        env = VecNormalize(agents.vec_env("farming", 8, "random", seed=0), **settings)
-        model = MaskablePPO("MlpPolicy", env, n_steps=16, seed=0).learn(128)
-        model.save(name)
-        env.save(f"{name}.pkl")
-        return model, env
+def under_vec_normalize(name, **settings):
+    env = VecNormalize(agents.vec_env("farming", 8, "random", seed=0), **settings)
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, seed=0).learn(128)
+    model.save(name)
+    env.save(f"{name}.pkl")
+    return model, env
 
-    model, env = trained("model")
+
+@pytest.mark.parametrize("clip", [1.0, 10.0])
+def test_model_of_normalised_observations_plays_by_its_statistics_or_is_refused(huerta, clip):
+    model, env = under_vec_normalize("model", clip_obs=clip)
     assert "normalize=FILE.pkl" in huerta.refuses("eval", "sb3:model", "--env", "farming")
     bot = agents.load("sb3:model:normalize=model.pkl", "farming")
     for game in play_randomly(GAMES["farming"].Game(0), moves=40):
         seen, mask = env.normalize_obs(game.observe()), game.action_mask()
         assert bot.act(game.view()) == model.predict(seen, action_masks=mask, deterministic=True)[0]
-    trained("rewards", norm_obs=False)
+
+
+def test_model_is_refused_if_its_statistics_are_wrong_or_cannot_be_known(huerta):
+    under_vec_normalize("other")
+    _, env = under_vec_normalize("rewards", norm_obs=False)
     assert agents.load("sb3:rewards", "farming").network.clip is None
+    with pytest.raises(ValueError, match="trained on plain observations"):
+        agents.load("sb3:rewards:normalize=other.pkl", "farming")
+    MaskablePPO.load("rewards", env=env).save("again")
+    with pytest.raises(ValueError, match=r"does not tell.*normalize=false"):
+        agents.load("sb3:again", "farming")
+    assert agents.load("sb3:again:normalize=false", "farming").network.clip is None
+
+
+class Contrary(MaskableActorCriticPolicy):
+    def _predict(self, observation, *arguments, **named):
+        return self.get_distribution(observation).distribution.logits.argmin(1)
+
+
+class Mirrored(MaskableActorCriticPolicy):
+    def forward(self, observations, *arguments, **named):
+        return super().forward(-observations, *arguments, **named)
+
+    def get_distribution(self, observations, *arguments):
+        return super().get_distribution(-observations, *arguments)
+
+
+def test_users_policy_plays_by_its_own_forward_or_is_refused(huerta):
+    MaskablePPO(Contrary, agents.vec_env("farming", 2), seed=0).save("contrary")
+    with pytest.raises(ValueError, match="predicts other moves"):
+        agents.load("sb3:contrary", "farming")
+    (model := MaskablePPO(Mirrored, agents.vec_env("farming", 2), seed=0)).save("mirrored")
+    bot = agents.load("sb3:mirrored", "farming")
+    for game in play_randomly(GAMES["farming"].Game(0), moves=40):
+        seen, mask = game.observe(), game.action_mask()
+        assert bot.act(game.view()) == model.predict(seen, action_masks=mask, deterministic=True)[0]
 
 
 @every_table
@@ -195,7 +232,8 @@ def test_default_runs_exports_compute_what_it_does(huerta, name):
     seen = observations(name, num_players=5)
     with torch.no_grad():
         ours = agents.load("run", name).network(seen)
-        torch.testing.assert_close(agents.load("sb3:run/model.zip", name).network(seen), ours)
+        theirs = agents.load("sb3:run/model.zip", name).network(seen)
+    torch.testing.assert_close(theirs, (ours[0].log_softmax(1), ours[1]))
     exported = ReferenceEvaluator("agent.onnx").run(None, {"observations": seen.numpy()})
     for own, theirs in zip(ours, exported, strict=True):
         np.testing.assert_allclose(own, theirs, atol=1e-5)

@@ -1,7 +1,7 @@
 """The games that a run learns from: one `agents.batch` for each set of rules, side by side."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,15 @@ from agents.loading.bots import pinned
 from agents.loading.pools import SELF
 from tabletop.errors import InputError
 from tabletop.jit import Array
-from tabletop.play.pool import whole_numbers
+from tabletop.play.batch import Games
+from tabletop.play.pool import Pool, whole_numbers
 from tabletop.play.view import Views
 from tabletop.rng import derive_seed
-from train.opponents.settings import LEAGUE, MixSettings, Part
+from train.opponents.card_sets import CardSetBatch
+from train.opponents.settings import LEAGUE, Part
+
+if TYPE_CHECKING:
+    from train.runs.settings import Settings
 
 
 class Payments(NamedTuple):
@@ -32,7 +37,7 @@ class Mix:
 
     BY_SEAT = "rewards", "seat_done", "opponents"
 
-    def __init__(self, config: MixSettings) -> None:
+    def __init__(self, config: "Settings") -> None:
         self.ruleset, rulesets, opponents = config.ruleset(), config.rulesets(), config.opponents
         if opponents == LEAGUE:  # the league takes the seats over once there is a network
             opponents = SELF if self.ruleset.cooperative else "random"
@@ -43,8 +48,6 @@ class Mix:
         """If PPO plays the parts on a GPU, these are its batches."""
         self.spans: list[slice] = []
         """Where each part's games stand among the N."""
-        self.redealt = np.zeros(self.size, np.bool_)
-        """The games that were dealt anew before this round, because their cards changed."""
         self.payments: list[Payments] = []
         """Each step of this round adds what it paid the learner."""
         self.dealt = self._self_play = False
@@ -57,9 +60,11 @@ class Mix:
             seed, others = derive_seed(config.seed, "training", number), kind.opponents or opponents
             others = pinned(others, config.env)  # the run's own folder may have a bot's name
             offers = self.spec.macros_in_use or False
-            shown = config.events, offers, config.fields()
-            part = SeatedBatch(ruleset, stop - start, others, seed, *shown)
-            self._parts.append(part)
+            table = ruleset, stop - start, others, seed, config.events, offers, config.fields()
+            if config.card_sets_by_part()[number]:
+                self._parts.append(CardSetBatch(config, number, *table))
+            else:
+                self._parts.append(SeatedBatch(*table))
             self.spans.append(slice(start, stop))
 
     @property
@@ -116,10 +121,26 @@ class Mix:
     def views(self, rows: Any = None) -> Views:
         """Return what the deciding seats know. Views can only be stacked under one set of rules."""
         if len(self.parts) > 1:
-            raise InputError("a mix has several tables; ask each of its parts for their views")
+            raise InputError("a mix has several tables; go through games.tables()")
         if not self.dealt:
             self.reset()
         return self.parts[0].views(rows)
+
+    def tables(self) -> list[tuple[Array, Views]]:
+        """Return the rows and the views of each entry of the mix, and of each card set in play."""
+        if not self.dealt:
+            self.reset()
+        groups = [(part, span, rows) for part, span in self for _, rows in part.by_rules()]
+        return [(span.start + rows, part.views(rows)) for part, span, rows in groups]
+
+    def results(self) -> tuple[Array, Array, Array]:
+        """Return the rows that the last step ended, their `returns`, and each game's `answers`."""
+        ended = np.concatenate([span.start + part.finished.rows for part, span in self])
+        returns = np.concatenate([self._padded(part.finished.returns) for part in self.parts])
+        return ended, returns, np.concatenate([part.answers for part in self.parts])
+
+    def card_sets_met(self) -> int:
+        return len({n for part in self._parts if isinstance(part, CardSetBatch) for n in part.met})
 
     def seats(self) -> Array:
         """Return the seat that is to decide in each game."""
@@ -148,7 +169,14 @@ class Mix:
             inside = np.flatnonzero((span.start <= rows) & (rows < span.stop))
             own, finished = rows[inside] - span.start, part.finished
             ended = np.isin(own, finished.rows)
-            out[inside[~ended]] = part.pool.observe(own[~ended], seats[inside[~ended]])
             among = np.searchsorted(finished.rows, own[ended])
-            out[inside[ended]] = finished.pool.observe(among, seats[inside[ended]])
+            _observe(part, own[~ended], seats, out, inside[~ended])
+            _observe(finished, among, seats, out, inside[ended])
         return out
+
+
+def _observe(games: Games, rows: Array, seats: Array, out: Array, places: Array) -> None:
+    """Write what the seats at these `places` see in these rows of the games."""
+    for ruleset, group in games.by_rules():
+        own = np.isin(rows, group)
+        out[places[own]] = Pool(ruleset, games.pool.states).observe(rows[own], seats[places[own]])

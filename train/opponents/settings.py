@@ -96,6 +96,17 @@ class MixSettings(Settings):
         except InputError:  # the shortest deck has too few menus for five players
             return ruleset.generated(LARGEST_DECK, self.card_generator)
 
+    def cards_lost(self) -> list[str]:
+        """Say which of the user's own components the card sets replace in training."""
+        parts = zip(self.rulesets(), self.card_sets_by_part(), strict=True)
+        lost = [rules.lost_to_generator(self.card_generator) for rules, count in parts if count]
+        names = ", ".join(sorted({name for each in lost for name in each}))
+        return (
+            [f"in training, the card sets replace these of your components: {names}"]
+            if names
+            else []
+        )
+
     def rulesets(self) -> list[Ruleset]:
         """Return the rules that the run learns under. It is measured under its own, `ruleset()`."""
         own, rulesets = self.ruleset(), []

@@ -81,20 +81,22 @@ class AfterstateCritic(Hook):
         self._actions, self._turns = actions, games.turns()
         if macros := games.ruleset.macros:
             self.awaited[self.step] = macros.are_offers(actions)
-        gains = np.concatenate([self._gains(part.views(), span) for part, span in games])
+        gains = np.empty((games.size, games.ruleset.num_actions), np.float32)
+        for rows, views in games.tables():
+            gains[rows] = self._gains(views, rows)
         probs = self._rollout.probs.cpu().numpy()[:, : gains.shape[1]]
         self.expected[self.step] = (probs * np.nan_to_num(gains)).sum(1)
         if macros:
             gains[~np.isnan(gains[:, macros.give_up])] = np.nan  # no step of an offer is taught
         return {"move_gains": gains}
 
-    def _gains(self, views: Views, span: slice) -> Array:
+    def _gains(self, views: Views, games: Array) -> Array:
         """Note what one table's actions gain. Return the gains of all moves but offers, or NaN.
 
         A gain is measured from not trading or, in any other decision, from the best move.
         """
-        critic, ruleset, at = self.critic, views.ruleset, (self.step, span)
-        ahead, actions = look_ahead(critic, views), self._actions[span]
+        critic, ruleset, at = self.critic, views.ruleset, (self.step, games)
+        ahead, actions = look_ahead(critic, views), self._actions[games]
         standing = ahead.values[ahead.best(ahead.values)]
         self.trading[at] = trading = critic.values.is_trading(views.seen)
         unmoved = evaluate(critic, ruleset, views.seen[trading], views.seats[trading])
@@ -108,7 +110,7 @@ class AfterstateCritic(Hook):
             played[rows] = evaluate(critic, ruleset, accepted, views.seats[rows]).probabilities[
                 :, 0
             ]
-            self.accepted[at][rows] = 0.0
+            self.accepted[self.step, games[rows]] = 0.0
         self.gains[at], self.values[at] = (
             np.nan_to_num(played - standing),
             reward_of(standing, ruleset),
@@ -128,7 +130,7 @@ class AfterstateCritic(Hook):
             asked = self.awaited[step - 1] & ~self._rollout.restarts[step - 1].cpu().numpy()
             self.accepted[step - 1, asked] = self._actions[asked] == accept
             self.awaited[step - 1, asked] = False
-        answers = np.concatenate([part.answers for part in self.games.parts])
+        *_, answers = self.games.results()
         self.accepted[step, answers >= 0] = answers[answers >= 0]
         self.awaited[step, answers >= 0] = False
 
@@ -190,7 +192,7 @@ class AfterstateCritic(Hook):
             done = worlds.done[games]
             returns = worlds.returns[games[done]]
             returns[worlds.truncated[games[done]]] = reward_of(np.zeros(()), ruleset)
-            table.add_results(np.flatnonzero(done), returns)
+            table.add_results(games[done], returns)
             games = games[~done]
         return table
 

@@ -213,20 +213,10 @@ def _start_from(init: str, network: nn.Module, games: Mix) -> None:
         raise InputError(str(error), ("init",)) from None
 
 
-class _ForgetRedealt(Hook):
-    """A game that was dealt anew for a change of cards starts with empty memories."""
-
-    def __init__(self, games: Mix) -> None:
-        self._games = games
-
-    def before_rollout(self, rollout: Rollout, progress: float) -> None:
-        rollout.first_memories[torch.from_numpy(self._games.redealt)] = 0.0
-
-
 def _hooks(
     config: PpoSettings, games: Mix, network: nn.Module, critic: AfterstateCritic | None
 ) -> list[Hook]:
-    hooks: list[Hook] = [_ForgetRedealt(games)] if any(config.card_sets_by_part()) else []
+    hooks: list[Hook] = []
     if critic:
         hooks.append(critic)
     if critic and config.gains_coef:

@@ -1,5 +1,7 @@
 """Behaviour cloning: the policy imitates a teacher, who labels the learner's own positions."""
 
+import functools
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,6 +11,8 @@ from agents.envs.seating import ask
 from agents.nn.network import MASKED
 from tabletop.errors import InputError
 from tabletop.jit import Array
+from tabletop.play.pool import Pool
+from tabletop.play.view import Views
 from train.plugins.hooks import AuxiliaryLoss, Games
 from train.plugins.rollout import Minibatch, Rollout
 
@@ -29,8 +33,8 @@ class Imitation(AuxiliaryLoss):
             teacher.check(part.ruleset)
             if teacher.reads_events:
                 part.pool.keep_events()
-        # A teacher may be a module, so it is kept out of sight. Of a list, the first action counts.
-        self._ask = lambda pool: next(ask(teacher, pool, pool.all_rows))[1]
+        # A teacher may be a module, so it is kept out of sight.
+        self._ask = functools.partial(_first_actions, teacher)
         self.rng = teacher.rng if isinstance(teacher.rng, np.random.Generator) else None
         self._warm_start, macros = warm_start, games.spec.macros_in_use
         first_actions = macros.first_actions if macros else np.arange(games.spec.num_actions)
@@ -42,7 +46,10 @@ class Imitation(AuxiliaryLoss):
     def collect(self, games: Games, actions: Array) -> dict[str, Array]:
         if not self.weight:
             return {}
-        return {"teacher_actions": np.concatenate([self._ask(part.pool) for part in games.parts])}
+        advice = np.empty(games.size, np.int64)
+        for rows, views in games.tables():
+            advice[rows] = self._ask(views)
+        return {"teacher_actions": advice}
 
     def forward(self, batch: Minibatch) -> Tensor:
         """A whole offer agrees with the teacher if it goes to the partner that it chose."""
@@ -52,3 +59,9 @@ class Imitation(AuxiliaryLoss):
         log_probs = batch.log_probs.where(agrees, MASKED).logsumexp(1)
         batch.metrics["imitation_loss"] = loss = -log_probs.where(agrees.any(1), 0.0).mean()
         return self.weight * loss
+
+
+def _first_actions(teacher: Bot, views: Views) -> Array:
+    """Of a list of actions, the first counts."""
+    pool = Pool(views.ruleset, views.seen)
+    return next(ask(teacher, pool, pool.all_rows, views))[1]

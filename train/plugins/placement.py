@@ -24,6 +24,8 @@ def is_on_nvidia(device: str) -> bool:
 def what_needs_the_cpu(config: Any, run: Data) -> list[str]:
     """Name the parts of a run that keep its games on the CPU. `run` has its settings by name."""
     parts = [f"--{key}" for key in ("reward", "loss") if getattr(config, key)]
+    if any(config.card_sets_by_part()):
+        parts.append("--card-sets")
     if run["critic"] != "gae":
         parts.append(f"--critic {run['critic']}")
     if run.get("warm_start") and run["teacher"] != "none":

@@ -19,6 +19,7 @@ from tabletop.ruleset import Data
 from tabletop.storage.formats import heading, without_heading
 from tabletop.storage.layouts import dtype_of, layout_of, migrated
 from train import migrations
+from train.opponents.card_sets import CardSetBatch
 from train.runs import state, versions
 from train.runs.settings import Settings
 from train.runs.training import Training
@@ -102,6 +103,8 @@ class Checkpoint(NamedTuple):
         training.learner.steps, training.games.dealt = about["steps"], True
         with training.learner.explaining(config, "load_state_dict"):
             training.learner.load_state_dict(saved["learner"])
+        if "card_sets" in saved:
+            saved |= migrations.card_sets_of_0_2(saved, config.seed, config.card_sets_by_part())
         for name, each in _opponents(training).items():
             each.load_state_dict(saved[name])
         for number, part in enumerate(training.games.parts):
@@ -120,8 +123,10 @@ class Checkpoint(NamedTuple):
 
 
 def _opponents(training: Training) -> Data:
-    both = {"league": training.league, "card_sets": training.card_sets}
-    return {name: each for name, each in both.items() if each}
+    """Return whatever has a state of its own, beside the learner and the games."""
+    parts = enumerate(training.games.parts)
+    kept: Data = {f"cards_{n}": part for n, part in parts if isinstance(part, CardSetBatch)}
+    return kept | ({"league": training.league} if training.league else {})
 
 
 def _generators(training: Training) -> tuple[list[Any], list[Any]]:

@@ -21,7 +21,7 @@ from agents.loading.names import (
     WEIGHTS_FILE,
 )
 from agents.user_code.folders import distrusting
-from tabletop.errors import InputError, printable, shown
+from tabletop.errors import InputError, for_shell, printable, shown
 from tabletop.ruleset import Data
 from tabletop.storage.files import read_document
 from tabletop.storage.folders import ResultsFolder, Taken
@@ -85,7 +85,8 @@ class RunFolder(ResultsFolder):
         if self.weights.exists() and not self.checkpoint.exists():
             raise InputError(
                 f"{self.path} has a trained agent but no {self.checkpoint.name}, and to resume "
-                f"would overwrite it; to train on from it, use --init {self.path} with a new --out"
+                f"would overwrite it; to train on from it, use --init {for_shell(self.path)} with "
+                "a new --out"
             )
 
     def running_no_code(

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from torch import nn
 
 from agents.bots.base import Bot
@@ -124,7 +123,7 @@ class Learner:
     def load_agent(cls, tensors: Data, about: Data, file: Path, /, **parameters: Any) -> Bot:
         """Make the bot of a file of `save_agent`. The parameters go to `make_bot`."""
         config = cls.Settings.parse(about.get("settings"))
-        with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
+        with seeded_globals(0):  # loading an opponent must not move the user's seed
             network = new_network(cls, config)
         put_weights(network, tensors, file)
         return new_bot(cls, config, network.eval(), **parameters)

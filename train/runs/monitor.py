@@ -30,7 +30,10 @@ def _held_out_met(config: Settings, fresh: bool) -> held_out.Mark:
     """Name the held-out opponents and cards that a run meets, or that what it learns from has."""
     sources: list[Any] = [*config.bots(), *(config.starting_files().values() if fresh else [])]
     cards = map(held_out.cards_in, (config.ruleset(), *config.rulesets()))
-    return held_out.combined([*(held_out.met_by(each, config.env) for each in sources), *cards])
+    marks = [*(held_out.met_by(each, config.env) for each in sources), *cards]
+    if config.plugins():  # a user's code can load any bot
+        marks.append(None)
+    return held_out.combined(marks)
 
 
 class Monitor:

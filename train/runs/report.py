@@ -29,6 +29,8 @@ def write_report(folder: RunFolder, results: Data) -> None:
         f"{results['method']}. {results['steps']:,} steps in {results['seconds']:,.0f} seconds. "
         f"The agent is that of step {results['agent_steps']:,}."
     )
+    if "card_sets_met" in results:
+        facts += f" It met {results['card_sets_met']:,} card sets."
     _, yardstick = results["behaviour"]
     is_team = "medals" in results["evaluations"][0]
     columns = (

@@ -1,20 +1,15 @@
 """One training run, from its settings to its table of results."""
 
-import json
-import warnings
 from collections.abc import Callable
-from pathlib import Path
 
 from agents.arena.analysis.behaviour import behaviour_of
 from agents.arena.evaluation import evaluate_under
 from agents.arena.reports.tables import caveat_lines, evaluation_table
 from agents.loading.bots import load, pinned
 from agents.registry import entry_for
-from agents.user_code.importing import Plugin
-from tabletop.errors import HuertaWarning, InputError, printable, warn
+from tabletop.errors import for_shell, printable, warn
 from tabletop.ruleset import Data
 from train.runs import report
-from train.runs.checkpoint import Checkpoint
 from train.runs.folder import RunFolder
 from train.runs.inputs import changes_since, inputs_of
 from train.runs.learner import Learner
@@ -22,6 +17,7 @@ from train.runs.machine import tuned_process
 from train.runs.monitor import Monitor
 from train.runs.settings import Settings
 from train.runs.training import Training
+from train.runs.trial import difference, dry_run, saved_agent
 from train.runs.validation import ITSELF, evaluation_opponents
 
 
@@ -43,6 +39,8 @@ def train(
         inputs = inputs_of(config, algorithm, fresh=not resuming)
         changes = changes_since(stored, config, inputs) if resuming else []
         dry_run(config, algorithm)
+        for loss in config.cards_lost():
+            warn(loss)
         with RunFolder.open(config, resume) as folder:
             monitor, learner = Monitor(folder, training, inputs, changes, saved), training.learner
             verb = f"Resuming from step {learner.steps:,}" if learner.steps else "Training"
@@ -55,10 +53,12 @@ def train(
             monitor.run()
             if monitor.interrupted:
                 print(printable(f"Stopped after {learner.steps:,} steps. Saved {folder.weights}"))
-                print(printable(f"To go on, add: --out {folder.path} --resume"))
+                print(f"To go on, add: --out {for_shell(folder.path)} --resume")
                 return None
             results: Data = {"method": config.method_in_words()} | monitor.results()
-            results |= _measure(folder, config, label or str(folder.path), training.games.caveats())
+            if count := training.games.card_sets_met():
+                results["card_sets_met"] = count
+            results |= _measure(folder, training, label or str(folder.path), results["agent_steps"])
             report.write_report(folder, results)
             folder.write_results(results)
     evaluation_table(results["evaluations"]).show()
@@ -73,37 +73,12 @@ def _where_games_are(learner: Learner) -> str:
     return "The games and the network are on the GPU."
 
 
-def dry_run(config: Settings, algorithm: type[Learner]) -> None:
-    """Take one round with a throwaway learner, so that faults in a user's code show at once."""
-    if (sizes := config.dry_run_sizes()) is None:
-        return
-    for key, value in config.written().items():
-        try:
-            json.dumps(value)
-        except TypeError:
-            raise InputError(f"the setting {key} must be plain data, for config.yaml") from None
-    small = config.model_copy(update=sizes)
-    try:
-        _take_a_round(small, algorithm)
-    except InputError as error:
-        if small.num_envs == config.num_envs or not isinstance(config.algorithm, Plugin):
-            raise
-        # A correct algorithm may need its own sizes, for instance to fill a minibatch.
-        warn(f"a trial round of {small.num_envs} games failed, so a whole one is tried: {error}")
-        _take_a_round(config, algorithm)
-
-
-def _take_a_round(config: Settings, algorithm: type[Learner]) -> None:
-    training = Training(config, algorithm, resuming=True)
-    next(training.rounds())
-    Checkpoint.of(training, {}).restore(training, Path("its state"))
-    evaluate_under(config.ruleset(), bot := training.bot(), bot, 1, 0)
-
-
-def _measure(folder: RunFolder, config: Settings, label: str, training_caveats: list[str]) -> Data:
-    code = {k: v for k, v in config if k in ("network", "algorithm") and isinstance(v, Plugin)}
-    with warnings.catch_warnings(action="ignore", category=HuertaWarning):  # the results say it
-        agent = load(folder.path.absolute(), config.env, **code)  # type: ignore[arg-type]
+def _measure(folder: RunFolder, training: Training, label: str, agent_steps: int) -> Data:
+    config = training.config
+    agent = saved_agent(folder.path, config)
+    caveats = [*agent.caveats, *training.games.caveats(), *config.cards_lost()]
+    if agent_steps == training.learner.steps and (problem := difference(training, agent)):
+        caveats.append(problem)
     agent.label = label
     evaluations = []
     for name, ruleset in evaluation_opponents(config).items():
@@ -115,5 +90,4 @@ def _measure(folder: RunFolder, config: Settings, label: str, training_caveats: 
     behaviour = {
         k: behaviour_of(config.ruleset(), v, games, config.seed) for k, v in players.items()
     }
-    caveats = [*agent.caveats, *training_caveats]
     return {"evaluations": evaluations, "behaviour": behaviour, "caveats": caveats}

@@ -8,7 +8,7 @@ import numpy as np
 from agents import cluster
 from agents.arena.reports.tables import Page, Table, span
 from agents.arena.statistics.intervals import mean_of
-from tabletop.errors import printable, warn
+from tabletop.errors import for_shell, warn
 from tabletop.rng import MAX_SEED
 from tabletop.ruleset import Data
 from tabletop.storage.json_files import read_json, reading_json
@@ -54,7 +54,7 @@ def train_sweep(
             folder.drop_results()
         in_turn = (train(run, RunFolder.of(run).is_begun, algorithm) for run in todo)
         if not (all(in_turn) if ray is None else train_on(ray, todo, algorithm, gpus)):
-            print(printable(f"For the whole sweep, add: --out {folder.path} --resume"))
+            print(f"For the whole sweep, add: --out {for_shell(folder.path)} --resume")
             return None
         given = by_name(config.sweep) or [{}]
         rows = [

@@ -1,4 +1,4 @@
-"""The loop of any run: a learner's rounds, with the card sets and the league between them."""
+"""The loop of any run: a learner's rounds, with the league between them."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,6 @@ from agents.user_code.running import fault, seeded_globals
 from tabletop.errors import InputError, shown
 from tabletop.rng import derive_seed
 from tabletop.system.devices import device_for
-from train.opponents.card_sets import CardSets
 from train.opponents.league import League
 from train.opponents.mix import Mix
 from train.opponents.settings import LEAGUE
@@ -28,7 +27,6 @@ class Training:
                 self.learner = algorithm.create(config, self.games, self.network, resuming)
         if getattr(self.learner, "network", None) is not self.network:
             raise fault(algorithm, "must pass its config, games and network to super().__init__")
-        self.card_sets = CardSets(self.games, config) if any(config.card_sets_by_part()) else None
         self.league = None
         if config.opponents == LEAGUE and not self.games.ruleset.cooperative:
             self.league = League(self.games, self.network, self.learner.league_bot)
@@ -41,9 +39,6 @@ class Training:
         learner, rounds = self.learner, self.learner.learn()
         while learner.progress < 1:
             before, self.games.payments = learner.steps, []
-            if self.card_sets:
-                with seeded_globals(derive_seed(self.config.seed, "cards", before)):
-                    self.card_sets.before_round()
             if self.league:
                 self.league.before_round()
             with learner.explaining(self.config, "learn_round"):

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -13,6 +14,7 @@ from agents.nn.lookahead.agent import Agent
 from agents.nn.lookahead.bot import LookaheadBot
 from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
 from tabletop.errors import InputError
+from tabletop.jit import Array
 from tabletop.ruleset import Data
 from train.opponents.league import SNAPSHOTS
 from train.opponents.mix import Mix
@@ -41,6 +43,11 @@ class TdLearner(Learner):
     def progress_with_offers(self) -> float:
         start = self.config.offers_from
         return (self.progress - start) / (1 - start) if self.progress > start else 0.0
+
+    def offering(self) -> Array:
+        """Tell in which games it makes offers: the same share of each entry of a mix."""
+        share = 0 if self.in_self_play else self.config.offering
+        return np.concatenate([np.arange(len(p)) < share * len(p) for p in self.games.parts])
 
     def seat_players(self) -> None:
         """When self-play ends, the games are dealt anew among the run's opponents."""

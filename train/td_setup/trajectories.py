@@ -55,26 +55,40 @@ class Trajectories:
         moves, estimates = after.moves[chosen], (probabilities[chosen], points[chosen])
         self.steps.append(Transition(games, views.seats, after.states.take(chosen), *estimates))
         if len(self._asking):  # a seat of the learner's answers in the step after an offer
-            accepted, takes = self._sent[-1].accepted, moves == self.ruleset.macros.accept
-            accepted[accepted == AWAITED] = takes[self._asking][accepted == AWAITED]
-        self._asking = np.flatnonzero(moves >= self.ruleset.num_actions)
-        if len(self._asking):
-            self._sent.append(self._offers_sent(scored, chosen[self._asking]))
+            accepted, accepting = (
+                self._sent[-1].accepted,
+                games[moves == self.ruleset.macros.accept],
+            )
+            awaited = (accepted == AWAITED) & np.isin(self._asking, games)
+            accepted[awaited] = np.isin(self._asking[awaited], accepting)
+        asking = np.flatnonzero(moves >= self.ruleset.num_actions)
+        self._asking = games[asking]
+        if len(asking):
+            self._sent.append(self._offers_sent(scored, asking, chosen[asking]))
         return moves
 
-    def _offers_sent(self, scored: Scored, chosen: Array) -> SentOffers:
+    def _offers_sent(self, scored: Scored, asking: Array, chosen: Array) -> SentOffers:
         ahead, _, offers, chances = scored
         assert offers is not None
         worths, macros = np.zeros(len(ahead.after), np.float32), self.ruleset.macros.largest
         worths[offers.at] = offers.gains[:, 0] * chances
-        by_offer = ahead.by_move(worths, macros.num_actions, -1)[self._asking, macros.first :]
+        by_offer = ahead.by_move(worths, macros.num_actions, -1)[asking, macros.first :]
         sent = offers.where(offers.at.searchsorted(chosen)).as_offers(ahead)
         awaited = np.full(len(chosen), AWAITED, np.float32)
-        return SentOffers(ahead.views.seen.take(self._asking), sent, by_offer, awaited)
+        return SentOffers(ahead.views.seen.take(asking), sent, by_offer, awaited)
 
     def add_results(self, ended: Array, returns: Array, answers: Array | None = None) -> None:
-        """Note which games the latest moves ended, and how bots answered their offers."""
-        self.steps[-1] = self.steps[-1]._replace(ended=ended, returns=returns)
+        """Note which games the latest moves ended, and how bots answered their offers.
+
+        The games of other tables may be among them.
+        """
+        step = self.steps[-1]
+        own = np.isin(ended, step.games)
+        places, returns = (
+            step.games.searchsorted(ended[own]),
+            returns[own, : self.ruleset.num_players],
+        )
+        self.steps[-1] = step._replace(ended=places, returns=returns)
         if answers is not None and len(self._asking):
             self._sent[-1].accepted[:] = answers[self._asking]
 

@@ -53,6 +53,8 @@ class Fixture:
         self, job: Job, bots: dict[str, Bot], files: identity.Files, folder: ArenaFolder | None
     ) -> None:
         """`bots` are the job's sources, loaded, under their names in the results."""
+        if folder:
+            job = dataclasses.replace(job, schedule=folder.drawn_as_stored(job.schedule))
         if models := models_among(list(bots.values())):
             schedule = job.schedule.in_chunks_of(max(m.concurrency for m in models.values()))
             schedule = folder.chunked_as_stored(schedule) if folder else schedule
@@ -78,6 +80,7 @@ class Fixture:
             "growing": schedule.growing,
             "earlier_chunks": schedule.earlier_chunks,
             "own_deals": schedule.own_deals,
+            "draw_seeds": schedule.draw_seeds,
         }
         self.schedule = schedule
         """The job's schedule, or its start if a sequential test has stopped early."""

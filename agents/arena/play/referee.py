@@ -13,9 +13,11 @@ import numpy as np
 from agents.arena.play.outcomes import NO_FORFEIT, Outcomes
 from agents.bots.base import Bot, BuiltIn, Unavailable, label_of, overrides
 from agents.bots.guard import Overrun, calling, deadline
+from agents.bots.language_model.bot import models_among
 from agents.bots.moves import Move, Rounds, as_actions, in_rounds, out_of_turn, spelled_out
 from agents.bots.population import Population
 from agents.envs.seating import Seating
+from agents.loading.identity import is_users
 from agents.user_code.running import seeded_globals
 from tabletop.errors import InputError
 from tabletop.game import FORFEITED
@@ -24,6 +26,7 @@ from tabletop.play.pool import Pool, whole_numbers
 from tabletop.play.view import View, Views
 from tabletop.rng import derive_seed, held_out_seeds
 from tabletop.ruleset import Data, Ruleset
+from tabletop.system.signals import pass_on_if_stop
 
 MoveTimes = Mapping[int, float | None]
 """A bot that has a limit on its moves has it under its number."""
@@ -69,7 +72,9 @@ class Referee(Seating):
         for bot in self.bots:
             if isinstance(bot, BuiltIn):
                 bot.load_weights(self.pool.ruleset)  # or torch would come too late to be set up
-        with seeded_globals(seed), _one_thread():
+        # Threads wait for each other's seeded code, so games that wait for a server do without.
+        is_remote = models_among(self.bots) and not any(map(is_users, self.bots))
+        with contextlib.nullcontext() if is_remote else seeded_globals(seed), _one_thread():
             self.deal(self.pool.all_rows, game_seeds, self.bot_at)
             self.advance(self.pool.all_rows)
 
@@ -113,7 +118,8 @@ class ArenaReferee(Referee):
         """A bot that cannot get ready forfeits at its first decision."""
         try:
             self._timed(number, 1, self.bots[number].reset, slot)
-        except FAILURES:
+        except FAILURES as error:
+            pass_on_if_stop(error)
             self._unready.add(slot)
             self._blame(number, slot // self.pool.ruleset.num_players)
 
@@ -160,7 +166,8 @@ class ArenaReferee(Referee):
             return in_rounds(moves, len(rows))
         except Unavailable:
             raise
-        except FAILURES:
+        except FAILURES as error:
+            pass_on_if_stop(error)
             if len(rows) > 1:
                 return None
             self._blame(number, int(rows[0]))
@@ -174,7 +181,8 @@ class ArenaReferee(Referee):
             whole_numbers(actions, "its actions")  # a number may be too large for an array
         except Unavailable:
             raise
-        except FAILURES:
+        except FAILURES as error:
+            pass_on_if_stop(error)
             self._blame(number, row)
             return FORFEITED
         return actions if len(actions) > 1 else actions[0]
@@ -245,11 +253,14 @@ def play_chunk(
     seed: int,
     move_times: MoveTimes,
     barred: tuple[int, ...] = (),
+    draw_seeds: int | None = None,
 ) -> Chunk:
     """Play each of these deals in every seating."""
     referee = ArenaReferee(ruleset, bots, np.tile(seatings, (len(seeds), 1)), move_times, barred)
     for number, bot in enumerate(bots):
         bot.reseed(derive_seed(seed, "bot", number, seeds.start))
+        if draw_seeds and isinstance(bot, Population):
+            _fix_members(bot, number, seatings, seeds, seed, draw_seeds)
     game_seeds = held_out_seeds(seed, seeds.start, seeds.stop).repeat(len(seatings))
     referee.run(game_seeds, derive_seed(seed, "globals", seeds.start))
     failures = [
@@ -258,6 +269,17 @@ def play_chunk(
     ]
     outcomes = referee.outcomes()._replace(members=referee.members())
     return Chunk(outcomes, *referee.actions(), referee.seconds, referee.moves, failures)
+
+
+def _fix_members(
+    bot: Population, number: int, seatings: Array, seeds: range, seed: int, block: int
+) -> None:
+    """Members are drawn for fixed blocks of deals, so that they depend on no chunk."""
+    own, first, draws = (seatings == number).ravel(), seeds.start - seeds.start % block, []
+    for start in range(first, seeds.stop, block):
+        slots = np.flatnonzero(np.tile(own, min(block, seeds.stop - start)))
+        draws += bot.draws_after(derive_seed(seed, "bot", number, start), slots.tolist())
+    bot.coming_draws = iter(draws[(seeds.start - first) * own.sum() :])
 
 
 def play_once_each(

@@ -19,6 +19,7 @@ MIN_SEEDS = 2
 MAX_CHUNK = 2048
 FEWEST_CHUNKS = 32
 FIRST_CHUNKS = 10
+DRAW_SEEDS = 32
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Schedule:
     """An arena that was made longer keeps the chunks that it had, which end at these seeds."""
     own_deals: bool = False
     """If this is set, as in an evaluation, no two games share a deal."""
+    draw_seeds: int | None = DRAW_SEEDS
+    """A population draws its members for so many seeds at a time. In 0.2.0 it did so by chunk."""
 
     @classmethod
     def plan(cls, ruleset: Ruleset, bots: int, games: int, cross_play: bool = False) -> "Schedule":

@@ -33,6 +33,7 @@ DEFAULT_SETTINGS: Data = {
     "growing": False,
     "earlier_chunks": [],
     "own_deals": False,
+    "draw_seeds": None,
 }
 """A manifest that lacks one of an arena's settings was played with this value of it."""
 _NOT_COMPARED = "huerta", "format_version", "bot_files", "bot_labels", "users_bots"
@@ -62,6 +63,11 @@ class ArenaFolder(ResultsFolder):
                 return replace(schedule, earlier_chunks=stored.earlier_chunks)
             if stored.seeds < schedule.seeds:
                 return replace(schedule, earlier_chunks=tuple(each.stop for each in stored.chunks))
+        return schedule
+
+    def drawn_as_stored(self, schedule: Schedule) -> Schedule:
+        with contextlib.suppress(InputError):
+            return replace(schedule, draw_seeds=self.plan()[2].draw_seeds)
         return schedule
 
     def chunked_as_stored(self, schedule: Schedule) -> Schedule:
@@ -204,7 +210,8 @@ def _schedule_in(manifest: Data) -> Schedule:
     chunking = manifest.get("chunk_seeds"), bool(manifest.get("growing"))
     earlier = tuple(map(int, manifest.get("earlier_chunks", ())))
     games = np.array(manifest["seating_plan"]), int(manifest["seeds"])
-    return Schedule(*games, *chunking, earlier, bool(manifest.get("own_deals")))
+    draws = bool(manifest.get("own_deals")), manifest.get("draw_seeds")
+    return Schedule(*games, *chunking, earlier, *draws)
 
 
 def record(out: str | os.PathLike[str], game: int) -> Data:

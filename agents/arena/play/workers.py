@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import multiprocessing
 import os
 import signal
 import sys
@@ -87,7 +88,8 @@ class Job:
             # No client can tell a model's thinking from its server's queue or stall.
             timed = set(range(len(bots))) - {*self.untimed, *models}
             limits = dict.fromkeys(timed, self.move_time)
-            chunk = play_chunk(self.ruleset, bots, seatings, seeds, self.seed, limits, self.barred)
+            table = self.ruleset, bots, seatings, seeds, self.seed
+            chunk = play_chunk(*table, limits, self.barred, self.schedule.draw_seeds)
         chunk.files = files
         if models:
             chunk.usage = np.zeros((len(bots), len(COUNTS)), np.int64)
@@ -121,6 +123,8 @@ def play_chunks(jobs: list[Job], todo: list[Task], workers: int | None) -> Playe
     if not todo:
         return
     count = min(workers or loky.cpu_count(), len(todo))
+    if multiprocessing.current_process().daemon:  # a pool's worker may start no process
+        count = 1
     packed = _packed(jobs, insist=workers is not None) if count > 1 else None
     left, warm = todo.copy(), {todo[0][0]}
     jobs[todo[0][0]].warm_up()

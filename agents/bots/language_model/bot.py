@@ -19,7 +19,7 @@ from tabletop.jit import Array
 from tabletop.play.view import View, Views
 from tabletop.ruleset import Data
 from tabletop.schema import as_whole, checked_flag, checked_real, checked_whole
-from tabletop.text.prompting import asked_again, choices
+from tabletop.text.prompting import asked_again, choices, prompt
 
 NAME = "llm"
 COUNTS = (
@@ -35,6 +35,8 @@ COUNTS = (
 ATTEMPTS = 2
 QUOTED = 300
 """The second asking repeats so many of the reply's last characters, so that it fits the context."""
+RAMBLING = 1024
+"""With no `max_tokens`, a reply of so many tokens that is cut off is the model's own fault."""
 MOST_OFFERS = 200
 """Servers limit a schema's list of values, so structured output lists only the smallest offers."""
 UNFINISHED = {
@@ -147,7 +149,8 @@ class LanguageModel(Bot):
     def _talk(self, view: View, stop: threading.Event) -> Conversation:
         place = self._place(view)
         more = {"response_format": _schema(view)} if self.structured else {}
-        messages, replies, actions, question = Messages(), list[Reply](), None, view.prompt()
+        messages, replies, actions = Messages(), list[Reply](), None
+        question = prompt(view, self.structured)
         while actions is None and len(replies) < ATTEMPTS:
             asked = [*messages, {"role": "user", "content": question}]
             replies.append(reply := self._reply(asked, more, stop))
@@ -162,7 +165,7 @@ class LanguageModel(Bot):
                     raise InputError(f"the reply {UNFINISHED[reply.finish_reason]}")
                 actions = view.parse(reply.text, strict=True)
             except InputError as error:
-                question = asked_again(error)
+                question = asked_again(error, self.structured)
         read, written = map(sum, zip(*(reply[-2:] for reply in replies), strict=True))
         talk = Conversation(*place, messages, actions, read, written)
         if self._kept:
@@ -172,11 +175,23 @@ class LanguageModel(Bot):
     def _reply(self, asked: Messages, more: Data, stop: threading.Event) -> Reply:
         """If a second asking does not fit the context, the prompt is sent alone again."""
         try:
-            return self._chat.reply([*map(_as_sent, asked)], more, stop)
+            return self._whole_reply([*map(_as_sent, asked)], more, stop)
         except TooLong:
             if len(asked) == 1:
                 raise
-            return self._chat.reply(asked[:1], more, stop)
+            return self._whole_reply(asked[:1], more, stop)
+
+    def _whole_reply(self, messages: Messages, more: Data, stop: threading.Event) -> Reply:
+        """A reply that is cut off short of its allowance is no fault of the model."""
+        reply, limit = self._chat.reply(messages, more, stop), self._most_tokens()
+        allowed = RAMBLING if limit == math.inf else 0.95 * limit - 1
+        if reply.finish_reason == "length" and 0 < reply.completion_tokens < allowed:
+            raise TooLong(
+                f"the server at {self._chat.url} cut a reply off at {reply.completion_tokens} "
+                f"tokens, after a prompt of {reply.prompt_tokens}; give it a longer context, or "
+                "set a max_tokens that fits"
+            )
+        return reply
 
     def _move(self, view: View, talk: Conversation | None) -> Move:
         """A forced move has no conversation, and is not counted."""
@@ -203,10 +218,10 @@ class LanguageModel(Bot):
         return min(filter(None, map(as_whole, limits)), default=math.inf)
 
 
-def _least_tokens(prompt: str) -> float:
+def _least_tokens(text: str) -> float:
     """Tokenizers do not join two words, numbers or closing marks. A tenth is allowed for those
     that do."""
-    return 0.9 * len(re.findall(r"[^\W\d]+|\d+|[^\w\s]+(?=\s)", prompt))
+    return 0.9 * len(re.findall(r"[^\W\d]+|\d+|[^\w\s]+(?=\s)", text))
 
 
 def _as_sent(message: dict[str, str]) -> dict[str, str]:

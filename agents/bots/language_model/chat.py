@@ -12,6 +12,7 @@ import urllib.parse
 from typing import Any, NamedTuple
 
 from agents.bots.base import Unavailable
+from agents.bots.language_model.crowding import queue_for
 from agents.user_code.running import described
 from tabletop.errors import InputError
 from tabletop.ruleset import Data
@@ -27,6 +28,7 @@ PASSING = {408, 409, 425, 429, *range(500, 600)}
 QUICK_TRIES = 4
 """So many further tries follow the server's own advice on how long to wait."""
 LONGEST_WAIT, MOST_TOKENS = 30, 10**8
+COUNTED = "prompt", "completion", "total"
 GARBLED = "garbled"
 """The `finish_reason` of a reply that the server could not parse, and so did not pass on."""
 _GARBLED = re.compile(r"Failed to parse input at pos|produced output that does not match")
@@ -78,15 +80,18 @@ class Chat:
 
     def reply(self, messages: Messages, more: Data, stop: threading.Event) -> Reply:
         """Ask, with `more` fields. Passing faults are waited out, unless `stop` is set."""
-        tries = 0
+        tries, queue = 0, queue_for(self.url)
         while True:
             replies_before = self._replies
             try:
-                reply = self._asked({"messages": messages} | self.request | more)
+                with queue.turn() as room:
+                    reply = self._asked({"messages": messages} | self.request | more)
                 break
             except _Failure as failure:
                 # A server with few slots queues requests. One that timed out there gets a free try.
                 was_queued = failure.status == 408 and self._replies > replies_before
+                if failure.status == 500 and _TOO_LONG.search(str(failure)):
+                    was_queued = queue.narrow(room)
                 wait = 0 if was_queued else self._wait_after(failure, tries)
                 tries += not was_queued
                 if wait is None or stop.wait(wait):
@@ -133,7 +138,7 @@ class Chat:
     def _error(self, failure: _Failure) -> Unavailable:
         model, reason = self.request["model"], _without_key(str(failure))[:300]
         too_long = failure.status == 413 or (
-            failure.status in (400, 422) and _TOO_LONG.search(reason)
+            failure.status in (400, 422, 500) and _TOO_LONG.search(reason)
         )
         kind = TooLong if too_long else Unavailable
         return kind(f"the model {model} at {self.url} gave no reply ({reason})")
@@ -165,8 +170,11 @@ def _reply_in(body: Any) -> Reply:
         _without_key("".join(map(str, each)).encode(errors="replace").decode())
         for each in (said, thought)
     )
-    counts = (usage.get(name) if isinstance(usage, dict) else 0 for name in Reply._fields[-2:])
-    return Reply(text, reasoning, _without_key(finish)[:40], *map(token_count, counts))
+    usage = usage if isinstance(usage, dict) else {}
+    read, written, total = (token_count(usage.get(f"{name}_tokens")) for name in COUNTED)
+    if read:  # some servers count hidden reasoning only in the total
+        written = max(written, total - read)
+    return Reply(text, reasoning, _without_key(finish)[:40], read, written)
 
 
 def token_count(claimed: Any) -> int:

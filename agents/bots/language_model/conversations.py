@@ -12,6 +12,7 @@ from agents.bots.language_model.chat import Messages, token_count
 from tabletop.jit import Array
 from tabletop.storage.formats import heading, without_heading
 from tabletop.system.atomic import write_atomically
+from tabletop.text.prompting import position_in
 
 _WRITING = threading.Lock()
 
@@ -49,7 +50,8 @@ class Conversations:
 
     def find(self, game: int, seat: int, decision: int, prompt: str) -> Conversation | None:
         stored = self._stored.get((game, seat, decision))
-        return stored if stored and stored.messages[0]["content"] == prompt else None
+        is_same = stored and position_in(stored.messages[0]["content"]) == position_in(prompt)
+        return stored if is_same else None
 
     def add(self, conversation: Conversation) -> None:
         """Any thread may call this."""

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from agents.nn import weights
@@ -16,6 +15,7 @@ from agents.nn.lookahead.critic import SEATS, SEATS_V1, Critic
 from agents.nn.lookahead.tastes import Tastes
 from agents.nn.spec import Spec
 from agents.user_code.importing import Plugin
+from agents.user_code.running import seeded_globals
 from tabletop.errors import InputError
 from tabletop.ruleset import Data, Ruleset
 from tabletop.schema import checked_whole
@@ -45,7 +45,7 @@ def load_agent(kind: Any, file: Path, spec: Spec, plugin: Plugin | None = None) 
     elif plugin is not None:
         raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
     width, spec = checked_whole(own.get("width"), 8, 2048, "width"), weights.spec_in(file, spec)
-    with torch.random.fork_rng(devices=[]):  # loading an opponent must not move the user's seed
+    with seeded_globals(0):  # loading an opponent must not move the user's seed
         agent = kind(spec, network or "", width, Tastes.parse(own.get("tastes", {})), version)
     weights.put_weights(agent, tensors, file)
     return agent.eval()
@@ -86,7 +86,7 @@ def load_critic(file: Path, spec: Spec) -> Critic:
         width = own.get("width") if own.get("values") == SEATS else None
     if width is None:
         raise InputError(f"{file} holds no critic of afterstates that PPO can start from")
-    with torch.random.fork_rng(devices=[]):
+    with seeded_globals(0):
         critic = Critic(
             spec, SEATS, checked_whole(width, 8, 2048, "width"), about.get("features_version")
         )

@@ -428,3 +428,61 @@ def test_result_opens_with_a_warning_when_chance_played_for_the_model(server, hu
     for command in (["eval"], ["arena", "random"]):
         printed = huerta.prints(*command, server.bot, *SHORT, "--games", 4)
         assert "WARNING: 100% of the moves of llm:" in "".join(printed.splitlines()[:2])
+
+
+@pytest.mark.parametrize(
+    ("limit", "usage", "is_the_models"),
+    [
+        (",max_tokens=500", {"completion_tokens": 30}, False),
+        ("", {"completion_tokens": 30}, False),
+        (",max_tokens=30", {"completion_tokens": 30}, True),
+        (",max_tokens=500", {"completion_tokens": 30, "total_tokens": 1238}, True),
+        ("", {"completion_tokens": 3000}, True),
+    ],
+)
+def test_reply_is_charged_as_cut_off_only_if_it_had_its_room(server, limit, usage, is_the_models):
+    bot, view = agents.load(server.bot + limit, "compost"), compost_env.Game(0, TRADING).view()
+    server.answer = lambda messages: said("Let me", "length", {"prompt_tokens": 738} | usage)
+    if is_the_models:
+        bot.act(view)
+    else:
+        with pytest.raises(Unavailable, match=r"at 30 tokens.*longer context"):
+            bot.act(view)
+    assert bot.usage["fallbacks"] == is_the_models
+
+
+def test_requests_that_crowd_a_shared_context_are_sent_fewer_at_a_time(server):
+    together, only_one = threading.Barrier(4), threading.Lock()
+    full = 500, {"error": {"message": "Context size has been exceeded."}}
+
+    def answer(messages):
+        if len(server.requests) <= 4:
+            together.wait(10)
+            return full
+        if not only_one.acquire(blocking=False):
+            return full
+        time.sleep(0.01)
+        only_one.release()
+        return "Answer: 1"
+
+    server.answer = answer
+    games = agents.batch("compost", 4, opponents="self", seed=0, events=True)
+    now = games.reset()
+    while (now.action_mask.sum(1) == 1).any():
+        now = games.step(now.action_mask.argmax(1))
+    bot = agents.load(server.bot.replace("retries=1", "retries=0"), "compost")
+    bot.act_batch(games.views())
+    assert (bot.usage["moves"], bot.usage["fallbacks"]) == (4, 0)
+
+
+def test_structured_prompts_ask_for_json_each_time(server):
+    server.answer = in_turn("{}", '{"answer": 1}')
+    agents.load(f"{server.bot},structured=true", "compost").act(compost_env.Game(0, TRADING).view())
+    for question in server.requests[-1]["messages"][::2]:
+        assert "Reply in JSON" in question["content"] and "End with" not in question["content"]
+
+
+def test_seats_prompts_share_the_rules_as_their_start():
+    game = compost_env.Game(0, TRADING)
+    first, second = (game.view(seat).prompt().partition("# Your seat") for seat in (0, 1))
+    assert first[0] == second[0] and len(first[0]) > len(first[2]) / 2

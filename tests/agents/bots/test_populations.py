@@ -17,7 +17,6 @@ from agents.registry import entry_for, ruleset_for
 from compost_env.cards.components import load_components
 from compost_env.rules import actions
 from tests.helpers import GAMES, TINY, every_game, every_table, read, weights
-from train.opponents import card_sets
 from train.opponents.settings import LARGEST_DECK
 
 SIDES = "population_v0:train", "population_v0:test"
@@ -207,7 +206,6 @@ def test_bad_number_of_a_generated_set_is_refused(name):
 
 
 def test_run_across_card_sets_and_a_population_resumes_exactly(huerta, kill_at, monkeypatch):
-    monkeypatch.setattr(card_sets, "GAMES_A_SET", 1)
     met, generated = [], compost_env.Game.ruleset_type.generated
     monkeypatch.setattr(
         compost_env.Game.ruleset_type,

@@ -12,7 +12,7 @@ import yaml
 import agents
 import train
 from agents.user_code.running import seeded_globals
-from tests.helpers import metrics, read, training, weights
+from tests.helpers import metrics, read, weights
 from train.runs.checkpoint import Checkpoint
 
 ROUND = 64
@@ -121,16 +121,6 @@ def test_league_takes_new_snapshots_in_a_longer_run(learn):
     learn(64, resume=True)
     saved = weights("run", "checkpoint")
     assert max(saved[f"league/{number}.bias"][0] for number in range(4)) > 16 * ROUND
-
-
-def test_card_sets_change_only_once_most_games_have_ended():
-    settings = {"env": "compost", "algorithm": Clock, "opponents": "self", "card_sets": 1000}
-    run = training(Clock.Settings.parse(settings | {"num_envs": 4, "options": {"max_turns": 9}}))
-    rounds, ended, sets = run.rounds(), 0, set()
-    while len(sets) < 3:
-        ended += next(rounds).get("rollout/games", 0)
-        sets.add(run.games.parts[0].ruleset.components_hash())
-    assert ended >= 2 * 7 * 4
 
 
 def test_large_state_is_seldom_copied_and_a_failure_leaves_a_good_checkpoint(learn, monkeypatch):
