@@ -207,6 +207,8 @@ def recorded_game(source: Any) -> Game:
             record = with_field_keys(without_heading(record, "table")).get("record")
             if not isinstance(record, Mapping):
                 raise InputError("must be a mapping of fields", ("record",))
+        if "game" not in with_field_keys(record):
+            raise InputError("this is not the record of a game: it has no field 'game'")
         game = entry_for(with_field_keys(record).get("game")).game.from_record(record)
         if kept and not game.done:
             raise InputError("this kept game is still in play; go on with it in huerta serve")

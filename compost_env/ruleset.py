@@ -13,7 +13,7 @@ from compost_env.cards.components import default_components
 from compost_env.cards.generator import GENERATORS, NAME, ORGANICS, TEST_SETS, generate, number_in
 from compost_env.catalog import Catalog
 from compost_env.options import PLAYER_RANGES, CompostOptions
-from compost_env.rules import actions, chance, dealing, history, offers, scoring
+from compost_env.rules import actions, chance, dealing, endgame, history, offers, scoring
 from compost_env.rules.state import MAX_CARDS, MEDAL_NAMES, RESOURCES, SEATS, STATE, State
 from compost_env.whole_offers import FOR_KERNELS, WHOLE_OFFERS
 from compost_env.words import glossary, render
@@ -174,6 +174,12 @@ class Compost(Ruleset):
         if self.cooperative and "winners" in facts:
             words = "The team wins." if facts["winners"] else "The team loses."
         return name, facts, words
+
+    def certain_losses(self, seen: Array, actions: list[int]) -> Iterator[bool]:
+        if not self.cooperative:
+            return super().certain_losses(seen, actions)
+        verdicts = endgame.verdicts(seen, self.setups, actions)
+        return (verdict == endgame.Verdict.LOST for verdict in verdicts)
 
     def final_info(self, state: State, seat: int) -> Data:
         """A solo player's own score is that of both its bugs."""

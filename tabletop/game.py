@@ -397,10 +397,20 @@ class Game:
         return [later.get(seat, name) for seat, name in enumerate(self.names)]
 
     def credits(self) -> list[str]:
-        """Everybody who played in each seat, in one name for it."""
-        names = list(self.names)
-        for each in self.handovers:
-            names[each.seat] += f", then {each.name} from move {each.move}"
+        """Everybody who made a move in each seat, in one name for it."""
+        names = self.names_after(len(self._actions))
+        if not self.handovers:
+            return names
+        movers: dict[int, list[tuple[int, str]]] = {}
+        game = self.from_record(self.record(), moves=0)
+        for move, action in enumerate(self._actions):
+            taken = [h.move for h in self.handovers if h.seat == game.seat and h.move <= move]
+            player = max(taken, default=0), self.names_after(move)[game.seat]
+            if player not in movers.setdefault(game.seat, []):
+                movers[game.seat].append(player)
+            game.replay(action)
+        for seat, ((_, first), *later) in movers.items():
+            names[seat] = first + "".join(f", then {name} from move {at}" for at, name in later)
         return names
 
     def _position_of(self, states: Array) -> Data:

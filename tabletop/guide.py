@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple, Protocol
 
 Table = dict[str, Any]
+NO_WIN_LEFT = "no_win_left"
+"""A table that is shown to a person gets this key once a search has proved its team lost."""
 
 
 class Decision(Protocol):
@@ -73,7 +75,7 @@ class Guide:
         return False
 
     def warning(self, before: Table, after: Table) -> str:
-        """Warn a player against a move, from the tables before it and at its next die or draw."""
+        """Warn a rival against a move, from the tables before it and at its next die or draw."""
         return ""
 
     def notice(self, table: Table) -> str:

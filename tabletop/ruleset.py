@@ -3,7 +3,7 @@
 import abc
 import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
@@ -58,12 +58,15 @@ class Offer(NamedTuple):
     actions: list[int]
     """The actions that build and send it. A bot's `act` may return them."""
 
-    def words(self) -> str:
+    def terms(self) -> str:
         give, get = (
             " and ".join(f"{count} {name}" for name, count in side.items() if count)
             for side in (self.give, self.get)
         )
-        return f"offer {give} for {get} to seat {self.partner}"
+        return f"{give} for {get}"
+
+    def words(self, kind: str = "offer") -> str:
+        return f"{kind} {self.terms()} to seat {self.partner}"
 
 
 def as_action(action: Any) -> int:
@@ -272,6 +275,10 @@ class Ruleset(abc.ABC):
         ending = self.guide.ending(table)
         lines = [*self.render(table), *(ending.lines() if ending else self.guide.dangers(table))]
         return "\n".join(map(printable, lines))
+
+    def certain_losses(self, seen: Array, actions: list[int]) -> Iterator[bool]:
+        """Tell of each action whether it is proved to leave a team no win, whatever its luck."""
+        return (False for _ in actions)
 
     def final_info(self, state: Record, seat: int) -> Data:
         """What an agent is told when its game has ended."""

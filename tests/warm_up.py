@@ -33,3 +33,6 @@ seated.step(seated.reset().action_mask.argmax(axis=1))
 entry.spec.features(out.observation, False)
 ruleset.scores(games.pool.states)
 games.views().imagine(0, []).afterstates().observe(fields=["waits_for"])
+if name == "compost":
+    solo = entry.game(0, mode="solo").view()
+    next(solo.ruleset.certain_losses(solo.stacked().seen, solo.legal_actions))

@@ -79,7 +79,7 @@ def analyse(
     seats = list(range(game.ruleset.num_players))
     names, played = [f"seat {seat}" for seat in seats], [Played(None, record, seats)]
     result = _analysed(game.ruleset, record["seed"], names, played, worst)
-    return result | {"timeline": timeline(game)}
+    return result | {"players": game.credits(), "timeline": timeline(game)}
 
 
 def _analysed(

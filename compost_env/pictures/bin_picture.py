@@ -14,6 +14,7 @@ STRIPS = 2
 """Under a top card there is room to name so many."""
 ROW = HEIGHT + STRIPS * STRIP + 8
 STRIP_COLOUR = "#e9dfc6"
+BAD_EVENT, GOOD_EVENT = "#f8d9d2", "#fbeebb"
 WOOD, SOIL, HOLLOW = "#a9744a", "#523a27", "#463020"
 
 
@@ -53,9 +54,10 @@ def _top_card(table: Data, box: Components, space: int) -> Group:
     shapes += costs(card["cost"], middle, 99 if card["event"] else 111)
     shapes += [art.menu_mark(15, 47, seat) for seat in _on_menus(table, [card])]
     if event := card["event"]:
-        fill = "#f8d9d2" if card["points"] < box.organics[card["organic"]].points else "#fbeebb"
+        anchor = box.events[event].anchor if event in box.events else None
+        is_bad = (anchor or box.recyclable).points < 0
         shapes += [
-            Box(3, 111, WIDTH - 6, 28, 6, fill, ALERT if fill == "#f8d9d2" else GOLD),
+            Box(3, 111, WIDTH - 6, 28, 6, *((BAD_EVENT, ALERT) if is_bad else (GOOD_EVENT, GOLD))),
             text(middle, 123, event, 10, INK, True, "middle", room=WIDTH - 10),
             text(middle, 135, _effect(box, event), 10, INK, anchor="middle", room=WIDTH - 10),
         ]

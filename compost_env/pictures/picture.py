@@ -104,7 +104,11 @@ def _drawn(moment: Moment, box: Components) -> list[Shape]:
         card = next((c for pile in moment.table["bin"] for c in pile if c["organic"] == name), None)
         if not (card or waiting):
             return [*shapes, text(131, 56, "it has left the bin", 10, FAINT, anchor="middle")]
-        words = f"{card['points']} points" if card else f"printed: {organic.points} points"
+        words = (
+            counted(card["points"], "point")
+            if card
+            else f"printed: {counted(organic.points, 'point')}"
+        )
         cost = card["cost"] if card else organic.model_dump(exclude={"points"})
         return [*shapes, text(131, 53, words, 10, anchor="middle"), *costs(cost, 131, 68)]
     lines = enumerate(two_lines(card_words(box, name), 11, 116))
@@ -145,15 +149,19 @@ def _notices(ruleset: Any, table: Data) -> list[Block]:
         if every := ruleset.options.box.predators[name].eats_every:
             words += f" (next: turn {table['turn'] + every - 1 - table['turn'] % every})"
         lines.append((f"{name}: {words}", ALERT))
+    if ruleset.has_secrets:
+        is_over = table["decision"] == "over"
+        words = "count the points" if is_over else "leave out the hidden points"
+        lines.append((f"The scores {words} of secret menus", FAINT))
     if team := table["team"]:
         medals, hungry, deck = medal_bars(ruleset.catalog), unserved(table), len(table["deck"])
-        lines.append((f"Team: {team['team_score']} points ({medals})", GREEN))
+        lines.append((f"Team: {counted(team['team_score'], 'point')} ({medals})", GREEN))
         menus = f"No menu card yet: {seats_named(hungry)}" if hungry else "All menus are served"
         is_lost = table["decision"] != "over" and ruleset.guide.is_lost(table)
         if lost := hopeless(table):
             menus = f"No win is left: no menu card for {seats_named(lost)}"
         elif is_lost:
-            menus = "No win is left: too few turns"
+            menus = "No win is left"
         in_danger = hungry or is_lost or deck < 6
         lines.append((f"{menus} · deck: {deck} left", ALERT if in_danger else GREEN))
     return [
@@ -184,7 +192,7 @@ def _player(ruleset: Any, moment: Moment, seat: int) -> Block:
         *marks,
         text(28 if marks else 10, 20, name, 13, bold=True, room=176),
         *_bonus(moment.events, seat),
-        text(COLUMN - 10, 20, f"{player['score']} points", 13, GREEN, True, "end", room=90),
+        text(COLUMN - 10, 20, counted(player["score"], "point"), 13, GREEN, True, "end", room=90),
         *(
             text(10, 79 + 15 * row, note, 11, FAINT, room=COLUMN - 20)
             for row, note in enumerate(notes)

@@ -34,23 +34,6 @@ def hopeless(table: Data) -> list[int]:
     ]
 
 
-def lacks_turns(table: Data, last_round: bool, cards: int, may_compost: bool = True) -> bool:
-    """Tell whether so many cards leave a team too few turns to win, however well it rolls.
-
-    Each later turn takes a card. `may_compost` says whether this turn's compost is still to come.
-    """
-    bugs = len(players := table["players"])
-    waits = [(seat - table["turn_of"]) % bugs for seat in range(bugs)]
-    if not may_compost:
-        waits[table["turn_of"]] = bugs
-    fifth = min(
-        wait + bugs * (ORGANICS_TO_END - len(player["composted"]) - 1)
-        for wait, player in zip(waits, players, strict=True)
-    )
-    end = fifth + (bugs - 1 if last_round else 0)
-    return max([end, *(waits[seat] for seat in unserved(table))]) > cards
-
-
 def seats_named(numbers: list[int]) -> str:
     return f"seat{'s' if numbers[1:] else ''} {listed([*map(str, numbers)])}"
 

@@ -9,7 +9,7 @@ from compost_env.table import maker_of
 from compost_env.words import asides, ending, rulebook, terms
 from compost_env.words.glossary import card_words
 from compost_env.words.render import card_with_cost
-from tabletop.guide import Decision, Ending, Guide, counted
+from tabletop.guide import NO_WIN_LEFT, Decision, Ending, Guide, counted
 from tabletop.ruleset import Data
 
 _OFFER = r"(?: it| this| that)?(?: offer| trade| deal)?"
@@ -63,29 +63,18 @@ class CompostGuide(Guide):
             seats, menus = ending.seats_named(lost), _own_menus(lost)
             return [f"The team can no longer win: {seats} cannot compost from {menus} any more."]
         if self.is_lost(table):
-            return [f"The team can no longer win: with {deck} in the deck, too few turns are left."]
+            return ["The team can no longer win, whatever it plays, rolls and draws."]
         if hungry:
             seats, menus = ending.seats_named(hungry), _own_menus(hungry)
-            return [f"The team loses unless {seats} can still compost from {menus}.", decks]
+            return [f"To win, the team needs {seats} to compost from {menus}.", decks]
         return [decks]
 
-    def is_lost(self, table: Data, drawn: bool = True, may_compost: bool = True) -> bool:
-        """At a die or a draw, the table does not show how far the turn has come."""
+    def is_lost(self, table: Data) -> bool:
         if not table["team"] or table["winners"]:
             return False
-        if table["decision"] == "over" or ending.hopeless(table):
-            return True
-        cards = len(table["deck"]) - (not drawn)
-        return ending.lacks_turns(table, self._options.last_round, cards, may_compost)
+        return table["decision"] == "over" or NO_WIN_LEFT in table or bool(ending.hopeless(table))
 
     def warning(self, before: Data, after: Data) -> str:
-        if not before["team"]:
-            return self._warning_to_a_rival(before, after)
-        same_turn = after["turn"] == before["turn"]
-        composted = same_turn and before["decision"] == "compost"
-        return "This loses the game." * self.is_lost(after, same_turn, not composted)
-
-    def _warning_to_a_rival(self, before: Data, after: Data) -> str:
         """`after` is an imagined table, so its secrets must not count."""
         seat, players = before["seat"], before["players"]
         cards = after["players"][seat]["composted"]

@@ -3,6 +3,7 @@
 from compost_env.rules.resources import by_resource
 from compost_env.rules.state import DIE_NAMES, FACE_NAMES, RESOURCE_NAMES, SEATS, Event
 from compost_env.table import maker_of, terms
+from tabletop.guide import counted
 from tabletop.ruleset import Data
 
 
@@ -23,7 +24,8 @@ def render(table: Data) -> list[str]:
         marker = ">" if seat == table["turn_of"] and table["decision"] != "over" else " "
         bug = f" ({player['bug']})" if player["bug"] else ""
         held = _amounts(player["resources"])
-        lines.append(f"{marker} seat {seat}{bug}: {player['score']} points; holds {held}")
+        score = counted(player["score"], "point")
+        lines.append(f"{marker} seat {seat}{bug}: {score}; holds {held}")
         if player["composted"]:
             lines.append(f"    composted: {', '.join(map(card_name, player['composted']))}")
         if player["menu"]:
@@ -47,7 +49,7 @@ def _decision(table: Data) -> list[str]:
 def result(table: Data) -> str:
     if table["team"] and table["winners"]:
         points, medal = table["team"]["team_score"], table["team"]["medal"]
-        return f"The team has won with {points} points: {medal or 'no medal'}."
+        return f"The team has won with {counted(points, 'point')}: {medal or 'no medal'}."
     if table["team"] and table["ending"] in ("organics", "deck"):
         cause = "the deck ran out" if table["ending"] == "deck" else "a bug's menu was missed"
         return f"The team has lost: {cause}."
@@ -65,7 +67,7 @@ def card_name(card: Data) -> str:
 
 
 def card_with_cost(card: Data) -> str:
-    return f"{card_name(card)}, {card['points']} points for {_amounts(card['cost'])}"
+    return f"{card_name(card)}, {counted(card['points'], 'point')} for {_amounts(card['cost'])}"
 
 
 def _amounts(amounts: dict[str, int]) -> str:

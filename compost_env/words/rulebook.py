@@ -73,8 +73,8 @@ def rules(catalog: Catalog, options: Any, table: Data) -> dict[str, str]:
         "Cover": "If the bin is full, you put the drawn organic on another, which cannot be "
         "composted until the card on it has gone.",
         "Anchor": "You attach the drawn event to a top organic that has none, which changes its "
-        f"cost or its points. A recyclable is anchored too, and is worth {box.recyclable.points} "
-        "points.",
+        f"cost or its points. A recyclable is anchored too, and is worth "
+        f"{counted(box.recyclable.points, 'point')}.",
         "Trade": f"You may give the supply {SUPPLY_RATE} of one resource for 1 of another, as "
         "often as you like."
         + (

@@ -100,6 +100,8 @@ def _cell(entry: Data) -> str:
 def _show(result: Data) -> None:
     bots = result["bots"]
     print(f"{result['version']}: {result['games']:,} games, {result['forfeited']:,} forfeited.")
+    for seat, name in enumerate(result.get("players", [])):
+        print(printable(f"Seat {seat} is {name}."))
     if result["exact"]:
         print("The solver judges, exactly.")
     else:

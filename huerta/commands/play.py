@@ -15,7 +15,7 @@ from agents.loading.bots import load
 from agents.registry import recorded_game
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
-from huerta.table.advice import hint, warnings
+from huerta.table.advice import hint, warnings, with_outlook
 from huerta.table.match import Match
 from tabletop.errors import InputError, for_shell, printable
 from tabletop.game import Game
@@ -119,7 +119,7 @@ def _ask(match: Match, adviser: Bot) -> bool:
     """Until the person has moved, or has left, which returns False."""
     view = match.game.view()
     guide = view.ruleset.guide
-    print(f"\n{view.render()}")
+    print(f"\n{view.ruleset.as_text(with_outlook(view.table, match.game))}")
     for meaning in view.ruleset.glossary(view.table):
         print(printable(f"  ({meaning})"))
     for line in [guide.decision(view.table), *(f"  {each}" for each in choice_lines(view))]:

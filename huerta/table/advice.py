@@ -1,9 +1,16 @@
 """What a bot makes of a decision, in words. It is given one seat's view, and nothing more."""
 
-from agents.bots.base import Bot, label_of
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
+
+from agents.bots.base import Bot, Opinion, label_of
 from agents.bots.guard import blaming_bot
 from agents.bots.moves import checked_in
-from tabletop.errors import printable
+from tabletop.errors import InputError, printable, shown
+from tabletop.game import Game
+from tabletop.guide import NO_WIN_LEFT
 from tabletop.play.view import View
 from tabletop.ruleset import Data, Offer
 
@@ -15,7 +22,7 @@ def advice(bot: Bot, view: View) -> Data:
     """
     with blaming_bot(bot):
         bot.reset(view.slot)
-        probabilities, values = bot.opinion(view.stacked())
+        probabilities, values = _checked(bot.opinion(view.stacked()), view.ruleset.num_actions)
         rows: list[tuple[int, str, float | None]]
         if probabilities is None:
             rows = [(*_move_of(bot, view), None)]
@@ -31,6 +38,20 @@ def advice(bot: Bot, view: View) -> Data:
             for action, name, probability in rows
         ],
     }
+
+
+def _checked(opinion: Opinion, actions: int) -> Opinion:
+    if not (isinstance(opinion, tuple) and len(opinion) == 2):
+        raise InputError(f"opinion must return probabilities and values, not {shown(opinion)}")
+    arrays = [None if each is None else np.asarray(each, float) for each in opinion]
+    for name, array, shape in zip(Opinion._fields, arrays, [(1, actions), (1,)], strict=True):
+        if array is not None and array.shape != shape:
+            raise InputError(
+                f"its {name} for one view must have the shape {shape}, not {array.shape}"
+            )
+        if array is not None and not np.isfinite(array).all():
+            raise InputError(f"its {name} must be finite numbers")
+    return Opinion(*arrays)
 
 
 def hint(bot: Bot, view: View) -> str:
@@ -60,11 +81,24 @@ def _move_of(bot: Bot, view: View) -> tuple[int, str]:
         seen = game.view()
 
 
+def with_outlook(table: Data, game: Game) -> Data:
+    """Mark a table of this game if no win is left for its team."""
+    is_lost = not game.done and all(_certain_losses(game.view()))
+    return table | {NO_WIN_LEFT: True} if is_lost else table
+
+
+def _certain_losses(view: View) -> Iterator[bool]:
+    return view.ruleset.certain_losses(view.stacked().seen, view.legal_actions)
+
+
 def warnings(view: View) -> dict[int, str]:
     """Return the game's warning against each action that has one, unless all actions do."""
-    found = {}
-    for action in view.legal_actions if view.ruleset.kernels.num_outcomes else []:
-        (game := view.imagine(0, chance="explicit")).step(action)
-        if words := view.ruleset.guide.warning(view.table, game.view(view.seat).table):
-            found[action] = words
-    return found if len(found) < len(view.legal_actions) else {}
+    actions, found = view.legal_actions, {}
+    if view.ruleset.cooperative:
+        found = dict.fromkeys(compress(actions, _certain_losses(view)), "This loses the game.")
+    elif view.ruleset.kernels.num_outcomes:
+        for action in actions:
+            (game := view.imagine(0, chance="explicit")).step(action)
+            if words := view.ruleset.guide.warning(view.table, game.view(view.seat).table):
+                found[action] = words
+    return found if len(found) < len(actions) else {}

@@ -81,7 +81,9 @@ class Match:
         return self.game.names_after(len(self.actions))
 
     def names_at(self, number: int) -> list[str]:
-        return self.game.names_after(self.steps[number].moves)
+        """A hand-over comes after the forced steps that follow a move."""
+        step = self.steps[number]
+        return self.game.names_after(step.moves - (step.forced is not None))
 
     @property
     def own_seats(self) -> list[int]:

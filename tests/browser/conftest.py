@@ -58,10 +58,12 @@ def blank_page(browser):
     """It must log no error, and ask nobody but the server for anything."""
     page, faults = browser.new_page(), []
     page.set_default_timeout(120_000)  # the server may have to compile
-    page.expects_a_cut = False
+    page.expects_a_cut = page.expects_a_refusal = False
 
     def heard(said):
-        if said.type == "error" and not (page.expects_a_cut and said.text.startswith(CUT)):
+        is_cut = page.expects_a_cut and said.text.startswith(CUT)
+        is_refusal = page.expects_a_refusal and "status of 400" in said.text
+        if said.type == "error" and not (is_cut or is_refusal):
             faults.append(said.text)
 
     page.on("console", heard)

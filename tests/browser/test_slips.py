@@ -111,24 +111,20 @@ def test_a_click_on_a_token_in_the_target_pile_moves_the_picked_one_there(page):
     assert match.actions[before] == action
 
 
-def test_keys_step_and_pause_from_the_slider_but_not_from_a_list_and_quick_presses_add_up(page):
+def test_keys_step_and_pause_from_the_slider_and_the_adviser_and_quick_presses_add_up(page):
     match = sit_at(page, played(farming_env.Game(0)), None, *["greedy"] * 3, pace="1500")
     last, slider = len(match.steps) - 1, expect(page.locator("#slider"))
     press = 'new KeyboardEvent("keydown", { key: "ArrowLeft", bubbles: true })'
     page.evaluate(f"() => {{ for (const _ of Array(6)) document.body.dispatchEvent({press}) }}")
     expect(page.locator("#log li")).to_have_count(match.steps[last - 6].lines)
-    for key in ("Home", "End"):
-        page.press("#pace", key)
-    page.press("#slider", "ArrowRight")
-    slider.to_have_value(str(last - 5))
-    page.select_option("#pace", "1500")
-    for label in ("Pause", "Play"):
-        page.press("#slider", "p")
-        expect(page.locator("#run")).to_have_text(label)
-    assert page.input_value("#adviser") == ""
-    page.press("#adviser", "p")
-    expect(page.locator("#adviser")).to_have_value("ppo")
-    expect(page.locator("#run")).to_have_text("Play")
+    page.select_option("#adviser", "greedy")
+    for step, place in enumerate(("#slider", "#adviser"), last - 5):
+        page.press(place, "ArrowRight")
+        slider.to_have_value(str(step))
+        for label in ("Pause", "Play"):
+            page.press(place, "p")
+            expect(page.locator("#run")).to_have_text(label)
+    assert page.input_value("#adviser") == "greedy"
 
 
 def press_twice(page, key, changed):

@@ -31,7 +31,7 @@ def test_declining_is_marked_when_the_deck_is_too_short_and_then_the_team_is_tol
     expect(page.locator("#dangers li")).to_have_count(1)
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="This loses the game").click()
-    expect(page.locator("#dangers")).to_contain_text("too few turns are left")
+    expect(page.locator("#dangers")).to_contain_text("can no longer win, whatever")
     expect(page.locator("#choices .loses")).to_have_count(0)
     page.select_option("#pace", "0")
     while waits_for_a_move(page):

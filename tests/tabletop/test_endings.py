@@ -40,7 +40,7 @@ def test_menu_points_are_those_of_the_organics_on_the_menu():
 
 def test_a_team_is_told_both_dangers_and_then_which_one_it_met():
     start = compost_env.Game(0, mode="coop").render()
-    assert "The team loses unless seats 0, 1 and 2 can still compost from their own menus" in start
+    assert "To win, the team needs seats 0, 1 and 2 to compost from their own menus" in start
     assert "the team loses if a turn finds it empty" in start
     hungry = first_game(lambda t: t["ending"] == "organics" and not t["winners"], mode="coop")
     assert "composted nothing from its menu" in hungry.render()

@@ -66,12 +66,15 @@ class Judge:
 
     def _in_words(self, game: Game, action: int) -> str:
         """An action that opens an offer is told with the offer that the judge has in mind."""
+        macros, table = self.ruleset.macros, game.view().table
+        if macros and action == macros.give_up:  # a player states an offer whole, or not at all
+            return "decline, with no counter-offer" if _is_counter(table) else "make no offer"
         offers, trial, steps = game.view().offers(), game.clone(), [action]
         bot = judge_for(self.ruleset)
         while any(offer.actions[0] == action for offer in offers) and trial.seat == game.seat:
             for offer in offers:
                 if sorted(offer.actions) == sorted(steps) and len(steps) > 1:
-                    return offer.words()
+                    return offer.words(_kind_of(trial.view().table))
             trial.step(steps[-1])
             if trial.view().table["decision"] == game.view().table["decision"] or trial.done:
                 break
@@ -85,12 +88,22 @@ def _with_terms(game: Game, action: int) -> str:
     offer = table.get("offer")
     if not offer or action not in (macros.send, macros.accept, macros.decline):
         return game.action_name(action)
-    words = Offer(offer["partner"], offer["give"], offer["get"], []).words()
+    stated = Offer(offer["partner"], offer["give"], offer["get"], [])
     if action == macros.send:
-        return words
-    maker = offer.get("maker", table["turn_of"])
-    terms = words.removeprefix("offer ").rpartition(" to seat")[0]
-    return f"{'accept' if action == macros.accept else 'decline'} seat {maker}'s offer of {terms}"
+        return stated.words(_kind_of(table))
+    maker, answer = (
+        offer.get("maker", table["turn_of"]),
+        "accept" if action == macros.accept else "decline",
+    )
+    return f"{answer} seat {maker}'s {_kind_of(table)} of {stated.terms()}"
+
+
+def _is_counter(table: Data) -> bool:
+    return "counters" in (table.get("offer") or {})
+
+
+def _kind_of(table: Data) -> str:
+    return "counter-offer" if _is_counter(table) else "offer"
 
 
 def losses_by_kind(judged: list[Judged], kinds: tuple[str, ...], games: int) -> Array:

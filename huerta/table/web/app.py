@@ -80,6 +80,8 @@ class HandOver(Strict):
     at: int
     bot: str | None = None
     """With None, the same bot tries again."""
+    seat: Annotated[int, Field(ge=0)] | None = None
+    """With a seat, `bot` takes it even if the game has gone on from `at`."""
 
 
 def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
@@ -202,7 +204,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
     @app.post("/api/games/{key}/seats")
     def hand_over(key: str, body: Body) -> Data:
         wanted = HandOver.model_validate_json(body)
-        return {"seated": lobby.hand_over(key, find(key), wanted.at, wanted.bot)}
+        return {"seated": lobby.hand_over(key, find(key), wanted.at, wanted.bot, wanted.seat)}
 
     @app.get("/api/games/{key}/record")
     def record(key: str) -> JSONResponse:

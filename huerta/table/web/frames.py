@@ -1,6 +1,6 @@
 """One moment of a match, as the page gets it. All of it comes from what its viewer may see."""
 
-from huerta.table.advice import warnings
+from huerta.table.advice import warnings, with_outlook
 from huerta.table.match import Match
 from tabletop.drawing.scene import Group, Scene
 from tabletop.drawing.svg import svg
@@ -24,7 +24,7 @@ def keeps_secrets(match: Match) -> bool:
 
 def listing(match: Match) -> Data:
     """Return what tells a game from the others in the lobby."""
-    ruleset, table = match.ruleset, match.game.sight()[0]
+    ruleset, table = match.ruleset, with_outlook(match.game.sight()[0], match.game)
     options, usual = ruleset.all_options(), ruleset.create().all_options()
     ending = ruleset.guide.ending(table)
     result = (
@@ -60,7 +60,7 @@ def frame(match: Match, number: int, narrow: bool) -> Data:
     step, latest = match.steps[number], number == len(match.steps) - 1
     game, guide = match.game if latest else match.at(number), match.ruleset.guide
     table, events = game.sight(viewer := match.viewer(game))
-    ending = guide.ending(table)
+    table, ending = with_outlook(table, game), guide.ending(table)
     return {
         "game": match.ruleset.name,
         "at": step.moves,
@@ -112,7 +112,7 @@ def _ending(ending: Ending, names: list[str]) -> Data:
 
 def _decision(game: Game, table: Data) -> Data:
     view, ruleset = game.view(), game.ruleset
-    legal, against = choices(view), warnings(view)
+    legal, against = choices(view), {} if ruleset.guide.is_lost(table) else warnings(view)
     gestures = ruleset.pictures().gestures(table, legal)
     decision: Data = {
         "seat": view.seat,

@@ -180,27 +180,35 @@ class Lobby:
         retries = {"retries": self._retries[key]} if self._retries[key] else {}
         return {"seat": match.game.seat, "bot": bot, "problem": turn.problem} | retries
 
-    def hand_over(self, key: str, match: Match, moves: int, name: str | None) -> bool:
-        """Give the seat that the game waits for to a bot or, with None, to its own bot anew."""
+    def hand_over(
+        self, key: str, match: Match, moves: int, name: str | None, seat: int | None = None
+    ) -> bool:
+        """Give a bot's seat to another bot or, with None, to its own bot anew.
+
+        With no `seat`, it is the one that the game waits for after so many `moves`.
+        """
         self.seat_bots(key)
         with self.lock:
-            if match.waits_for != "bot" or len(match.actions) != moves:
+            if seat is None and match.waits_for == "bot" and len(match.actions) == moves:
+                seat = match.game.seat
+            if seat is None or seat >= len(match.seats) or seat in match.own_seats:
                 return False
-            seat, retries = match.game.seat, (self._retries[key] + 1) * (name is None)
+            retries = (self._retries[key] + 1) * (name is None)
             bot = before = match.seats[seat]
         if name is not None:
             bot = self.bot(name, match.ruleset.name)
         elif match.sources:
-            bot = self._bot_or_absent(
-                name := str(match.sources[seat]), match.names[seat], match.ruleset
-            )
+            name = str(match.sources[seat])
+            bot = self._bot_or_absent(name, match.names[seat], match.ruleset)
         assert bot is not None
-        with self.lock:
-            if len(match.actions) != moves or key not in self.matches:
+        with self.lock:  # a slow bot may have moved while this one was loading
+            if match.game.done or key not in self.matches:
                 return False
             match.hand_over(seat, bot, is_other=bool(match.sources) and name != match.sources[seat])
-            self._turns.pop(key, None)
+            if match.game.seat == seat:
+                self._turns.pop(key, None)
             _stop([before] if before is not bot else [])
+            self.forget_adviser(key)  # its code may have been edited too
             if match.sources:
                 match.sources[seat] = name
             self.save(key)

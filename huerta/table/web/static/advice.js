@@ -43,9 +43,13 @@ function show(...parts) {
   byId("advice").replaceChildren(...parts);
 }
 
-export function showAdvice(game, frame) {
+// A failure stays in sight until the person chooses an adviser, or leaves the game.
+let failure = "";
+
+export function showAdvice(game, frame, isChosen = false) {
   const [wanted, adviser] = [startAsking(), byId("adviser").value];
-  if (!frame || !adviser) return show();
+  if (!frame || isChosen) failure = "";
+  if (!frame || !adviser) return show(failure && say(failure));
   outdating ??= setTimeout(() => show(say(`${adviser} is thinking…`, "note")), GRACE);
   const query = new URLSearchParams({ adviser, step: frame.step });
   asking = asking.then(async () => {
@@ -54,7 +58,8 @@ export function showAdvice(game, frame) {
     if (answer.problem) {
       byId("adviser").value = "";
       sessionStorage.setItem(game, "");
-      return show(say(`The adviser failed: ${answer.problem}`));
+      failure = `The adviser failed: ${answer.problem}`;
+      return show(say(failure));
     }
     const silent = frame.has_record ? "There is no decision here." : "While you play, it speaks of your own decisions only.";
     show(...(answer.advice ? opinion(answer.advice) : [say(silent, "note")]));

@@ -1,7 +1,7 @@
 // What the live table and a replay's page share. Words go into the page only ever as text.
 
 export const byId = (id) => document.getElementById(id);
-export const phone = matchMedia("(max-width: 600px)");
+export const phone = matchMedia("(max-width: 600px), (max-height: 500px)");
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -37,8 +37,10 @@ export function showPlace(at, last, running, words) {
 }
 
 // A key is meant for the page as a whole, unless it is pressed in a list or in the form of an offer.
-export function isShortcut(event) {
-  const typing = event.target.closest("dialog.building, select");
+// The lists beside the table keep only the up and down keys, and let a game be stepped and paused.
+export function isShortcut(event, isStepping = false) {
+  const isBeside = isStepping && event.target.matches("#adviser, #pace");
+  const typing = !isBeside && event.target.closest("dialog.building, select");
   return !typing && !byId("table").hidden && !event.ctrlKey && !event.altKey && !event.metaKey;
 }
 
@@ -53,7 +55,7 @@ export function onStepping(here, goTo, toggle) {
   for (const [id, [key, step]] of Object.entries(steps)) {
     Object.assign(byId(id), { onclick: step, title: `Key: ${key}` });
     addEventListener("keydown", (event) => {
-      if (event.key.toLowerCase() === key.toLowerCase() && isShortcut(event)) {
+      if (event.key.toLowerCase() === key.toLowerCase() && isShortcut(event, true)) {
         event.preventDefault();
         step();
       }

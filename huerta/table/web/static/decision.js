@@ -1,6 +1,6 @@
 // A person's decision: the pieces that can be clicked, and the same choices as buttons.
 
-import { byId, element, isShortcut } from "./board.js";
+import { byId, element, isShortcut, phone } from "./board.js";
 import { answerOffer, buildOffer, closeTrade, resumeDraft } from "./trade.js";
 
 addEventListener("keydown", (event) => {
@@ -80,4 +80,18 @@ export function showDecision(decision, send) {
   if (decision) offerPieces(decision, play);
   if (decision?.trade?.offer) answerOffer(decision, play);
   if (decision?.trade) resumeDraft(decision, play);
+}
+
+// On a phone, scroll once for each decision, so that the panel hides neither its pieces nor one's own.
+let broughtFor = "";
+export function bringIntoSight(key, seat) {
+  if (!phone.matches || key === broughtFor) return;
+  broughtFor = key;
+  const boxesOf = (selector) => [...byId("board").querySelectorAll(selector)].map((each) => each.getBoundingClientRect());
+  const boxes = boxesOf(`[role=button]:not([data-key^=seat]), [data-key='pile ${seat}']`);
+  const panel = byId("decision");
+  const limit = getComputedStyle(panel).position === "fixed" ? panel.getBoundingClientRect().top : innerHeight;
+  const above = Math.min(...boxes.map(({ top }) => top));
+  const below = Math.max(...boxes.map(({ bottom }) => bottom)) - limit;
+  if (below > 0 || above < 0) scrollBy(0, below > 0 ? Math.ceil(below) : above);
 }

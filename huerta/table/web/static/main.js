@@ -4,7 +4,7 @@ import "./clicks.js";
 import { showAdvice } from "./advice.js";
 import { ask, complain, insist, newestOnly, reporting } from "./api.js";
 import { byId, onStepping, phone, placeInWords, showLog, showPicture, showPlace } from "./board.js";
-import { showDecision } from "./decision.js";
+import { bringIntoSight, showDecision } from "./decision.js";
 import { showDangers, showEnding, showGuide } from "./guide.js";
 import { showLobby } from "./lobby.js";
 import { showReview } from "./review.js";
@@ -40,11 +40,16 @@ function show() {
   const failed = Boolean(frame.trouble?.problem);
   showPicture(frame.svg);
   showLog(frame.lines.map(([, words]) => words), frame.speakers, frame.new_lines);
+  const wasRunning = running;
+  if (isLatest() && !frame.waits_for) running = false;
   showPlace(frame.step, frame.steps, running, placeInWords(frame.at, frame.moves, frame.forced));
   showAdvice(game, frame);
   showDecision(frame.decision && { ...frame.decision, key: `${game} ${frame.at}` }, play);
   showDangers(frame.dangers);
-  if (showEnding(frame.ending) && running) byId("ending").scrollIntoView({ block: "nearest" });
+  if (showEnding(frame.ending) && wasRunning) {
+    byId("ending").scrollIntoView({ block: "nearest" });
+    byId("headline").focus({ preventScroll: true });
+  }
   [byId("prompt").textContent, byId("explanation").textContent] = prompt();
   byId("answer").textContent = frame.answer;
   byId("notice").textContent = frame.notice;
@@ -56,7 +61,8 @@ function show() {
   Object.assign(byId("unsaved"), { textContent: frame.unsaved, hidden: !frame.unsaved });
   Object.assign(byId("save"), { hidden: !frame.has_record, href: `api/games/${game}/record` });
   Object.assign(byId("table").dataset, { at: frame.at, waits: !isLatest() ? "past" : failed ? "rescue" : frame.waits_for });
-  if (focusLost()) byId("prompt").focus({ preventScroll: true });
+  if (focusLost()) byId(frame.ending ? "headline" : "prompt").focus({ preventScroll: true });
+  if (frame.decision) bringIntoSight(`${game} ${frame.at}`, frame.decision.seat);
   if (running && !failed && (!isLatest() || frame.waits_for === "bot")) {
     timer = setTimeout(reporting(goOn), frame.trouble ? 0 : pace());
   } else if (frame.trouble && !failed) {
@@ -106,8 +112,10 @@ const refresh = reporting(() => frame && look(heading));
 
 const handOver = (bot) =>
   reporting(async () => {
-    await ask(`games/${game}/seats`, "POST", { at: frame.moves, bot: bot() });
-    complain("");
+    const wanted = { at: frame.moves, bot: bot() };
+    if (wanted.bot) wanted.seat = frame.trouble.seat;
+    const { seated } = await ask(`games/${game}/seats`, "POST", wanted);
+    complain(seated || !wanted.bot ? "" : `The game ended before ${wanted.bot} could take the seat.`);
     running = true;
     await look(Infinity);
   });
@@ -151,7 +159,7 @@ onStepping(
 );
 byId("adviser").onchange = ({ target }) => {
   sessionStorage.setItem(game, target.value);
-  showAdvice(game, frame);
+  showAdvice(game, frame, true);
 };
 byId("pace").value = sessionStorage.getItem("pace") ?? byId("pace").value;
 byId("pace").onchange = ({ target }) => sessionStorage.setItem("pace", target.value);

@@ -56,5 +56,5 @@ export function showReview(review, playing, goTo) {
     element("p", { className: "note" }, `The chart is an estimate, and its rings mark these moves. ${judged}.`),
   );
   byId("review").hidden = false;
-  byId("review").scrollIntoView({ block: "center" });
+  byId("review").scrollIntoView({ block: "start" });
 }
