@@ -57,7 +57,7 @@ def spec(game: str, *, whole_offers: bool = False, **options: Any) -> Spec:
 
 def default_network(spec: Spec, width: int = 96) -> "nn.Module":
     """Make PPO's network with new weights. It maps observations (N, F) to logits and values."""
-    from agents.nn.network import Shape, make_network  # torch takes seconds to import
+    from agents.nn.policies.network import Shape, make_network  # torch takes seconds to import
 
     if not isinstance(spec, Spec):
         raise InputError(f"a network is made from agents.spec(game), not from {shown(spec)}")

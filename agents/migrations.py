@@ -13,7 +13,7 @@ from tabletop.migrations import Moves
 
 _VALUES = ["agents.nn.lookahead.values", "agents.nn.lookahead.critic"]
 MOVED = {
-    "agents.bodies": ["agents.nn.frozen.shared"],
+    "agents.bodies": ["agents.nn.policies.frozen.shared"],
     "agents.bot": ["agents.bots.base"],
     "agents.bots.chat": ["agents.bots.language_model.chat"],
     "agents.bots.conversations": ["agents.bots.language_model.conversations"],
@@ -27,13 +27,23 @@ MOVED = {
     "agents.farming.optimal": ["agents.farming.solver.optimal"],
     "agents.gym_env": ["agents.envs.gym_env"],
     "agents.gym_vector": ["agents.envs.gym_vector"],
-    "agents.network": ["agents.nn.network"],
-    "agents.nn.all_seats": ["agents.nn.frozen.all_seats"],
-    "agents.nn.encoders": ["agents.nn.perceptron", "agents.nn.frozen.shared"],
-    "agents.nn.inputs": ["agents.nn.frozen.inputs"],
+    "agents.network": ["agents.nn.policies.network"],
+    "agents.nn.all_seats": ["agents.nn.policies.frozen.all_seats"],
+    "agents.nn.encoders": ["agents.nn.policies.perceptron", "agents.nn.policies.frozen.shared"],
+    "agents.nn.frozen": [],
+    "agents.nn.frozen.all_seats": ["agents.nn.policies.frozen.all_seats"],
+    "agents.nn.frozen.inputs": ["agents.nn.policies.frozen.inputs"],
+    "agents.nn.frozen.shared": ["agents.nn.policies.frozen.shared"],
+    "agents.nn.inputs": ["agents.nn.policies.frozen.inputs"],
     "agents.nn.macros": ["tabletop.play.macros"],
-    "agents.nn.shipped": ["agents.nn.players.frozen"],
-    "agents.nn.stock": ["agents.nn.sb3"],
+    "agents.nn.network": ["agents.nn.policies.network"],
+    "agents.nn.perceptron": ["agents.nn.policies.perceptron"],
+    "agents.nn.players": [],
+    "agents.nn.players.frozen": ["agents.nn.policies.shipped"],
+    "agents.nn.policy": ["agents.nn.policies.bot"],
+    "agents.nn.sb3": ["agents.nn.policies.sb3"],
+    "agents.nn.shipped": ["agents.nn.policies.shipped"],
+    "agents.nn.stock": ["agents.nn.policies.sb3"],
     "agents.nn.players.ppo": [],
     "agents.nn.players.td": [],
     "agents.nn.ppo": [],
@@ -46,7 +56,7 @@ MOVED = {
     "agents.nn.td.player": [],
     "agents.nn.td.tastes": ["agents.nn.lookahead.tastes"],
     "agents.nn.values": _VALUES,
-    "agents.policy": ["agents.nn.policy"],
+    "agents.policy": ["agents.nn.policies.bot"],
     "agents.rule_bot": ["agents.bots.scripted"],
     "agents.sb3_env": ["agents.envs.sb3_env"],
     "agents.seating": ["agents.envs.seating"],
@@ -56,10 +66,10 @@ MOVED = {
     "train.stock": ["train.runs.export"],
 }
 RENAMED = {
-    "agents.bodies:FlatBody": "agents.nn.perceptron:FlatEncoder",
+    "agents.bodies:FlatBody": "agents.nn.policies.perceptron:FlatEncoder",
     "agents.bodies:SharedBody": "agents.migrations:SharedBody",
     "agents.compost.shipped:Expert": "agents.migrations:Expert",
-    "agents.nn.stock:StockNetwork": "agents.nn.sb3:Sb3Network",
+    "agents.nn.stock:StockNetwork": "agents.nn.policies.sb3:Sb3Network",
     "agents.nn.players.ppo:ActorPlayer": "agents.nn.lookahead.frozen.bots:PpoV2",
     "agents.nn.players.td:TdPlayer": "agents.nn.lookahead.frozen.bots:TdV0",
     "agents.nn.ppo.acceptance:Acceptance": "agents.nn.lookahead.opponent_model:OpponentModel",
@@ -90,7 +100,7 @@ class SharedBody:
     """A released encoder held its game's name. It unpickles as one that holds the features."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__class__ = pkgutil.resolve_name("agents.nn.frozen.shared:SharedEncoder")
+        self.__class__ = pkgutil.resolve_name("agents.nn.policies.frozen.shared:SharedEncoder")
         self.__setstate__(state | {"features": entry_for(state["_game"]).spec.features})
 
 

@@ -20,7 +20,7 @@ from tabletop.schema import checked_whole, find, folded, with_field_keys
 from tabletop.storage.files import opened
 from tabletop.storage.formats import without_heading
 
-YARDSTICKS = ("random", "greedy", "heuristic")
+REFERENCE_BOTS = ("random", "greedy", "heuristic")
 """An agent is measured among those of these bots that its game has, from the weakest up."""
 MAX_TIMESTEPS = 10**12
 
@@ -60,13 +60,13 @@ class Entry:
         return {name.rpartition("_v")[0]: name for name in self.bots}
 
     @property
-    def yardsticks(self) -> list[str]:
-        return [name for name in YARDSTICKS if name in self.newest_versions]
+    def reference_bots(self) -> list[str]:
+        return [name for name in REFERENCE_BOTS if name in self.newest_versions]
 
     @property
     def usual_rival(self) -> str:
-        """The strongest yardstick, by its versioned name."""
-        return self.newest_versions[self.yardsticks[-1]]
+        """The strongest reference bot, by its versioned name."""
+        return self.newest_versions[self.reference_bots[-1]]
 
     def built_in(self, name: str) -> str | None:
         """Return the versioned name, if `name` is that of one of the game's own bots."""

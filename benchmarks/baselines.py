@@ -19,6 +19,7 @@ import train
 from agents.arena.reports.tables import Table, with_span
 from agents.bench import baselines, report
 from agents.bench.plan import tables_of
+from agents.bench.scores import normalised
 from agents.bench.storage import BenchFolder
 from agents.bench.suite import ANCHORS, SUITES
 
@@ -94,7 +95,7 @@ def members(flags: argparse.Namespace) -> list[Table]:
 
     def score(runs: list[str], absent: str | None) -> float:
         low, high = (by_track(anchor, absent) for anchor in ANCHORS)
-        return 100 * np.mean([(by_track(run, absent) - low) / (high - low) for run in runs])
+        return np.mean([normalised(by_track(run, absent), low, high) for run in runs])
 
     seated = [np.ravel(each.members) for each in shipped.results[ANCHORS[0]].played]
     names, rows = np.setdiff1d(np.concatenate(seated), [""]).tolist(), []

@@ -25,8 +25,8 @@ import compost_env
 import farming_env
 import train
 from agents.arena.reports.tables import Table
-from train.plugins.settings import PpoSettings
 from train.ppo import PPO
+from train.ppo_setup.settings import PpoSettings
 from train.runs.machine import tuned_process
 from train.runs.training import Training
 

@@ -14,8 +14,8 @@ import numpy as np
 
 import agents
 from agents.arena.analysis.summary import summarise
+from agents.arena.play.chunks import play_chunk
 from agents.arena.play.outcomes import Outcomes
-from agents.arena.play.referee import play_chunk
 from agents.arena.play.schedule import Schedule
 from agents.arena.reports.tables import Table
 from agents.arena.statistics import ratings

@@ -13,7 +13,7 @@ from variants import ALL_VARIANTS
 import agents
 from agents import arena
 from agents.arena.analysis.luck import luck_in
-from agents.arena.play.referee import play_chunk
+from agents.arena.play.chunks import play_chunk
 from agents.arena.play.schedule import Schedule
 from agents.arena.reports.tables import Table, with_span
 from agents.arena.statistics.intervals import mean_of

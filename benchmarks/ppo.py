@@ -17,9 +17,9 @@ from sb3_contrib import MaskablePPO
 from scipy import stats
 
 import agents
-from agents.nn.network import Shape
-from train.plugins.settings import PpoSettings
+from agents.nn.policies.network import Shape
 from train.ppo import PPO
+from train.ppo_setup.settings import PpoSettings
 from train.runs.export import policy_arguments
 from train.runs.machine import tuned_process
 from train.runs.training import Training

@@ -82,12 +82,12 @@ class Guide:
         """Return what no player should overlook."""
         return ""
 
-    def asides(
+    def silent_effects(
         self, before: Table, chosen: bool, events: list[Table], after: Table
     ) -> list[tuple[int, int, str]]:
         """Tell what happened with no event of its own between two decisions.
 
-        The first was `chosen`, or else forced. An aside has its place among the events, and a seat.
+        The first was `chosen`, or else forced. Each has its place among the events, and a seat.
         """
         return []
 

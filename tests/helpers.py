@@ -107,7 +107,7 @@ def weights(folder, file="agent"):
 
 
 def small_network(name, kind, width):
-    from agents.nn.network import Network, Shape  # torch takes seconds to import
+    from agents.nn.policies.network import Network, Shape  # torch takes seconds to import
 
     return Network(entry_for(name).spec, Shape.parse({"kind": kind, "width": width}))
 

@@ -10,7 +10,7 @@ from nbclient import NotebookClient
 
 from compost_env.cards.components import load_components
 from tests.helpers import BRIEF, ROOT
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PUBLIC = ROOT / "docs/public.md"

@@ -8,17 +8,17 @@ from train.launch import learn
 from train.runs.settings import Settings
 
 if TYPE_CHECKING:
-    from train.plugins.hooks import AuxiliaryLoss
-    from train.plugins.rewards import Transitions
-    from train.plugins.rollout import Minibatch
+    from train.ppo_setup.hooks.base import AuxiliaryLoss
+    from train.ppo_setup.hooks.rewards import Transitions
+    from train.ppo_setup.rollout import Minibatch
     from train.runs.learner import Learner
 
 __all__ = ["AuxiliaryLoss", "Learner", "Minibatch", "Settings", "Transitions", "attack", "learn"]
 
 _NEED_TORCH = {
-    "AuxiliaryLoss": "plugins.hooks",
-    "Minibatch": "plugins.rollout",
-    "Transitions": "plugins.rewards",
+    "AuxiliaryLoss": "ppo_setup.hooks.base",
+    "Minibatch": "ppo_setup.rollout",
+    "Transitions": "ppo_setup.hooks.rewards",
     "Learner": "runs.learner",
 }
 

@@ -11,7 +11,7 @@ from tabletop.errors import InputError
 from tabletop.ruleset import Data
 from tabletop.storage.files import read_document
 from train.migrations import BEFORE_UPGRADE
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 from train.runs.folder import RunFolder
 from train.runs.settings import ALGORITHMS, Settings, algorithm_named
 

@@ -17,6 +17,8 @@ from agents.registry import GAMES
 from tabletop.errors import InputError, warn
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data, Ruleset
+from tabletop.schema import as_whole, with_field_keys
+from tabletop.storage.files import Document
 from tabletop.storage.layouts import layout_of
 from tabletop.system.atomic import write_atomically
 
@@ -39,6 +41,22 @@ FOR_TD = (
     *("width", "n_steps", "tastes", "init", "init_critic", "critic_learning_rate"),
 )
 """The settings of release 0.2's default run that mean something to td."""
+
+
+def config_of_today(kind: Any, settings: Data, document: Document) -> Data:
+    """Return what the settings of a config file of any format mean to this `kind` of `Settings`."""
+    version = as_whole(with_field_keys(document.data).get("format_version"))
+    has_old_keys = settings.keys() & set(RECIPE_KEYS) - kind.model_fields.keys()
+    is_format_1 = version == 1 or (version is None and bool(has_old_keys))
+    if looks_ahead(settings, is_format_1 or version == 2):
+        with document.locating_errors():
+            return as_td(settings, document.name)
+    if not is_format_1:
+        return kind.from_format_2(settings) if version == 2 else settings
+    today = kind.from_format_2(kind.from_format_1(settings))
+    if dropped := [key for key in settings if key not in today and settings[key]]:
+        warn(f"{document.name}: PPO has no recipes now, and does without {', '.join(dropped)}")
+    return today
 
 
 def ppo_settings(settings: Data) -> Data:

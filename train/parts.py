@@ -5,10 +5,10 @@ It is apart from `train` itself because it imports torch, which takes seconds.
 
 from agents.nn.lookahead.offers import score_moves
 from agents.nn.lookahead.search import by_place, shares_of
-from agents.nn.network import Output, memory_size, sample
+from agents.nn.policies.network import Output, memory_size, sample
 from agents.nn.soap import Soap
-from train.plugins.assembly import PpoLearner
-from train.plugins.rollout import NO_STEP, Minibatch
+from train.ppo_setup.learner import PpoLearner
+from train.ppo_setup.rollout import NO_STEP, Minibatch
 from train.runs.learner import annealed
 from train.td_setup.learner import TdLearner
 from train.td_setup.trajectories import Trajectories

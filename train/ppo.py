@@ -2,10 +2,10 @@
 
     python train/ppo.py --env compost        # the same as: huerta train --env compost
 
-This file has the rollout, the advantages, the loss and the update, in that order. Anything beyond
-PPO, such as a teacher or a user's reward, is a hook. A copy of this file runs as it stands, with
-your edits. docs/training.md has the equations.
-The same code runs on a CPU and on a GPU.
+This file has the rollout, the advantages, the loss and the update, in that order, for a CPU or a
+GPU. The rollout's buffer is in ppo_setup/rollout.py. Anything beyond PPO, such as the default run's
+auxiliary loss, is a hook. A copy of this file runs as it stands, with your edits.
+docs/training.md has the equations.
 """
 
 from __future__ import annotations
@@ -21,8 +21,8 @@ from train.parts import NO_STEP, Minibatch, Output, PpoLearner, Soap, annealed, 
 
 if TYPE_CHECKING:
     from train.opponents.mix import Mix
-    from train.plugins.rollout import Rollout
-    from train.plugins.settings import PpoSettings
+    from train.ppo_setup.rollout import Rollout
+    from train.ppo_setup.settings import PpoSettings
 
 
 class PPO(PpoLearner):

@@ -121,7 +121,7 @@ def explore(
 
 
 def lambda_returns(critic: Critic, table: Trajectories, td_lambda: float) -> list[Array]:
-    """Return afterstates, their observers, and the targets of their winners and coming points.
+    """Return afterstates, their observers, and the targets of their winners and future points.
 
     This walks back through the games. The last afterstate of a game that goes on has no target, and
     only bootstraps. One in the midst of trading is no link of the chain.
@@ -132,7 +132,7 @@ def lambda_returns(critic: Critic, table: Trajectories, td_lambda: float) -> lis
     for step in reversed(table.steps):
         # The critic counts seats from the mover, but a chain needs the same seats throughout.
         games, seats, ended = step.games, step.seats, step.ended
-        wins, coming = by_place(step.probabilities, -seats), by_place(step.predicted_points, -seats)
+        wins, future = by_place(step.probabilities, -seats), by_place(step.predicted_points, -seats)
         points = by_place(network.points(ruleset, step.afterstates, seats), -seats)
 
         # Where a game ended, its result is the target.
@@ -147,9 +147,9 @@ def lambda_returns(critic: Critic, table: Trajectories, td_lambda: float) -> lis
 
         # The afterstate before this one gets a mix of this one's estimate and its target.
         wins = np.where(has_target, wins + td_lambda * (win_targets - wins), wins)
-        coming = np.where(has_target, coming + td_lambda * (point_targets - coming), coming)
+        future = np.where(has_target, future + td_lambda * (point_targets - future), future)
         wins_ahead[games[links]] = wins[links]
-        points_ahead[games[links]] = (points + POINTS_DISCOUNT * coming)[links]
+        points_ahead[games[links]] = (points + POINTS_DISCOUNT * future)[links]
     return table.joined(samples)
 
 

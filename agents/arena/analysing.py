@@ -27,7 +27,7 @@ AT_ONCE = 50
 """The decisions of so many games are judged together."""
 
 
-class Played(NamedTuple):
+class RecordedGame(NamedTuple):
     number: int | None
     """The game's number in an arena's `games.csv`."""
     record: Data
@@ -63,7 +63,7 @@ def analyse(
         manifest, ruleset, schedule = folder.plan()
         width, wanted = len(schedule.seatings), folder.first_games(games)
         played = [
-            Played(number, record, schedule.seatings[number % width].tolist())
+            RecordedGame(number, record, schedule.seatings[number % width].tolist())
             for number, record in records_in(folder, wanted)
         ]
         if not played:
@@ -77,13 +77,18 @@ def analyse(
     if (record := game.record()).get("chance"):
         raise InputError("this record has explicit chance, and only seeded games can be analysed")
     seats = list(range(game.ruleset.num_players))
-    names, played = [f"seat {seat}" for seat in seats], [Played(None, record, seats)]
+    names, played = [f"seat {seat}" for seat in seats], [RecordedGame(None, record, seats)]
     result = _analysed(game.ruleset, record["seed"], names, played, worst)
     return result | {"players": game.credits(), "timeline": timeline(game)}
 
 
 def _analysed(
-    ruleset: Ruleset, seed: int, names: list[str], played: list[Played], worst: int, width: int = 1
+    ruleset: Ruleset,
+    seed: int,
+    names: list[str],
+    played: list[RecordedGame],
+    worst: int,
+    width: int = 1,
 ) -> Data:
     """The `width` games of one deal share their luck, so the intervals count deals."""
     judge, tallies = Judge(ruleset), [Behaviour(ruleset) for _ in names]
@@ -130,7 +135,7 @@ def _analysed(
 
 
 def _decisions(
-    ruleset: Ruleset, number: int, played: Played, tallies: list[Behaviour]
+    ruleset: Ruleset, number: int, played: RecordedGame, tallies: list[Behaviour]
 ) -> Iterator[Any]:
     """Replay a game, and count its behaviour on the way. A forfeit is not a move."""
     game = ruleset.game_type.under(ruleset, played.record["seed"], played.record.get("position"))

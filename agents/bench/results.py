@@ -14,7 +14,7 @@ from tabletop.jit import Array
 from tabletop.ruleset import Data
 
 
-class Played(NamedTuple):
+class TableGames(NamedTuple):
     """A run's games in one scenario, as (deals, seats): it had each seat in turn."""
 
     results: Array
@@ -24,7 +24,7 @@ class Played(NamedTuple):
     """(deals, seats, seats): the member in each seat, unless the games were stored without."""
 
     @classmethod
-    def of(cls, table: Planned, outcomes: Outcomes) -> "Played":
+    def of(cls, table: Planned, outcomes: Outcomes) -> "TableGames":
         shape, members = (table.schedule.seeds, table.ruleset.num_players), outcomes.members
         return cls(
             _own(table.schedule, outcomes.results(table.ruleset)),
@@ -32,8 +32,8 @@ class Played(NamedTuple):
             None if members is None else members.reshape(*shape, -1),
         )
 
-    def first(self, deals: int) -> "Played":
-        return Played(
+    def first(self, deals: int) -> "TableGames":
+        return TableGames(
             self.results[:deals],
             self.cut_off[:deals],
             None if self.members is None else self.members[:deals],
@@ -55,7 +55,7 @@ class Result(NamedTuple):
     """The part of `by_seed` that is owed to luck, if it was measured."""
     usage: Data | None = None
     """A language model has these counts."""
-    played: Sequence[Played] = ()
+    played: Sequence[TableGames] = ()
     trade: Array | None = None
     """Each deal of the barred track has the run's result, less that without its trades."""
 
@@ -67,7 +67,7 @@ class Result(NamedTuple):
         for table, (outcomes, forfeits, timing, models) in zip(tables, totals, strict=True):
             name = next(iter(timing))  # the run comes before its opponents
             usage.update(models.get(name, {}))
-            played.append(Played.of(table, outcomes))
+            played.append(TableGames.of(table, outcomes))
             if outcomes.luck is not None:
                 luck = _own(table.schedule, in_wins(table.ruleset, outcomes.luck))
                 lucks.append(luck.mean(axis=1))
@@ -81,7 +81,7 @@ class Result(NamedTuple):
     def of_games(
         cls,
         tables: list[Planned],
-        played: list[Played],
+        played: list[TableGames],
         forfeits: int,
         first_traceback: str | None,
         seconds_per_move: float,

@@ -11,7 +11,7 @@ import numpy as np
 from agents.arena.statistics.methods import compared, mean_score
 from agents.arena.statistics.resampling import Resampler
 from agents.bench import held_out
-from agents.bench.results import Played, Result
+from agents.bench.results import Result, TableGames
 from agents.bench.suite import ANCHORS, SEEN
 from tabletop.jit import Array
 from tabletop.ruleset import Data
@@ -19,6 +19,11 @@ from tabletop.ruleset import Data
 SAMPLES = 2000
 LEAST_RANGE = 0.05
 """With very few games the anchors can tie. Their difference then counts as this much."""
+
+
+def normalised(figures: Array, low: Array, high: Array) -> Array:
+    """Put figures on the scale on which the two anchors score 0 and 100."""
+    return 100 * ((figures - low) / np.maximum(high - low, LEAST_RANGE))
 
 
 def summarise(
@@ -38,7 +43,7 @@ def summarise(
     in_track /= in_track.sum(axis=0)
     figures, raw = means / results[runs[0]].units @ in_track, means[0] @ in_track
     low, high = (figures[:, runs.index(anchor), None] for anchor in ANCHORS)
-    scores = 100 * ((figures - low) / np.maximum(high - low, LEAST_RANGE))
+    scores = normalised(figures, low, high)
 
     def drawn(own: list[str]) -> Array:
         return scores[:, [*map(runs.index, own)]]
@@ -95,7 +100,7 @@ def summarise(
     }
 
 
-def _by_member(runs: list[list[Played]], rng: np.random.Generator) -> Data:
+def _by_member(runs: list[list[TableGames]], rng: np.random.Generator) -> Data:
     """Return the raw figure in those of a track's games in which each member sat."""
     seated = [each.members for run in runs for each in run if each.members is not None]
     if len(seated) < sum(map(len, runs)):
@@ -115,7 +120,7 @@ def _by_member(runs: list[list[Played]], rng: np.random.Generator) -> Data:
     return {"members": rows}
 
 
-def _sums(played: Played, names: list[str]) -> Array:
+def _sums(played: TableGames, names: list[str]) -> Array:
     """Return (deals, members, 2): the run's results at each member's tables, and their number."""
     met = np.stack([np.any(played.members == name, axis=2) for name in names], axis=2)
     return np.stack([(met * played.results[..., None]).sum(1), met.sum(1)], axis=2)

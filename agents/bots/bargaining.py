@@ -1,5 +1,6 @@
 """Two of compost's options change a bot's moves and observations, so a bot keeps its own."""
 
+import functools
 from typing import NamedTuple
 
 from tabletop.fields import Fields
@@ -35,6 +36,7 @@ def adapted(views: Views, counter_offers: bool = False, offer_history: int = 0) 
     return views.under(**changes) if changes else views
 
 
+@functools.lru_cache(64)
 def changes_for(ruleset: Ruleset, counter_offers: bool = False, offer_history: int = 0) -> Data:
     """Return the options under which such a bot sees these rules, if it needs any."""
     counters, history = _counters(ruleset), Bargaining.of(ruleset).offer_history

@@ -15,8 +15,8 @@ from agents.compost.statistics import behaviour_statistics
 from agents.compost.suite import SUITES
 from agents.nn.lookahead.bot import LookaheadBot
 from agents.nn.lookahead.frozen import bots as earlier
-from agents.nn.players.frozen import ShippedAgent
-from agents.nn.players.policy import ShippedPolicy
+from agents.nn.policies.ppo_v3 import ShippedPolicy
+from agents.nn.policies.shipped import ShippedAgent
 from agents.nn.spec import Spec
 from agents.registry import register_game
 from compost_env.whole_offers import WHOLE_OFFERS

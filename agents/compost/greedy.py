@@ -1,4 +1,4 @@
-"""The fixed yardstick at Compostate Bien. It must never get better or worse."""
+"""The fixed reference bot at Compostate Bien. It must never get better or worse."""
 
 from agents.bots.scripted import Rule, RuleBot, prefer, rate_alike
 from compost_env.rules import actions, bin

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.nn.entities import EntityNetwork, Outputs, Reader, head
+from agents.nn.policies.entities import EntityNetwork, Outputs, Reader, head
 from agents.nn.spec import Spec
 from compost_env.rules import actions
 from compost_env.rules.state import RESOURCES, SPACES

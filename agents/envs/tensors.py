@@ -16,9 +16,9 @@ from agents.envs.core import Opponents
 from agents.envs.gpu_kernels import NETWORK, PRECISION, Decisions, Script, Seats
 from agents.envs.seating import CALLER
 from agents.loading.pools import SELF
-from agents.nn.network import Network, memory_size, narrowed, run_network, sample
-from agents.nn.players.frozen import ShippedAgent
-from agents.nn.policy import Policy
+from agents.nn.policies.bot import Policy
+from agents.nn.policies.network import Network, memory_size, narrowed, run_network, sample
+from agents.nn.policies.shipped import ShippedAgent
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.kernels import Stream

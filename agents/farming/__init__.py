@@ -15,8 +15,8 @@ from agents.farming.statistics import behaviour_statistics
 from agents.farming.suite import SUITE_V0, SUITE_V1
 from agents.nn.lookahead.bot import LookaheadBot
 from agents.nn.lookahead.frozen import bots as earlier
-from agents.nn.players.frozen import ShippedAgent
-from agents.nn.players.policy import ShippedPolicy
+from agents.nn.policies.ppo_v3 import ShippedPolicy
+from agents.nn.policies.shipped import ShippedAgent
 from agents.nn.spec import Spec
 from agents.registry import register_game
 

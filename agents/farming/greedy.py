@@ -1,4 +1,4 @@
-"""The fixed yardstick at Farming Dice. It must never get better or worse."""
+"""The fixed reference bot at Farming Dice. It must never get better or worse."""
 
 from agents.bots.scripted import Rule, RuleBot
 from farming_env import actions

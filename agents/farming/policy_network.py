@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.nn.entities import EntityNetwork, Outputs, Reader, head
+from agents.nn.policies.entities import EntityNetwork, Outputs, Reader, head
 from agents.nn.spec import Spec
 from farming_env import actions
 from farming_env.state import BANK, CROPS, PILES

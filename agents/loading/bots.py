@@ -269,7 +269,8 @@ def _agent_in(
 ) -> Bot:
     from agents.nn import weights  # torch takes seconds to import
     from agents.nn.lookahead import files
-    from agents.nn.policy import policy_for
+    from agents.nn.policies.bot import policy_for
+    from agents.nn.policies.files import load_network
 
     kind = weights.read_weights(file, entry.spec)[1].get("kind")
     if sample and kind in (weights.LEARNERS, files.LOOKAHEAD, files.TD_V0):
@@ -288,7 +289,7 @@ def _agent_in(
         name = about["algorithm"]["name"]
         learner: Any = weights.matching(algorithm, "algorithm", name, file).load()
         return learner.load_agent(tensors, about, file, **for_make_bot)
-    module, spec = weights.load_network(file, entry.spec, network)
+    module, spec = load_network(file, entry.spec, network)
     return policy_for(spec, module, sample, offers)
 
 
@@ -299,8 +300,8 @@ def _stock_model(
     counter_offers: bool = False,
     normalize: str | bool | None = None,
 ) -> Bot:
-    from agents.nn.policy import policy_for
-    from agents.nn.sb3 import Statistics, load_sb3
+    from agents.nn.policies.bot import policy_for
+    from agents.nn.policies.sb3 import Statistics, load_sb3
 
     statistics: Statistics = None if normalize is None else False
     if normalize not in (None, False):

@@ -11,14 +11,13 @@ from torch import Tensor, nn
 
 from agents.bots.bargaining import Bargaining
 from agents.nn.header import description_in
-from agents.nn.network import Shape, make_network
 from agents.nn.spec import Spec
 from agents.user_code import snapshot
 from agents.user_code.importing import Plugin
-from agents.user_code.running import seeded_globals
 from tabletop import package_version
 from tabletop.errors import InputError, shown
 from tabletop.ruleset import Data
+from tabletop.schema import Schema
 from tabletop.storage.formats import heading, without_heading
 from tabletop.system.atomic import write_atomically
 
@@ -45,7 +44,7 @@ def read_tensors(file: Path, frozen: bool = True) -> tuple[dict[str, Tensor], Da
 
 
 def save_weights(
-    tensors: dict[str, Tensor], spec: Spec, source: Shape | Plugin | None, file: Path, **facts: Any
+    tensors: dict[str, Tensor], spec: Spec, source: Schema | Plugin | None, file: Path, **facts: Any
 ) -> None:
     """Write a network's weights, and a description of the `source` that made it."""
     about: Data = heading("agent", spec.version) | {"huerta": package_version()}
@@ -55,7 +54,7 @@ def save_weights(
         about["network"] = {"kind": CUSTOM, "class": source.object_name, "sha256": source.digest}
     else:
         about["network"] = source.model_dump()
-        if spec.features is not None and source.kind == "shared":
+        if spec.features is not None and about["network"]["kind"] == "shared":
             about["features_version"] = spec.features.version
     about["network"]["whole_offers"] = spec.whole_offers
     if any(spec.bargaining):
@@ -94,27 +93,6 @@ def read_weights(file: Path, spec: Spec) -> tuple[dict[str, Tensor], Data]:
     if any(tensor.isnan().any() for tensor in tensors.values()):
         raise InputError(f"the weights in {file} are not all finite")
     return tensors, described
-
-
-def load_network(file: Path, spec: Spec, plugin: Plugin | None = None) -> tuple[nn.Module, Spec]:
-    """Build a weights file's network, and return it with the spec that it was trained under.
-
-    The class of a user's network must be given as `plugin`.
-    """
-    tensors, described = read_weights(file, spec)
-    spec = spec_in(file, spec).with_whole_offers(bool(described.pop("whole_offers", False)))
-    if described.get("kind") == LEARNERS:
-        raise InputError(f"{file} holds a network that only its own algorithm can build")
-    if described.get("kind") == CUSTOM:
-        source: Shape | Plugin = matching(plugin, "network", described.get("class"), file)
-    elif plugin is None:
-        source = Shape.parse(described)
-    else:
-        raise InputError(f"{file} holds one of Huerta's own networks, so leave network= out")
-    with seeded_globals(0):  # loading an opponent must not move the user's seed
-        network = make_network(spec, source)
-    put_weights(network, tensors, file)
-    return network.eval(), spec
 
 
 def matching(plugin: Plugin | None, kind: str, name: Any, file: Path) -> Plugin:

@@ -6,7 +6,7 @@ from typing import Any
 from compost_env.catalog import Catalog
 from compost_env.rules.state import ORGANICS_TO_END
 from compost_env.table import maker_of
-from compost_env.words import asides, ending, rulebook, terms
+from compost_env.words import ending, rulebook, silent_effects, terms
 from compost_env.words.glossary import card_words
 from compost_env.words.render import card_with_cost
 from tabletop.guide import NO_WIN_LEFT, Decision, Ending, Guide, counted
@@ -95,7 +95,7 @@ class CompostGuide(Guide):
             return ""
         return f"The last round has {counted(turns, 'turn')} left."
 
-    asides = staticmethod(asides.asides)
+    silent_effects = staticmethod(silent_effects.silent_effects)
 
     def decision(self, table: Data) -> str:
         drawn = table["drawn"]

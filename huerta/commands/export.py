@@ -7,7 +7,7 @@ from agents.loading.names import is_weights, weights_path
 from agents.settings import Settings
 from huerta.commands.flags import Parser, settings_from
 from tabletop.errors import InputError, printable
-from train.plugins.starting import is_shipped, starting_file
+from train.ppo_setup.starting import is_shipped, starting_file
 
 
 def command(arguments: Sequence[str], name: str) -> None:

@@ -227,7 +227,9 @@ class Match:
             table = game.view().table
             if self.steps:
                 chosen = self.steps[-1].forced is None
-                for at, seat, text in reversed(guide.asides(self._table, chosen, events, table)):
+                for at, seat, text in reversed(
+                    guide.silent_effects(self._table, chosen, events, table)
+                ):
                     if seat in self.own_seats:
                         lines.insert(at, Line(moves, names[seat], text))
             self._table = table

@@ -41,7 +41,7 @@ def launch_every_kernel(name):
     whole_offers = ruleset.macros is not None
     bare = GpuBatch(Batch(ruleset, 2, 0, True, False, 1, None, whole_offers), CPU)
     bare.reset(), bare.step(actions), bare.observe(0), bare.state()
-    for opponents in [entry.yardsticks] if whole_offers else [entry.yardsticks, "self"]:
+    for opponents in [entry.reference_bots] if whole_offers else [entry.reference_bots, "self"]:
         seated = GpuSeatedBatch(agents.batch(name, 2, opponents, 0), CPU)
         seated.reset(), seated.step(actions)
 

@@ -6,12 +6,12 @@ import torch
 
 import agents
 from agents.envs.tensors import GpuSeatedBatch
-from agents.nn.policy import policy_for
+from agents.nn.policies.bot import policy_for
 from agents.registry import entry_for
 from tests.gpu import checks
 from tests.helpers import ALL_VARIANTS, HAGGLING, every_game, small_network, training
-from train.plugins.settings import PpoSettings
 from train.ppo import PPO
+from train.ppo_setup.settings import PpoSettings
 from train.runs.checkpoint import Checkpoint
 
 CPU = torch.device("cpu")

@@ -9,7 +9,7 @@ import compost_env
 import farming_env
 from tests.gpu import checks
 from tests.helpers import GAMES, TINY, every_game, python, random_actions
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 
 @every_game

@@ -16,7 +16,7 @@ from tests.reference.compost import RESOURCES, Compost
 from tests.reference.farming import CROPS, Farming
 
 
-def side_by_side(game, reference, seed, bot=None):
+def in_threads(game, reference, seed, bot=None):
     """Compare every mask and reward, and yield at every decision and at the end."""
     rng, action, told = np.random.default_rng(seed), None, 0
     seats = range(reference.players)
@@ -49,7 +49,7 @@ def side_by_side(game, reference, seed, bot=None):
 @given(strategies.farming_options, strategies.seeds)
 def test_farming_agrees_and_no_token_is_made_or_lost(options, seed):
     game, reference = farming_env.Game(seed, **options), Farming(**options)
-    for _ in side_by_side(game, reference, seed):
+    for _ in in_threads(game, reference, seed):
         position, expected = game.position(), reference.position()
         assert {key: position[key] for key in expected} == expected
         tokens = sum(map(Counter, [*position["piles"], position["bank"]]), Counter())
@@ -65,7 +65,7 @@ def check_compost(options, seed, bot):
     bugs = [player.get("bug") for player in start["players"]]
     menus = [player.get("menu", []) for player in start["players"]]
     reference = Compost(box, deck, bugs, menus, start.get("predator"), options)
-    for _ in side_by_side(game, reference, seed, bot):
+    for _ in in_threads(game, reference, seed, bot):
         position, supply = game.position(), game.view().table["supply"]
         hands = [player["resources"] for player in position["players"]]
         composted = [player.get("composted", []) for player in position["players"]]

@@ -12,7 +12,7 @@ from agents.nn.lookahead.search import evaluate
 from compost_env.rules import actions
 from compost_env.whole_offers import FIRST_LARGER, LARGER_OFFERS, WHOLE_OFFERS
 from tests.helpers import TINY, build, every_table, weights
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 
 def learner(env="compost", **settings):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.helpers import TINY, build
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 
 @pytest.mark.parametrize(

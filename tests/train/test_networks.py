@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import agents
 from agents.cluster.bundle import Bundle
-from agents.nn.network import Shape, make_network, narrowed, run_network
+from agents.nn.policies.network import Shape, make_network, narrowed, run_network
 from agents.nn.soap import Soap
 from agents.registry import ruleset_for
 from tests.helpers import (
@@ -30,7 +30,7 @@ from tests.helpers import (
     random_actions,
     small_network,
 )
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 
 def observations(name="compost", **options):

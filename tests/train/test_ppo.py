@@ -12,7 +12,7 @@ from torch import nn
 
 import agents
 import train
-from agents.nn.policy import policy_for
+from agents.nn.policies.bot import policy_for
 from tests import toy_game
 from tests.helpers import (
     GAMES,
@@ -26,9 +26,9 @@ from tests.helpers import (
 )
 from train.opponents.mix import Mix
 from train.parts import annealed
-from train.plugins.rollout import NO_STEP
-from train.plugins.settings import PpoSettings
 from train.ppo import PPO
+from train.ppo_setup.rollout import NO_STEP
+from train.ppo_setup.settings import PpoSettings
 
 pytestmark = pytest.mark.usefixtures("recall")
 SMALL = {"opponents": "self", "width": 8, "num_envs": 6, "n_steps": 150, "whole_offers": False}

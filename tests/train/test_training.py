@@ -12,7 +12,7 @@ import torch
 import yaml
 
 import agents
-from agents.nn.network import sample
+from agents.nn.policies.network import sample
 from huerta.commands.flags import settings_from
 from tests.helpers import (
     BRIEF,
@@ -25,7 +25,7 @@ from tests.helpers import (
     small_network,
     weights,
 )
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 
 @every_game

@@ -19,7 +19,7 @@ SNAPSHOTS = 4
 SNAPSHOTS_A_RUN = 16
 RECENT_GAMES = 4000
 """A member is judged by about this many of its latest games."""
-SHARPNESS = 6.0
+INVERSE_TEMPERATURE = 6.0
 """A member against which the learner earns 1/6 less reward is met e times as often."""
 FLOOR = 0.1
 """The share of the games that is spread evenly, so that no member's record goes stale."""
@@ -34,7 +34,7 @@ class League:
         with blaming(network):
             copies = [copy.deepcopy(network) for _ in range(SNAPSHOTS)]
         self.snapshots = nn.ModuleList(copies).requires_grad_(False).eval()
-        self._bots = [name for name in entry_for(game).yardsticks if name != "random"]
+        self._bots = [name for name in entry_for(game).reference_bots if name != "random"]
         self.names = [*self._bots, "self", *(f"snapshot_{number}" for number in range(SNAPSHOTS))]
         for part in games.parts:
             members: list[Bot] = [load(pinned(name, game), game) for name in self._bots]
@@ -86,7 +86,7 @@ class League:
         seated = np.arange(len(self.names)) <= len(self._bots) + self.taken
         if self.leaving is not None:
             seated[self.leaving - SNAPSHOTS] = False
-        hardness = np.exp(-SHARPNESS * self.mean_rewards) * seated
+        hardness = np.exp(-INVERSE_TEMPERATURE * self.mean_rewards) * seated
         probs = (1 - FLOOR) * hardness / hardness.sum() + FLOOR * seated / seated.sum()
         for part in self._games.parts:
             part.seated.opponent_probs = probs

@@ -14,11 +14,12 @@ from torch import Tensor, nn
 
 from agents import vec_env
 from agents.bots.bargaining import Bargaining
-from agents.nn.entities import EntityNetwork
 from agents.nn.lookahead.files import KINDS
-from agents.nn.network import Network, Shape, make_encoder, make_network
+from agents.nn.policies.entities import EntityNetwork
+from agents.nn.policies.files import load_network
+from agents.nn.policies.network import Network, Shape, make_encoder, make_network
 from agents.nn.spec import ENTITIES, Spec
-from agents.nn.weights import CUSTOM, LEARNERS, load_network, read_tensors, read_weights
+from agents.nn.weights import CUSTOM, LEARNERS, read_tensors, read_weights
 from agents.registry import entry_for
 from tabletop.errors import InputError
 from tabletop.system.atomic import write_atomically

@@ -35,7 +35,7 @@ def tuned_process(threads: int) -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def side_by_side(jobs: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
+def in_threads(jobs: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
     """Share jobs among plain threads. Those sleep while they wait, where torch's own would spin,
     so a busy machine costs them little."""
     results: list[Any] = [None] * len(jobs)

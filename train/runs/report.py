@@ -31,11 +31,11 @@ def write_report(folder: RunFolder, results: Data) -> None:
     )
     if "card_sets_met" in results:
         facts += f" It met {results['card_sets_met']:,} card sets."
-    _, yardstick = results["behaviour"]
+    _, reference = results["behaviour"]
     is_team = "medals" in results["evaluations"][0]
     columns = (
-        f"the agent, among {'its own copies' if is_team else yardstick}",
-        f"{yardstick}, among its own copies",
+        f"the agent, among {'its own copies' if is_team else reference}",
+        f"{reference}, among its own copies",
     )
     behaviour = behaviour_table(dict(zip(columns, results["behaviour"].values(), strict=True)))
     behaviour = behaviour._replace(title=f"{behaviour.title}. Each column has games of its own")

@@ -14,7 +14,7 @@ from agents.settings import Text
 from agents.user_code.importing import Plugin
 from tabletop.errors import InputError, warn
 from tabletop.ruleset import Data
-from tabletop.schema import as_whole, real, whole, with_field_keys
+from tabletop.schema import real, whole, with_field_keys
 from tabletop.storage.files import Document
 from train import migrations
 from train.opponents.settings import MixSettings
@@ -101,7 +101,7 @@ class Settings(MixSettings):
     def defaults_given(self, given: Data) -> Data:
         """Return the defaults that depend on the game, or on the settings that were given."""
         entry, team = entry_for(self.env), self.ruleset().cooperative
-        opponents = "heuristic" if "heuristic" in entry.yardsticks and not team else SELF
+        opponents = "heuristic" if "heuristic" in entry.reference_bots and not team else SELF
         defaults = {"opponents": opponents, "total_timesteps": entry.total_timesteps}
         # Torch's threads spin while they wait, which is ruinous on a busy machine.
         defaults["threads"] = cores_to_use(_threads_asked_for() or 1)
@@ -210,19 +210,7 @@ class Settings(MixSettings):
 
     @classmethod
     def settings_in(cls, document: Document) -> Data:
-        settings = super().settings_in(document)
-        version = as_whole(with_field_keys(document.data).get("format_version"))
-        has_old_keys = settings.keys() & set(migrations.RECIPE_KEYS) - cls.model_fields.keys()
-        is_format_1 = version == 1 or (version is None and has_old_keys)
-        if migrations.looks_ahead(settings, bool(is_format_1) or version == 2):
-            with document.locating_errors():
-                return migrations.as_td(settings, document.name)
-        if not is_format_1:
-            return cls.from_format_2(settings) if version == 2 else settings
-        today = cls.from_format_2(cls.from_format_1(settings))
-        if dropped := [key for key in settings if key not in today and settings[key]]:
-            warn(f"{document.name}: PPO has no recipes now, and does without {', '.join(dropped)}")
-        return today
+        return migrations.config_of_today(cls, super().settings_in(document), document)
 
     def bare_names(self) -> list[str]:
         """Return each bot and each source of weights that was given, by its own name."""

@@ -84,8 +84,8 @@ def _measure(folder: RunFolder, training: Training, label: str, agent_steps: int
     for name, ruleset in evaluation_opponents(config).items():
         other = agent if name == ITSELF else pinned(name, config.env)
         evaluations.append(evaluate_under(ruleset, agent, other, config.eval_games, config.seed))
-    yardstick = entry_for(config.env).yardsticks[-1]
-    players = {"agent": agent, yardstick: load(pinned(yardstick, config.env), config.env)}
+    reference = entry_for(config.env).reference_bots[-1]
+    players = {"agent": agent, reference: load(pinned(reference, config.env), config.env)}
     games = min(config.eval_games, report.BEHAVIOUR_GAMES)
     behaviour = {
         k: behaviour_of(config.ruleset(), v, games, config.seed) for k, v in players.items()

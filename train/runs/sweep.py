@@ -130,7 +130,7 @@ def _across_seeds(runs: list[Settings]) -> Data:
         "figure": figure,
         "across_runs": {
             name: _across(by_run, figure)
-            # A run that an earlier release finished has only the yardsticks, which come first.
+            # A run that an earlier release finished has only the reference bots, which come first.
             for name, *by_run in zip(evaluation_opponents(runs[0]), *evaluations, strict=False)
         },
     }

@@ -15,20 +15,20 @@ ITSELF = "itself"
 TIMES_A_RUN = 10
 
 
-def yardsticks(config: Settings) -> list[str]:
+def reference_bots(config: Settings) -> list[str]:
     """Return whom every run of this game is measured among. The last one decides its score."""
     ruleset = config.ruleset()
-    names = entry_for(config.env).yardsticks if ruleset.num_agents > 1 else []
+    names = entry_for(config.env).reference_bots if ruleset.num_agents > 1 else []
     return [*names, ITSELF] if ruleset.cooperative else names
 
 
 def evaluation_opponents(config: Settings) -> dict[str, Ruleset]:
-    """Return the yardsticks, and then the other bots that the run trains against.
+    """Return the reference bots, and then the other bots that the run trains against.
 
     Each is met under the run's own rules or, if it cannot play those, under its mix entry's.
     """
     entry, own = entry_for(config.env), config.ruleset()
-    met = dict.fromkeys(yardsticks(config), own)
+    met = dict.fromkeys(reference_bots(config), own)
     for name, ruleset in config.opponents_by_name() if own.num_agents > 1 else []:
         if (entry.built_in(name) or name) not in [entry.built_in(each) or each for each in met]:
             try:
@@ -42,7 +42,7 @@ def evaluation_opponents(config: Settings) -> dict[str, Ruleset]:
 def validate(agent: Bot, config: Settings, steps: int) -> Data:
     """Return each figure with its interval. The seeds never change, so that progress shows."""
     seed = derive_seed(config.seed, "validation")
-    decisive, against = yardsticks(config)[-1], {}
+    decisive, against = reference_bots(config)[-1], {}
     for name, ruleset in evaluation_opponents(config).items():
         other: BotSource = agent if name == ITSELF else pinned(name, config.env)
         games = config.eval_games // (2 if name == decisive else 12) + 1

@@ -61,7 +61,7 @@ class TdSettings(Settings):
     noise: Fraction = 0.005
     """the scale of the Gumbel noise on the values, at the start; it falls in a straight line"""
     points_weight: Annotated[float, real(0, 100)] = 1.0
-    """the weight of predicting the coming points, at the start; it fades out"""
+    """the weight of predicting future points, at the start; it fades out"""
     offers_from: Fraction = 0.92
     """the share of the run that is self-play with no offers, before it meets its opponents"""
     offering: Fraction = 1.0

@@ -34,7 +34,7 @@ class Behaviour:
 
 
 def behaviour_of(ruleset: Ruleset, bot: Bot, games: int, seed: int) -> dict[str, float]:
-    """Count how a bot plays among the strongest yardstick or, in a team, among its own copies."""
+    """Count how a bot plays among the strongest reference or, in a team, among its own copies."""
     entry, tally = entry_for(ruleset.name), Behaviour(ruleset)
     if entry.behaviour_statistics is None:
         return {}

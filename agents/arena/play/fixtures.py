@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.arena.play.chunks import Chunk
 from agents.arena.play.outcomes import Outcomes, provenance
-from agents.arena.play.referee import Chunk
 from agents.arena.play.replay import replayed
 from agents.arena.play.reuse import check_reuse
 from agents.arena.play.storage import ArenaFolder

@@ -4,8 +4,9 @@ import os
 
 import numpy as np
 
+from agents.arena.play.chunks import Chunk
 from agents.arena.play.outcomes import Outcomes, provenance
-from agents.arena.play.referee import AT_ONCE, Chunk, Referee
+from agents.arena.play.referee import AT_ONCE, Referee
 from agents.arena.play.schedule import Schedule, in_each_seat
 from agents.arena.play.storage import ArenaFolder
 from agents.bots.base import Bot, label_of

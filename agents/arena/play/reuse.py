@@ -6,7 +6,7 @@ import hashlib
 import cloudpickle
 import numpy as np
 
-from agents.arena.play.referee import Chunk
+from agents.arena.play.chunks import Chunk
 from agents.arena.play.storage import ArenaFolder
 from agents.arena.play.workers import Job
 from agents.loading import identity

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from agents.arena.play.chunks import Chunk
 from agents.arena.play.outcomes import Outcomes
-from agents.arena.play.referee import Chunk
 from agents.arena.play.schedule import Schedule
 from agents.bots.language_model import without_delivery
 from agents.registry import entry_for

@@ -19,7 +19,7 @@ import cloudpickle
 import numpy as np
 
 from agents import cluster
-from agents.arena.play.referee import Chunk, play_chunk
+from agents.arena.play.chunks import Chunk, play_chunk
 from agents.arena.play.schedule import Schedule
 from agents.bots.base import Bot, BuiltIn, parts_of
 from agents.bots.language_model.bot import COUNTS, models_among
@@ -39,7 +39,7 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_
 
 Task = tuple[int, range, Chunk | None]
 """A task is the number of a job, the seeds of one of its chunks, and that chunk if it is stored."""
-Played = Generator[tuple[Task, Chunk], None, None]
+Chunks = Generator[tuple[Task, Chunk], None, None]
 
 
 class LuckMeter(NamedTuple):
@@ -116,7 +116,7 @@ class Job:
             _ = view.observation, world.observe(), world.action_mask(), world.state()
 
 
-def play_chunks(jobs: list[Job], todo: list[Task], workers: int | None) -> Played:
+def play_chunks(jobs: list[Job], todo: list[Task], workers: int | None) -> Chunks:
     """Yield chunks in any order. `workers=None` takes all cores, where that pays."""
     import loky
 
@@ -161,7 +161,7 @@ def play_chunks(jobs: list[Job], todo: list[Task], workers: int | None) -> Playe
         pool.shutdown(kill_workers=bool(left or running))
 
 
-def play_chunks_on(address: str, jobs: list[Job], todo: list[Task], workers: int | None) -> Played:
+def play_chunks_on(address: str, jobs: list[Job], todo: list[Task], workers: int | None) -> Chunks:
     """Play chunks on a Ray cluster, and yield them in any order."""
     if todo:
         play = functools.partial(_play_packed, _packed(jobs, insist=True) or [])

@@ -10,7 +10,7 @@ import numpy as np
 
 from agents.arena.play.outcomes import Outcomes
 from agents.bench.plan import Planned, tables_of
-from agents.bench.results import Played, Result
+from agents.bench.results import Result, TableGames
 from agents.bench.storage import BenchFolder
 from agents.bench.suite import Suite
 from tabletop.ruleset import Data
@@ -44,7 +44,7 @@ def shipped(suite: Suite, tables: list[Planned], seed: int) -> Baselines:
     return found
 
 
-def _read(file: Path, tables: list[Planned]) -> tuple[Data, list[Played]]:
+def _read(file: Path, tables: list[Planned]) -> tuple[Data, list[TableGames]]:
     with np.load(file) as stored:
         about = without_heading(json.loads(stored["about"].item()), "baseline")
         results, cut_off, members = (stored[key] for key in ("results", "cut_off", "members"))
@@ -54,7 +54,7 @@ def _read(file: Path, tables: list[Planned]) -> tuple[Data, list[Played]]:
         (own, results), (cut, cut_off) = np.split(results, [games]), np.split(cut_off, [games])
         sat, members = np.split(members, [games * seats])
         named = names[sat].reshape(-1, seats, seats)
-        played.append(Played(own.reshape(-1, seats) / PARTS, cut.reshape(-1, seats), named))
+        played.append(TableGames(own.reshape(-1, seats) / PARTS, cut.reshape(-1, seats), named))
     return about, played
 
 
@@ -64,7 +64,7 @@ def keep(suite: Suite, folder: BenchFolder, run: Data, method: str, name: str) -
     for table in tables_of(suite):
         arena = folder.arena(run["bot"], table)
         outcomes = Outcomes.joined([arena.played(each).outcomes for each in table.schedule.chunks])
-        played.append(Played.of(table, outcomes))
+        played.append(TableGames.of(table, outcomes))
     sat = np.concatenate([np.ravel(each.members) for each in played])  # type: ignore[arg-type]
     names, members = np.unique(sat, return_inverse=True)
     about = heading("baseline") | {"method": method, "members": names.tolist()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.bots.bargaining import adapted
 from agents.compost.frozen.features import FEATURES
-from agents.nn.players.frozen import ShippedAgent
+from agents.nn.policies.shipped import ShippedAgent
 from compost_env.rules import actions
 from compost_env.rules.state import Phase
 from tabletop.jit import Array

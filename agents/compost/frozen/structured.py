@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.nn.frozen.all_seats import AllSeatsNetwork
-from agents.nn.frozen.inputs import InputLayer, weights
+from agents.nn.policies.frozen.all_seats import AllSeatsNetwork
+from agents.nn.policies.frozen.inputs import InputLayer, weights
 from agents.nn.spec import Spec
 from compost_env.observation import DRAWN, OBSERVATION_FIELDS
 from compost_env.rules import actions

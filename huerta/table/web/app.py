@@ -18,7 +18,7 @@ from compost_env.words.terms import Terms, actions_for
 from huerta.table.advice import advice
 from huerta.table.match import Match
 from huerta.table.web import frames
-from huerta.table.web.errands import Errand
+from huerta.table.web.background import BackgroundCall
 from huerta.table.web.guard import guard, refusal, upload
 from huerta.table.web.lobby import Lobby
 from huerta.table.web.review import review
@@ -116,7 +116,7 @@ def make_app(lobby: Lobby, hosts: Iterable[str]) -> FastAPI:
             return None
         try:
             check_can_play(bot, match.ruleset)
-            return Errand(functools.partial(advice, bot, wanted[0])).outcome() | wanted[1]
+            return BackgroundCall(functools.partial(advice, bot, wanted[0])).outcome() | wanted[1]
         except InputError:
             lobby.forget_adviser(key)  # so that a mended one is loaded anew
             raise

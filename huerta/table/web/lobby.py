@@ -11,8 +11,8 @@ from typing import Any
 from agents.bots.base import Bot
 from agents.bots.guard import check_can_play
 from huerta.table.match import Match
+from huerta.table.web.background import BackgroundCall
 from huerta.table.web.choices import Choices
-from huerta.table.web.errands import Errand
 from huerta.table.web.frames import listing
 from huerta.table.web.remote import RemoteBot
 from huerta.table.web.store import Store
@@ -49,7 +49,7 @@ class Lobby:
         self.bot = self.choices.bot
         self.lock, self._seating = threading.RLock(), threading.Lock()
         self.matches: dict[str, Match] = {}
-        self._turns: dict[str, Errand[list[int]]] = {}
+        self._turns: dict[str, BackgroundCall[list[int]]] = {}
         """Each of these games waits for a bot that is thinking, or that has failed."""
         self._retries = Counter[str]()
         self._advisers: dict[str, tuple[str, RemoteBot]] = {}
@@ -160,7 +160,7 @@ class Lobby:
             if match is None or match.waits_for != "bot" or len(match.actions) != moves:
                 return False
             if key not in self._turns:
-                self._turns[key] = Errand(match.question())
+                self._turns[key] = BackgroundCall(match.question())
             turn = self._turns[key]
         if not turn.wait(patience) or (turn.problem and patience is not None):
             return False

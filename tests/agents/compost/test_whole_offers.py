@@ -12,8 +12,8 @@ from torch import nn
 import agents
 import compost_env
 import huerta  # noqa: F401 (it registers the games)
-from agents.nn.network import run_network
-from agents.nn.policy import policy_for
+from agents.nn.policies.bot import policy_for
+from agents.nn.policies.network import run_network
 from agents.registry import entry_for
 from compost_env.whole_offers import BALANCES, FIRST, WHOLE_OFFERS
 from tests.compost_positions import GET, GIVE, OFFER, SEND, WITHDRAW, game_at, player

@@ -90,7 +90,7 @@ def test_plain_python_plays_the_same_games_and_a_second_process_compiles_nothing
 def test_training_stays_within_its_arrays_in_plain_python():
     script = """
 from tests.helpers import ALL_VARIANTS
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 from tests.helpers import build
 for options in ({"num_players": 5, **ALL_VARIANTS}, {"mode": "coop", "predator": "hen"}):
     settings = {"num_envs": 2, "n_steps": 60, "total_timesteps": 120, "width": 8}

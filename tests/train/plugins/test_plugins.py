@@ -26,8 +26,8 @@ from tests.helpers import (
     small_network,
     weights,
 )
-from train.plugins.settings import PpoSettings
 from train.ppo import PPO
+from train.ppo_setup.settings import PpoSettings
 
 GRU = "--network", "gru.py:Net", "--reward", "gru.py:reward", "--loss", "gru.py:loss"
 LONGER = [*BRIEF, "--total-timesteps", 1536, "--option", "max_turns=9"]

@@ -6,7 +6,7 @@ import pytest
 
 import train
 from tests.helpers import BRIEF, ROOT, TINY
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 
 @pytest.mark.parametrize(

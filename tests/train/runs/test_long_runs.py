@@ -28,7 +28,7 @@ from tests.helpers import (
     training,
     weights,
 )
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 SHORT = [*TINY, "--total-timesteps", 1536, "--checkpoint-seconds", 0]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import TINY, read, weights
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.settings import PpoSettings
 
 PLAIN = "train", "--env", "farming", *TINY, "--total-timesteps", 256
 NET = """import torch

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from agents.bots.shipped import weights_file
-from agents.nn.players.frozen import ShippedAgent
+from agents.nn.policies.shipped import ShippedAgent
 from agents.nn.spec import Spec
 from tabletop.jit import Array
 from tabletop.play.macros import Macros
@@ -15,12 +15,12 @@ from tabletop.ruleset import Ruleset
 from tabletop.schema import checked_flag
 
 if TYPE_CHECKING:
-    from agents.nn.policy import Policy
+    from agents.nn.policies.bot import Policy
 
 
 @functools.cache
 def _loaded(file: Path, rules: type[Ruleset], network: Callable[[Spec, int], Any]) -> Any:
-    from agents.nn.weights import load_network
+    from agents.nn.policies.files import load_network
 
     return load_network(file, Spec.of(rules, macros=rules.macros, policy_network=network))
 
@@ -40,7 +40,7 @@ class ShippedPolicy(ShippedAgent):
         self.offers = checked_flag(offers, "offers")
 
     def _policy(self, ruleset: Ruleset) -> "Policy":
-        from agents.nn.policy import policy_for
+        from agents.nn.policies.bot import policy_for
 
         file = weights_file(ruleset, self.version)
         network, spec = _loaded(file, type(ruleset), self.policy_network)

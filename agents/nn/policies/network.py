@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from agents.nn.checks import checked_tensor, refuse_instance
-from agents.nn.entities import AtUsualTables, EntityNetwork
-from agents.nn.frozen.all_seats import AllSeatsNetwork, StandardisedMlp
-from agents.nn.frozen.shared import SharedEncoder
-from agents.nn.perceptron import FlatEncoder, layer
+from agents.nn.policies.entities import AtUsualTables, EntityNetwork
+from agents.nn.policies.frozen.all_seats import AllSeatsNetwork, StandardisedMlp
+from agents.nn.policies.frozen.shared import SharedEncoder
+from agents.nn.policies.perceptron import FlatEncoder, layer
 from agents.nn.spec import ENTITIES, NETWORKS, Spec
 from agents.user_code.importing import Plugin
 from agents.user_code.running import blaming, fault

@@ -15,9 +15,9 @@ from tabletop.ruleset import Data
 from tabletop.schema import one_of, real, whole
 from tabletop.system.memory import require_memory
 from train import migrations
-from train.plugins.defaults import AFTERSTATES, GAE, NOBODY, RELEASES, ppo_defaults
-from train.plugins.placement import is_on_nvidia
-from train.plugins.starting import Init, InitCritic, is_shipped, starting_file
+from train.ppo_setup.defaults import AFTERSTATES, GAE, NOBODY, RELEASES, ppo_defaults
+from train.ppo_setup.placement import is_on_nvidia
+from train.ppo_setup.starting import Init, InitCritic, is_shipped, starting_file
 from train.runs.setting_types import Fraction, own_or_users
 from train.runs.settings import Settings
 
@@ -110,7 +110,7 @@ class PpoSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _without_tastes(cls, data: Any) -> Any:
-        """A run of PPO used to store the tastes that it did not have."""
+        """A stored config of PPO may list `tastes`, at their defaults."""
         if not isinstance(data, dict) or "tastes" not in data:
             return data
         if Tastes.parse(from_yaml(data["tastes"])) != Tastes():

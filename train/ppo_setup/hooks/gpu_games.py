@@ -6,8 +6,8 @@ from torch.nn.functional import pad
 
 from agents.envs.tensors import GpuSeatedBatch, SeatedTensorStep
 from train.opponents.mix import Mix, Payments
-from train.plugins.hooks import Hook
-from train.plugins.rollout import Rollout
+from train.ppo_setup.hooks.base import Hook
+from train.ppo_setup.rollout import Rollout
 
 
 class GpuGames(Hook):

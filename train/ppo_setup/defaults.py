@@ -7,8 +7,8 @@ from agents.nn.spec import ENTITIES
 from agents.registry import entry_for
 from tabletop.ruleset import Data
 from train.opponents.settings import LEAGUE
-from train.plugins.placement import is_on_nvidia, what_needs_the_cpu
-from train.plugins.starting import critic_to_start_with, network_to_start_from
+from train.ppo_setup.placement import is_on_nvidia, what_needs_the_cpu
+from train.ppo_setup.starting import critic_to_start_with, network_to_start_from
 from train.runs.settings import cores_to_use
 
 AFTERSTATES, GAE = "afterstates", "gae"
@@ -76,7 +76,7 @@ def _model_free(config: Any, run: Data) -> Data:
     defaults: Data = {"total_timesteps": entry.ppo_timesteps, "num_envs": 1024}
     if config.ruleset().cooperative:  # all its steps are the team's own, and none is an offer
         defaults["total_timesteps"] //= 2
-    elif "heuristic" in entry.yardsticks:
+    elif "heuristic" in entry.reference_bots:
         defaults["opponents"] = OPPONENTS
     if not config.plugins() and not run.get("warm_start"):
         defaults["threads"] = cores_to_use(2)

@@ -13,7 +13,7 @@ from agents.envs.batch import SeatedStep
 from agents.nn.lookahead.critic import Critic
 from agents.nn.lookahead.offers import Scored
 from agents.nn.lookahead.search import evaluate, imagined, look_ahead, own_share, reward_of
-from agents.nn.network import MASKED
+from agents.nn.policies.network import MASKED
 from agents.nn.soap import Soap
 from agents.nn.weights import put_weights
 from tabletop.jit import Array
@@ -21,9 +21,9 @@ from tabletop.play.batch import Batch
 from tabletop.play.view import Views
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Ruleset
-from train.plugins.hooks import AuxiliaryLoss, Games, Hook
-from train.plugins.rollout import Minibatch, Rollout
-from train.plugins.settings import PpoSettings
+from train.ppo_setup.hooks.base import AuxiliaryLoss, Games, Hook
+from train.ppo_setup.rollout import Minibatch, Rollout
+from train.ppo_setup.settings import PpoSettings
 from train.td_setup.settings import CriticSettings
 from train.td_setup.trajectories import Trajectories
 

@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from agents.bots.base import Bot
 from agents.loading.bots import load, pinned
 from agents.loading.names import CRITIC_FILE, WEIGHTS_FILE
-from agents.nn.entities import EntityNetwork
 from agents.nn.lookahead import files
 from agents.nn.lookahead.critic import SEATS, Critic
-from agents.nn.network import Output, Shape, make_network, narrowed, run_network
-from agents.nn.policy import policy_for
+from agents.nn.policies.bot import policy_for
+from agents.nn.policies.entities import EntityNetwork
+from agents.nn.policies.network import Output, Shape, make_network, narrowed, run_network
 from agents.nn.weights import check_same_history, put_weights, read_weights, save_weights
 from agents.registry import entry_for
 from agents.user_code.importing import Plugin
@@ -29,19 +29,19 @@ from tabletop.play.gpu_batch import require_gpu_memory, require_numba_cuda
 from tabletop.rng import derive_seed
 from tabletop.ruleset import Data
 from train.opponents.mix import Mix
-from train.plugins.acceptance_loss import AcceptanceLoss
-from train.plugins.afterstate_critic import AfterstateCritic, GainsLoss
-from train.plugins.defaults import AFTERSTATES
-from train.plugins.gpu_games import GpuGames
-from train.plugins.hooks import AuxiliaryLoss, Hook, Hooks
-from train.plugins.imitation import Imitation
-from train.plugins.placement import what_needs_the_cpu
-from train.plugins.rewards import NextObservations, RewardFunction
-from train.plugins.rollout import Rollout
-from train.plugins.settings import CRITIC_WIDTH, PpoSettings
-from train.plugins.shards import sharded_gradients, sharded_policy
-from train.plugins.starting import SHIPPED_CRITIC, starting_file
-from train.plugins.users_loss import UsersLoss
+from train.ppo_setup.defaults import AFTERSTATES
+from train.ppo_setup.hooks.acceptance_loss import AcceptanceLoss
+from train.ppo_setup.hooks.afterstate_critic import AfterstateCritic, GainsLoss
+from train.ppo_setup.hooks.base import AuxiliaryLoss, Hook, Hooks
+from train.ppo_setup.hooks.gpu_games import GpuGames
+from train.ppo_setup.hooks.imitation import Imitation
+from train.ppo_setup.hooks.rewards import NextObservations, RewardFunction
+from train.ppo_setup.hooks.users_loss import UsersLoss
+from train.ppo_setup.placement import what_needs_the_cpu
+from train.ppo_setup.rollout import Rollout
+from train.ppo_setup.settings import CRITIC_WIDTH, PpoSettings
+from train.ppo_setup.shards import sharded_gradients, sharded_policy
+from train.ppo_setup.starting import SHIPPED_CRITIC, starting_file
 from train.runs.learner import Learner
 
 

@@ -1,4 +1,4 @@
-"""The bots `ppo_v0` and `ppo_v1`."""
+"""A shipped policy as a bot. This class is `ppo_v0` and `ppo_v1`, and `ppo_v3` extends it."""
 
 import functools
 from pathlib import Path
@@ -16,12 +16,12 @@ from tabletop.schema import checked_flag
 if TYPE_CHECKING:
     from torch import nn
 
-    from agents.nn.policy import Policy
+    from agents.nn.policies.bot import Policy
 
 
 @functools.cache
 def _network(file: Path, rules: type[Ruleset], features: Features) -> "nn.Module":
-    from agents.nn.weights import load_network
+    from agents.nn.policies.files import load_network
 
     return load_network(file, Spec.of(rules, features))[0]
 
@@ -38,7 +38,7 @@ class ShippedAgent(BuiltIn):
         self.samples = checked_flag(sample, "sample")
 
     def _policy(self, ruleset: Ruleset) -> "Policy":
-        from agents.nn.policy import Policy
+        from agents.nn.policies.bot import Policy
 
         network = _network(weights_file(ruleset, self.version), type(ruleset), self.features)
         policy = Policy(self.game, network, self.samples)

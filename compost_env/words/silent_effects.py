@@ -11,7 +11,7 @@ IDLE = {"compost": ("compost", "declines to compost"), "reroll": ("roll", "keeps
 """By decision: the kind of event that would come first, and what it means if that does not."""
 
 
-def asides(
+def silent_effects(
     before: Data, chosen: bool, events: list[Data], after: Data
 ) -> list[tuple[int, int, str]]:
     seat, (kind, words) = before["seat"], IDLE.get(before["decision"], (None, ""))

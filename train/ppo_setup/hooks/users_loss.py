@@ -14,8 +14,8 @@ from agents.nn.spec import Spec
 from agents.user_code.running import blaming, fault
 from tabletop.errors import shown
 from tabletop.jit import Array
-from train.plugins.hooks import AuxiliaryLoss, Games
-from train.plugins.rollout import Minibatch, Rollout
+from train.ppo_setup.hooks.base import AuxiliaryLoss, Games
+from train.ppo_setup.rollout import Minibatch, Rollout
 
 
 class UsersLoss(AuxiliaryLoss):

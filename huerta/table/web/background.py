@@ -12,7 +12,7 @@ from tabletop.errors import InputError, printable
 Result = TypeVar("Result")
 
 
-class Errand(Generic[Result]):
+class BackgroundCall(Generic[Result]):
     result: Result
     problem: str | None = None
 

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from agents.nn.network import Output
-from train.runs.machine import side_by_side
+from agents.nn.policies.network import Output
+from train.runs.machine import in_threads
 
 SHARD_ROWS = 1024
 """A smaller shard would spend too much of its time in Python, where threads take turns."""
@@ -21,7 +21,7 @@ def _in_shards(
     function: Callable[..., Any], threads: int, rows: int, *tensors: Tensor
 ) -> list[Any]:
     shards = (each.tensor_split(max(len(each) // rows, 1)) for each in tensors)
-    return side_by_side([partial(function, *shard) for shard in zip(*shards, strict=True)], threads)
+    return in_threads([partial(function, *shard) for shard in zip(*shards, strict=True)], threads)
 
 
 def sharded_policy(policy: Callable[..., Output], threads: int) -> Callable[..., Output]:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from agents.bots.bargaining import Bargaining, changes_for
 from agents.bots.base import BuiltIn, Opinion
 from agents.bots.memory import Remembering, SlotMemory
-from agents.nn.network import is_own, memory_size, narrowed, run_network, sample
+from agents.nn.policies.network import is_own, memory_size, narrowed, run_network, sample
 from agents.nn.spec import Spec
 from agents.nn.weights import tensor_bytes
 from agents.user_code.code import Code

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from agents.nn.features import FeatureArrays, Features
-from agents.nn.perceptron import layer
+from agents.nn.policies.perceptron import layer
 
 
 class Merge(nn.Module):

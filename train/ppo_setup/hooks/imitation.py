@@ -8,13 +8,13 @@ from torch import Tensor
 
 from agents.bots.base import Bot, overrides
 from agents.envs.seating import ask
-from agents.nn.network import MASKED
+from agents.nn.policies.network import MASKED
 from tabletop.errors import InputError
 from tabletop.jit import Array
 from tabletop.play.pool import Pool
 from tabletop.play.view import Views
-from train.plugins.hooks import AuxiliaryLoss, Games
-from train.plugins.rollout import Minibatch, Rollout
+from train.ppo_setup.hooks.base import AuxiliaryLoss, Games
+from train.ppo_setup.rollout import Minibatch, Rollout
 
 
 class Imitation(AuxiliaryLoss):

@@ -11,7 +11,7 @@ from agents.nn.spec import Spec
 from tabletop.jit import Array
 from tabletop.play.tensors import TensorStep
 from train.opponents.mix import Mix
-from train.plugins.rollout import Rollout
+from train.ppo_setup.rollout import Rollout
 
 Games = Mix
 """Hooks are shown these N games. docs/training.md says what they may ask of them."""

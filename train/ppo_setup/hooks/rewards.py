@@ -14,8 +14,8 @@ from agents.nn.spec import Spec
 from agents.user_code.running import blaming
 from tabletop.jit import Array
 from train.opponents.mix import Mix
-from train.plugins.hooks import Games, Hook
-from train.plugins.rollout import NO_STEP, Rollout
+from train.ppo_setup.hooks.base import Games, Hook
+from train.ppo_setup.rollout import NO_STEP, Rollout
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from agents.nn.network import Output
+from agents.nn.policies.network import Output
 from agents.nn.spec import Spec
 from train.opponents.mix import Mix
 

@@ -3,8 +3,8 @@
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from train.plugins.hooks import AuxiliaryLoss
-from train.plugins.rollout import NO_STEP, Minibatch, Rollout
+from train.ppo_setup.hooks.base import AuxiliaryLoss
+from train.ppo_setup.rollout import NO_STEP, Minibatch, Rollout
 
 
 class AcceptanceLoss(AuxiliaryLoss):

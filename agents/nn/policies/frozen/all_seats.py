@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from agents.nn.frozen.inputs import InputLayer
-from agents.nn.perceptron import layer
+from agents.nn.policies.frozen.inputs import InputLayer
+from agents.nn.policies.perceptron import layer
 from agents.nn.spec import Spec
 from tabletop.state import MAX_SEATS
 

@@ -1,0 +1,1 @@
+"""Networks that read the observation, and the bots that play by them."""

@@ -1,1 +1,0 @@
-"""What PPO is given besides its algorithm: settings, starting weights, and plug-ins."""
