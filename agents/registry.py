@@ -56,8 +56,9 @@ class Entry:
 
     @property
     def newest_versions(self) -> dict[str, str]:
-        """Maps each bare bot name to the versioned name that it stands for."""
-        return {name.rpartition("_v")[0]: name for name in self.bots}
+        """Maps each bare bot name to the versioned name that it stands for, oldest first."""
+        newest = {name.rpartition("_v")[0]: name for name in self.bots}
+        return dict(sorted(newest.items(), key=lambda pair: list(self.bots).index(pair[1])))
 
     @property
     def reference_bots(self) -> list[str]:

@@ -21,6 +21,7 @@ from tabletop.schema import as_whole, with_field_keys
 from tabletop.storage.files import Document
 from tabletop.storage.layouts import layout_of
 from tabletop.system.atomic import write_atomically
+from train.runs.setting_types import as_entries
 
 RECIPE_KEYS = (
     "recipe",
@@ -112,8 +113,19 @@ def td_defaults_of_0_2(settings: Data) -> Data:
     return {"opponents": "self"} | _with_init(settings, "td", "td_v0")
 
 
+def _entries_of(sweep: Any) -> list[Data]:
+    """A sweep that cannot be read is refused later, with its line."""
+    with contextlib.suppress(InputError):
+        if isinstance(entries := as_entries(sweep), list):
+            return entries
+    return []
+
+
 def looks_ahead(settings: Data, has_old_defaults: bool) -> bool:
     """Tell whether these are settings of PPO with the network `afterstates`, 0.2's default."""
+    if entries := _entries_of(settings.get("sweep")):
+        base = settings | {"sweep": None}
+        return any(looks_ahead(base | entry, has_old_defaults) for entry in entries)
     if settings.get("algorithm", "ppo") != "ppo" and "gains_coef" not in settings:
         return False
     if "network" in settings or not has_old_defaults or "lookahead" in settings:

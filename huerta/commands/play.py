@@ -31,12 +31,12 @@ GAMES = Path("games")
 class PlaySettings(Settings):
     positional: ClassVar[dict[str, str]] = {"bots": "*"}
 
-    bots: list[str] = Field(["ppo"], description="they take the other seats in turn")
+    bots: list[str] = Field(["td"], description="they take the other seats in turn")
     seat: Annotated[int, whole(0, MAX_SEATS - 1)] = Field(0, description="yours [0]")
     seed: Annotated[int, whole(0, MAX_SEED)] | None = Field(  # type: ignore[assignment]
         None, description="the seed of all chance [a new one]"
     )
-    hints: str = Field("ppo", description="the bot that gives them")
+    hints: str = Field("td", description="the bot that gives them")
     out: str | None = Field(None, description=f"the record's file [a new one in {GAMES}/]")
 
 

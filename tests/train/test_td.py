@@ -51,7 +51,7 @@ def test_it_learns_both_games_from_nothing(game, options, steps, least):
     while td.progress < 1:
         td.learn_round()
     bot = TD.make_bot(td.config, td.network)
-    assert agents.arena.evaluate(bot, game, "random", 300, **options)["win_rate_ci"][0] > least
+    assert agents.arena.evaluate(bot, game, "random", 1000, **options)["win_rate_ci"][0] > least
 
 
 def test_new_team_expects_to_lose_and_new_rivals_expect_a_winner():
@@ -216,7 +216,7 @@ def test_faults_of_a_users_network_are_named(huerta, old, new, cause):
         ("--td-lambda 2", "--td-lambda"),
         ("--gamma 0.9", "gamma"),
         ("--init nowhere", "no weights at nowhere"),
-        ("--init td", "compost_td_v1.safetensors is seats, of width 64"),
+        ("--init td", "compost_td_v1.safetensors is seats, of width 80"),
         (f"--init {FOLDER}/compost_v0.safetensors", "holds no agent that looks ahead"),
         ("--device tpu", "unknown or absent device"),
     ],

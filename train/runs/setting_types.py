@@ -39,7 +39,7 @@ def by_name(value: Any) -> Any:
     return value
 
 
-def _grid(value: Any) -> Any:
+def as_entries(value: Any) -> Any:
     value = from_yaml(value)
     if isinstance(value, dict):
         axes = [each if isinstance(each, list) else [each] for each in value.values()]
@@ -50,4 +50,4 @@ def _grid(value: Any) -> Any:
 
 
 Fraction = Annotated[float, real(0, 1)]
-Sweep = Annotated[list[dict[str, Any]], BeforeValidator(_grid)]
+Sweep = Annotated[list[dict[str, Any]], BeforeValidator(as_entries)]

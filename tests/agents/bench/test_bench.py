@@ -259,5 +259,5 @@ def test_attackers_are_trained_kept_and_set_beside_the_exact_response(tmp_path, 
     assert result["found"] and result["exact_win_rate"] == pytest.approx(0.70135, abs=1e-4)
     capsys.readouterr()
     again = train.attack("random", "farming", 100, attackers="fine-tuned", **settings)
-    assert again["train_steps"] == 4096  # one rollout, from the first call
+    assert again["train_steps"] == 12_288  # one rollout, from the first call
     assert "Resuming" in capsys.readouterr().out and again["search"] == "fine-tuned"

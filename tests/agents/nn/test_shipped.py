@@ -47,7 +47,7 @@ def test_each_agent_has_run_its_preset_to_the_end_and_all_fit_in_6_mb():
             settings_type(algorithm_for({}, preset, False)).layered({}, [preset]),
             read_tensors(FOLDER / f"{preset.stem}.safetensors")[1],
         )
-        assert 0 <= about["steps"] - config.total_timesteps < config.num_envs * config.n_steps
+        assert 1 <= about["steps"] / config.total_timesteps < 1.05  # it ends with a whole round
         assert about["options"] == config.ruleset().written_options()
         assert not about.get("test_material") and not [b for b in config.bots() if "test" in b]
 

@@ -1,5 +1,6 @@
 """Folders of seeds and sweeps: how they grow, and what their tables say."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -33,11 +34,11 @@ def test_folder_of_seeds_gains_more_and_takes_other_eval_games(huerta):
 
 def test_table_shows_the_settings_that_followed_from_the_swept_ones(huerta):
     Path("mine.py").write_text(NET)
-    sweep = "{network: [afterstates, mine.py:Net]}"
-    printed = huerta.prints(*PLAIN, "--critic", "afterstates", "--sweep", sweep, "--out", "s")
-    assert "network=mine.py:Net, critic_games=" in printed
-    default, mine = (row["derived"] for row in read("s")["sweep"])
-    assert default.keys() == mine.keys() and default["critic_games"] > mine["critic_games"]
+    sweep = "[{network: mine.py:Net}, {critic: afterstates}]"
+    printed = huerta.prints(*PLAIN, "--sweep", sweep, "--out", "s")
+    assert re.search(r"network=mine\.py:Net, .*ent_coef=0\.1\b", printed)
+    mine, other = (row["derived"] for row in read("s")["sweep"])
+    assert mine["ent_coef"] > other["ent_coef"]
 
 
 def test_entry_gets_the_opponents_and_the_figure_of_its_own_mode(huerta):
