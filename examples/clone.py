@@ -53,8 +53,9 @@ for epoch in range(flags.epochs):
     print(f"epoch {epoch + 1}: loss {loss.item():.3f}")
 
 about = dataset.storage.metadata["huerta"]
+spec = agents.spec(about["game"], **about["options"])
 result = agents.arena.evaluate(
-    Trained(logits), about["game"], "heuristic", flags.games, flags.seed, **about["options"]
+    Trained(spec, logits), about["game"], "heuristic", flags.games, flags.seed, **about["options"]
 )
 low, high = result["win_rate_ci"]
 print(f"Among heuristic it wins {result['win_rate']:.3f} ({low:.3f} to {high:.3f}).")

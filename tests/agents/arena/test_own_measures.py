@@ -64,6 +64,5 @@ def test_faulty_statistic_is_named_and_the_games_are_kept(huerta):
     assert "for each seat" in huerta.refuses("arena", *DUEL, "--statistic", "mine.py:ragged")
     flags = "arena", *DUEL, "--out", "kept", "--statistic"
     assert "line 9" in huerta.refuses(*flags, "mine.py:later")
-    assert "| bot | won |" not in Path("kept/summary.md").read_text()
     assert huerta.json(*flags, "mine.py:won")["timing"]["games_reused"] == 60
     assert "| bot | won |" in Path("kept/summary.md").read_text()

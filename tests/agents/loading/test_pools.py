@@ -89,7 +89,7 @@ def test_cross_play_is_each_bots_win_rate_among_copies_of_each(huerta, tmp_path)
             alone = agents.arena.evaluate(one, "farming", others, 6000, 1)["win_rate"]
             assert low - 0.015 < alone < high + 0.015 and high - low < 0.06
     assert (tmp_path / "out/cross_play.png").read_bytes().startswith(b"\x89PNG")
-    assert "cannot stop early" in huerta.refuses(*arguments[:6], "--until-settled")
+    assert "cannot go with until_settled" in huerta.refuses(*arguments[:6], "--until-settled")
 
 
 def test_psro_solves_its_matrix_and_trains_against_the_mixture(tmp_path, capsys):
