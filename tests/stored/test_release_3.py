@@ -9,6 +9,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 import agents
+from tabletop.text.prompting import position_in
 from tests.helpers import GAMES, ROOT, play_randomly, read, weights
 from tests.stored import pins, pins_2, pins_3
 
@@ -77,8 +78,10 @@ def test_chat_file_resumes(huerta, stored):
     before = [*map(json.loads, file.read_text().splitlines())]
     huerta.prints("collect", *pins_3.CHATS.split(), "--games", 3)
     after = [*map(json.loads, file.read_text().splitlines())]
-    talks = [chat["prompt"] + chat["completion"] for chat in after]
-    assert talks[: len(before)] == [chat["messages"] for chat in before]
+    for old, new in zip(before, after, strict=False):  # the last game is played and worded anew
+        (prompt, completion), [today] = old["messages"], new["prompt"]
+        assert position_in(today["content"]) == position_in(prompt["content"]) != ""
+        assert new["completion"] == [completion] and (old["game_number"] or today == prompt)
     assert after[-1]["game_number"] == 2 and {chat["format_version"] for chat in after} == {2}
 
 

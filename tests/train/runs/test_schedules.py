@@ -134,7 +134,7 @@ def test_large_state_is_seldom_copied_and_a_failure_leaves_a_good_checkpoint(lea
     monkeypatch.setattr(Clock, "at_step", staticmethod(lambda it: 1 / (it.steps - 14 * ROUND)))
     with pytest.raises(ValueError, match=f"keeps step {8 * ROUND}"):
         learn(20, buffer=10**7, checkpoint_seconds=3600)
-    assert copied[1:] == [0, 1, 2, 4, 8]  # the first is the trial round's
+    assert copied[2:] == [0, 1, 2, 4, 8]  # the first two are the trial round's
     assert weights("run")["bias"] == [8 * ROUND]
 
 
