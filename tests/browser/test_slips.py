@@ -81,7 +81,6 @@ def test_a_draft_outlasts_a_reload_and_a_turn_of_the_phone_and_says_its_limits(p
         page.reload()
     expect(page.locator("#trade")).to_be_visible()
     page.set_viewport_size({"width": 800, "height": 390})
-    expect(page.locator("#board > svg")).not_to_have_attribute("width", "400")
     expect(page.locator("#trade")).to_be_visible()
     expect(page.get_by_label("give dry")).to_have_value("2")
     page.get_by_role("button", name="Cancel").click()

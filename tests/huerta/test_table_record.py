@@ -214,7 +214,7 @@ def twins(tmp_path, monkeypatch):
     return "twins.py:First", "twins.py:Second"
 
 
-def test_hand_over_between_twins_is_credited_and_the_first_plays_again(tmp_path, huerta, twins):
+def test_hand_over_between_twins_is_recorded_and_the_first_plays_again(tmp_path, huerta, twins):
     lobby, client = serve(tmp_path / "table", *twins)
     path = deal(client, [twins[0], "greedy", "greedy"])
     client.post(f"{path}/seats", json={"at": 0, "bot": twins[1]})
@@ -224,7 +224,7 @@ def test_hand_over_between_twins_is_credited_and_the_first_plays_again(tmp_path,
     told = huerta.prints("replay", file)
     assert "Seat 1 is greedy_v0." in told and "Seat 0 passes to twin." in told
     lobby, client = restarted(lobby, tmp_path / "table", *twins)
-    assert lobby.menu()["open"][0]["names"][0] == "twin, then twin from move 0"
+    assert lobby.menu()["open"][0]["names"][0] == "twin"  # the first made no move
     assert lobby.matches[client.post(f"{path}/again").json()["id"]].sources[0] == twins[0]
 
 
