@@ -21,7 +21,7 @@ from tabletop.schema import as_whole, with_field_keys
 from tabletop.storage.files import Document
 from tabletop.storage.layouts import layout_of
 from tabletop.system.atomic import write_atomically
-from train.runs.setting_types import as_entries
+from train.setting_types import as_entries
 
 RECIPE_KEYS = (
     "recipe",

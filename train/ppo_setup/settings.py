@@ -18,8 +18,8 @@ from train import migrations
 from train.ppo_setup.defaults import AFTERSTATES, GAE, NOBODY, RELEASES, ppo_defaults
 from train.ppo_setup.placement import is_on_nvidia
 from train.ppo_setup.starting import Init, InitCritic, is_shipped, starting_file
-from train.runs.setting_types import Fraction, own_or_users
 from train.runs.settings import Settings
+from train.setting_types import Fraction, own_or_users
 
 CRITIC_WIDTH = 64
 """The width of the critic beside an observation network."""

@@ -30,8 +30,8 @@ from tabletop.storage.json_files import json_text, write_json
 from tabletop.system.atomic import naming, write_atomically
 from train import migrations
 from train.runs import versions
-from train.runs.setting_types import by_name
 from train.runs.settings import FREE_ON_RESUME, Settings
+from train.setting_types import by_name
 
 
 class RunFolder(ResultsFolder):

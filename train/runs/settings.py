@@ -19,7 +19,7 @@ from tabletop.storage.files import Document
 from train import migrations
 from train.opponents.settings import MixSettings
 from train.runs import versions
-from train.runs.setting_types import Sweep, by_name, own_or_users
+from train.setting_types import Sweep, by_name, own_or_users
 
 ALGORITHMS = "ppo", "td"
 algorithm_named = own_or_users("algorithm", *ALGORITHMS)

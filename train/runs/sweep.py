@@ -18,11 +18,11 @@ from train.runs.inputs import changes_since, history_in, inputs_of
 from train.runs.learner import Learner
 from train.runs.remote import train_on
 from train.runs.report import headline
-from train.runs.setting_types import by_name
 from train.runs.settings import Settings
 from train.runs.single import dry_run, train
 from train.runs.training import Training
 from train.runs.validation import evaluation_opponents
+from train.setting_types import by_name
 
 
 def train_sweep(

@@ -21,8 +21,8 @@ from tabletop.ruleset import Data
 from tabletop.schema import real, whole
 from tabletop.system.memory import require_memory
 from train import migrations
-from train.runs.setting_types import Fraction, own_or_users
 from train.runs.settings import Settings
+from train.setting_types import Fraction, own_or_users
 
 SHIPPED = {"td": "td_v1", "td_v1": "td_v1", "td_v0": "td_v0", "ppo_v2": "v2"}
 """The shipped agents that a run can start from, with the versions of their weights."""
