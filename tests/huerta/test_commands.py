@@ -76,8 +76,8 @@ def test_bots_lists_each_games_own(huerta):
     listed = {game: [bot["name"] for bot in bots] for game, bots in huerta.json("bots").items()}
     common = ["random", "greedy", "heuristic", "mcts"]
     assert listed == {
-        "compost": [*common, "td", "ppo"],
-        "farming": [*common, "optimal", "td", "ppo"],
+        "compost": [*common, "ppo", "td"],
+        "farming": [*common, "optimal", "ppo", "td"],
     }
     assert "heuristic_v0" in huerta.prints("bots", "--env", "compost")
 
