@@ -117,10 +117,8 @@ def _analysed(
             {"game": played[each.game].number} | judge.described(each, played[each.game].record)
             for each in dearest[:worst]
         ]
-        behaviour, total = (
-            tallies[bot].means(max(int(seats.sum()), 1)),
-            loss_of(losses.sum(axis=1), most),
-        )
+        behaviour = tallies[bot].means(max(int(seats.sum()), 1))
+        total = loss_of(losses.sum(axis=1), most)
         bots.append(
             BotLosses(name, len(losses) * int(a_deal), total, by_kind, largest, moves, behaviour)
         )

@@ -143,7 +143,7 @@ def run(
             luck,
             untimed,
         )
-        job = dataclasses.replace(job, barred=(0,) * table.barred)
+        job = dataclasses.replace(job, barred=(0,) if table.barred else ())
         bots = dict(zip(distinct([name, table.among]), (bot, others[table.among]), strict=True))
         kept = folder.arena(name, table) if folder else None
         return Fixture(job, bots, files, kept)

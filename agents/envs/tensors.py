@@ -184,10 +184,8 @@ class GpuSeatedBatch(GpuBatch, SeatedTensorBatch):
         return Script(*(self._put(f"{name} {place}", array) for name, array in arrays.items()))
 
     def _network(self, number: int, policy: Policy) -> _SeatedNetwork:
-        rules, network = (
-            with_options(self.ruleset, **policy.changes_for(self.ruleset)),
-            policy.network,
-        )
+        rules = with_options(self.ruleset, **policy.changes_for(self.ruleset))
+        network = policy.network
         if next(network.parameters()).device.type != self.device.type:
             network = copy.deepcopy(network).to(self.device)
         games = self._games._replace(setups=self._put(f"setups of {number}", rules.setups))

@@ -48,7 +48,7 @@ def import_game(source: str) -> None:
 
 def _trusting(source: str) -> AbstractContextManager[None]:
     """A plug-in's path has been made absolute since the user gave it."""
-    relative = [os.path.relpath(source)] * source.endswith(".py")
+    relative = [os.path.relpath(source)] if source.endswith(".py") else []
     return trusting(*(f"{each}:" for each in (source, *relative)))
 
 

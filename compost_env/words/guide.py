@@ -82,7 +82,7 @@ class CompostGuide(Guide):
         if not is_fifth or before["last_round_turns"]:
             return ""
         if after["decision"] == "over" and not self._options.deals_menus:
-            return "This ends the game, and you lose." * (seat not in after["winners"])
+            return "" if seat in after["winners"] else "This ends the game, and you lose."
         in_bin = {card["organic"]: card["points"] for pile in before["bin"] for card in pile}
         score = players[seat]["score"] + in_bin[cards[-1]["organic"]]
         if all(score >= each["score"] for each in players[:seat] + players[seat + 1 :]):

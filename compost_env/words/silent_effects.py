@@ -16,7 +16,8 @@ def silent_effects(
 ) -> list[tuple[int, int, str]]:
     seat, (kind, words) = before["seat"], IDLE.get(before["decision"], (None, ""))
     idle = chosen and kind and all(event["kind"] not in (kind, "forfeit") for event in events[:1])
-    return [(0, seat, f"Seat {seat} {words}.")] * bool(idle) + _lost_rolls(before, events, after)
+    choices = [(0, seat, f"Seat {seat} {words}.")] if idle else []
+    return choices + _lost_rolls(before, events, after)
 
 
 def _lost_rolls(before: Data, events: list[Data], after: Data) -> list[tuple[int, int, str]]:

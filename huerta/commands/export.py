@@ -24,10 +24,8 @@ def command(arguments: Sequence[str], name: str) -> None:
     flags = parser.parse_flags(arguments)
     run = Path(flags["run"]).expanduser()
     if is_shipped(flags["run"]) and (flags["env"] or not is_weights(flags["run"])):
-        weights, folder = (
-            starting_file(flags["run"], settings_from(flags, Settings).ruleset()),
-            Path(),
-        )
+        weights = starting_file(flags["run"], settings_from(flags, Settings).ruleset())
+        folder = Path()
     elif flags["env"] or flags["option"]:
         raise InputError("--env and --option choose a shipped agent; a run knows its own game")
     else:

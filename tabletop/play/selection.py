@@ -31,11 +31,9 @@ def checked_names(ruleset: Ruleset, fields: Any) -> Names:
 class Selection:
     def __init__(self, ruleset: Ruleset, names: Names) -> None:
         self.ruleset, self.names, known = ruleset, names, all_fields(ruleset)
-        self.fields, self.setups, self._size = (
-            ruleset.observation_fields,
-            ruleset.setups,
-            known.size,
-        )
+        self.fields = ruleset.observation_fields
+        self.setups = ruleset.setups
+        self._size = known.size
         self.places = np.zeros(0, np.uint32)
         if names is not None:
             table = [known.table[find("field", name, known, ("fields",))] for name in names]

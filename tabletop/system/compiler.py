@@ -33,10 +33,8 @@ class _HelperLibrary(_Library):
         for variable in self._final_module.global_variables:
             if "NumbaEnv" in variable.name:
                 environment = ir.GlobalVariable(stub, ir.IntType(8).as_pointer(), variable.name)
-                environment.linkage, environment.initializer = (
-                    "common",
-                    environment.value_type(None),
-                )
+                environment.linkage = "common"
+                environment.initializer = environment.value_type(None)
         self._codegen._add_module(binding.parse_assembly(str(stub)))
         self._codegen._engine.finalize_object()
         self._finalized = True

@@ -118,9 +118,9 @@ class TdSettings(Settings):
             raise InputError(f"{self.env} has offers, so td needs its value_network")
         self.tastes.check(self.ruleset())
         needed = self.num_envs * (self.n_steps * 4 * self.ruleset().state_dtype.itemsize + 50_000)
-        require_memory(
-            needed * here, f"rounds of {self.num_envs:,} games", "lower --num-envs or --n-steps"
-        )
+        if here:
+            what = f"rounds of {self.num_envs:,} games"
+            require_memory(needed, what, "lower --num-envs or --n-steps")
 
     def fields(self) -> list[str]:
         return []  # it observes afterstates, and never the decisions themselves

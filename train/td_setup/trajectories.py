@@ -55,10 +55,8 @@ class Trajectories:
         moves, estimates = after.moves[chosen], (probabilities[chosen], points[chosen])
         self.steps.append(Transition(games, views.seats, after.states.take(chosen), *estimates))
         if len(self._asking):  # a seat of the learner's answers in the step after an offer
-            accepted, accepting = (
-                self._sent[-1].accepted,
-                games[moves == self.ruleset.macros.accept],
-            )
+            accepted = self._sent[-1].accepted
+            accepting = games[moves == self.ruleset.macros.accept]
             awaited = (accepted == AWAITED) & np.isin(self._asking, games)
             accepted[awaited] = np.isin(self._asking[awaited], accepting)
         asking = np.flatnonzero(moves >= self.ruleset.num_actions)
@@ -84,10 +82,8 @@ class Trajectories:
         """
         step = self.steps[-1]
         own = np.isin(ended, step.games)
-        places, returns = (
-            step.games.searchsorted(ended[own]),
-            returns[own, : self.ruleset.num_players],
-        )
+        places = step.games.searchsorted(ended[own])
+        returns = returns[own, : self.ruleset.num_players]
         self.steps[-1] = step._replace(ended=places, returns=returns)
         if answers is not None and len(self._asking):
             self._sent[-1].accepted[:] = answers[self._asking]

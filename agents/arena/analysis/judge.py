@@ -91,10 +91,8 @@ def _with_terms(game: Game, action: int) -> str:
     stated = Offer(offer["partner"], offer["give"], offer["get"], [])
     if action == macros.send:
         return stated.words(_kind_of(table))
-    maker, answer = (
-        offer.get("maker", table["turn_of"]),
-        "accept" if action == macros.accept else "decline",
-    )
+    maker = offer.get("maker", table["turn_of"])
+    answer = "accept" if action == macros.accept else "decline"
     return f"{answer} seat {maker}'s {_kind_of(table)} of {stated.terms()}"
 
 

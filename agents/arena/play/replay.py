@@ -44,10 +44,8 @@ def replayed_records(ruleset: Ruleset, records: Sequence[Data]) -> tuple[Pool, I
     """Return a pool at the start of these games, and their replay in it."""
     if any(record.get("chance") for record in records):
         raise InputError("this record has explicit chance, and only seeded games can be analysed")
-    pool, seeds = (
-        Pool.empty(ruleset, len(records)),
-        np.array([r["seed"] for r in records], np.uint64),
-    )
+    pool = Pool.empty(ruleset, len(records))
+    seeds = np.array([r["seed"] for r in records], np.uint64)
     pool.begin(pool.all_rows, seeds)
     for row, record in enumerate(records):
         if "position" in record:

@@ -239,10 +239,8 @@ def records_in(folder: ArenaFolder, games: range) -> Iterator[tuple[int, Data]]:
             actions = np.split(chunk.actions, np.cumsum(chunk.lengths))
             members = chunk.outcomes.members
             for game in wanted:
-                names, at = (
-                    [manifest["bots"][bot] for bot in schedule.seatings[game % width]],
-                    game - first,
-                )
+                names = [manifest["bots"][bot] for bot in schedule.seatings[game % width]]
+                at = game - first
                 if members is not None:
                     names = [
                         f"{n}:{m}" if m else n for n, m in zip(names, members[at], strict=True)

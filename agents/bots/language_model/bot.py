@@ -108,7 +108,8 @@ class LanguageModel(Bot):
         self.begin()
 
     def fingerprint(self) -> str:
-        return json.dumps([self._chat.url, self._chat.request, *["structured"] * self.structured])
+        mode = ["structured"] if self.structured else []
+        return json.dumps([self._chat.url, self._chat.request, *mode])
 
     def reset(self, slot: int) -> None:
         self._decisions[slot] = 0

@@ -78,12 +78,10 @@ def describe(state: State, setup: Setup, inputs: Array) -> None:
             row[OWN + index] = inputs[left, index]
             row[OWN + NEIGHBOUR + index] = inputs[right, index]
         table = row[INPUTS - TABLE :]
-        table[0], table[1], table[2], table[3] = (
-            waiting / 4,
-            waiting == 2,
-            waiting == 3,
-            holders / 4,
-        )
+        table[0] = waiting / 4
+        table[1] = waiting == 2
+        table[2] = waiting == 3
+        table[3] = holders / 4
         table[4], table[5] = holders == 2, (tokens - size) / 8
         table[6] = (second if size == best else best) / 4
         table[7], table[8] = rules.pile_size(state, BANK) / 8, setup.last_standing

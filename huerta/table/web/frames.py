@@ -27,9 +27,7 @@ def listing(match: Match) -> Data:
     ruleset, table = match.ruleset, with_outlook(match.game.sight()[0], match.game)
     options, usual = ruleset.all_options(), ruleset.create().all_options()
     ending = ruleset.guide.ending(table)
-    result = (
-        ending.headline if ending else "It can no longer be won." * ruleset.guide.is_lost(table)
-    )
+    outlook = "It can no longer be won." if ruleset.guide.is_lost(table) else ""
     return {
         "title": ruleset.title,
         "names": [*map(printable, match.game.credits())],
@@ -37,7 +35,7 @@ def listing(match: Match) -> Data:
         "live": bool(match.seats),
         "moves": len(match.actions),
         "variants": {key: options[key] for key in ruleset.choices() if options[key] != usual[key]},
-        "result": result,
+        "result": ending.headline if ending else outlook,
         "opened": match.opened,
     }
 

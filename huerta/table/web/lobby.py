@@ -193,7 +193,7 @@ class Lobby:
                 seat = match.game.seat
             if seat is None or seat >= len(match.seats) or seat in match.own_seats:
                 return False
-            retries = (self._retries[key] + 1) * (name is None)
+            retries = self._retries[key] + 1 if name is None else 0
             bot = before = match.seats[seat]
         if name is not None:
             bot = self.bot(name, match.ruleset.name)

@@ -98,7 +98,7 @@ def _serve(pipe: Connection) -> None:
             except BaseException as error:
                 if method not in ("check", "load") or error.__cause__:  # a refusal is no fault
                     _print(traceback.format_exception(error))
-                exits = "it tried to exit: " * isinstance(error, SystemExit)
+                exits = "it tried to exit: " if isinstance(error, SystemExit) else ""
                 pipe.send(
                     (
                         str(error) if isinstance(error, InputError) else exits + described(error),

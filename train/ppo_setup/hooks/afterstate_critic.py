@@ -111,10 +111,8 @@ class AfterstateCritic(Hook):
                 :, 0
             ]
             self.accepted[self.step, games[rows]] = 0.0
-        self.gains[at], self.values[at] = (
-            np.nan_to_num(played - standing),
-            reward_of(standing, ruleset),
-        )
+        self.gains[at] = np.nan_to_num(played - standing)
+        self.values[at] = reward_of(standing, ruleset)
         return values[:, : ruleset.num_actions] - standing[:, None]
 
     def after_step(self, games: Games, step: SeatedStep) -> None:
