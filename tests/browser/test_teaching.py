@@ -37,7 +37,7 @@ def test_lobby_offers_only_what_goes_together(page):
 
 def test_you_keep_a_seat_at_a_smaller_table(page):
     choose(page, seat2="you", num_players=2)
-    assert [page.input_value(f"[name=seat{n}]") for n in (0, 1)] == ['"ppo"', "null"]
+    assert [page.input_value(f"[name=seat{n}]") for n in (0, 1)] == ['"td"', "null"]
     choose(page, mode="solo")
     assert page.input_value("[name=seat0]") == "null"
 
