@@ -95,7 +95,8 @@ class TD(TdLearner):
             log_probs = self.network.ranker(read).masked_fill(~listed, -1e4).log_softmax(1)
             ranking_loss = -((targets * log_probs).sum(1) / targets.sum(1)).mean()
 
-            descend(self.optimizers["offers"], rate, answer_loss + ranking_loss / 2)
+            loss = (answer_loss + ranking_loss / 2) * weight_of(len(accepted), OFFERS_BATCH)
+            descend(self.optimizers["offers"], rate, loss)
             self.network.ranker.offers_seen += len(accepted)
             history["answer_loss"].append(answer_loss.item())
             history["ranking_loss"].append(ranking_loss.item())
@@ -193,12 +194,18 @@ def fit_values(
             points_loss = errors.square().sum() / len(rows)
             history["points_loss"].append(points_loss.item())
             loss = loss + config.points_weight * left**2 * points_loss
+        loss = loss * weight_of(len(rows), config.batch_size)
         descend(optimizer, config.learning_rate * left, loss)
     return {name: float(np.mean(terms)) for name, terms in history.items()}
 
 
 def minibatches(count: int, size: int, rng: np.random.Generator) -> list[Array]:
     return np.array_split(rng.permutation(count), max(round(count / size), 1)) if count else []
+
+
+def weight_of(count: int, size: int) -> float:
+    """A table with few games gives a small minibatch, whose noise must not count in full."""
+    return min(2 * count / size, 1.0)
 
 
 def descend(optimizer: torch.optim.Optimizer, learning_rate: float, loss: Tensor) -> None:

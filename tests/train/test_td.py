@@ -249,3 +249,20 @@ def test_it_teaches_ppo_and_attacks(tmp_path):
 
 def test_game_from_outside_trains_with_an_mlp(recall):
     assert learner("recall").learn_round()["value_loss"] > 0
+
+
+@pytest.mark.parametrize("part", ["values", "offers"])
+def test_a_table_with_few_games_takes_a_step_in_proportion(part, monkeypatch):
+    """Card sets leave minibatches of two or three rows, and full steps on those cost 0.03 in wins."""
+
+    def length_of_step(size):
+        monkeypatch.setattr("train.td.OFFERS_BATCH", size)
+        td = learner(offers_from=0, batch_size=size, n_steps=24, learning_rate=1)
+        learning = td.optimizers[part].param_groups[0]["params"]
+        td.optimizers[part] = torch.optim.SGD(learning)
+        before = torch.nn.utils.parameters_to_vector(learning).detach()
+        td.learn_round()
+        return (torch.nn.utils.parameters_to_vector(learning).detach() - before).norm().item()
+
+    assert length_of_step(1000) == pytest.approx(4 * length_of_step(4000), rel=0.01)
+    assert length_of_step(1000) > 0
