@@ -68,20 +68,20 @@ def recall():
 
 @pytest.fixture
 def kill_at(monkeypatch):
-    """Stop the next run dead, in the middle of the update after so many steps."""
+    """Stop the next run dead, before it saves the round that reaches so many steps."""
     from train.ppo import PPO  # torch takes seconds to import
 
-    update = PPO.update
+    def arm(steps, algorithm=PPO):
+        learn_round = algorithm.learn_round
 
-    def arm(steps):
-        def dying(ppo, *arguments):
-            metrics = update(ppo, *arguments)
-            if ppo.steps >= steps:
-                monkeypatch.setattr(PPO, "update", update)
+        def dying(learner):
+            metrics = learn_round(learner)
+            if learner.steps >= steps:
+                monkeypatch.setattr(algorithm, "learn_round", learn_round)
                 raise KeyboardInterrupt
             return metrics
 
-        monkeypatch.setattr(PPO, "update", dying)
+        monkeypatch.setattr(algorithm, "learn_round", dying)
 
     return arm
 

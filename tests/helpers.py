@@ -38,6 +38,8 @@ BRIEF = ["--total-timesteps", 512, "--num-envs", 32, "--n-steps", 8, "--eval-gam
 BRIEF += ["--threads", 1, "--option", "max_turns=36"]
 TINY = [*BRIEF, "--width", 16]
 """The quickest run with one of Huerta's networks."""
+CLOCK = [*BRIEF, "--algorithm", "tests.tiny_learner:Clock"]
+"""The same run with no learning, for tests of the harness."""
 
 
 def table_id(table):

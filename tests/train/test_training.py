@@ -16,6 +16,7 @@ from agents.nn.policies.network import sample
 from huerta.commands.flags import settings_from
 from tests.helpers import (
     BRIEF,
+    CLOCK,
     GAMES,
     ROOT,
     TINY,
@@ -57,7 +58,7 @@ def test_saved_configuration_repeats_the_run_and_another_seed_does_not(huerta):
 def test_run_never_overwrites_another(huerta, tmp_path, monkeypatch):
     monkeypatch.setattr(time, "strftime", lambda *_: "noon")
     for _ in range(2):
-        huerta.prints("train", "--env", "farming", *TINY)
+        huerta.prints("train", "--env", "farming", *CLOCK)
     assert {path.name for path in (tmp_path / "runs").iterdir()} == {
         "farming-noon",
         "farming-noon-2",
@@ -69,7 +70,7 @@ def test_run_never_overwrites_another(huerta, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("mode", ["coop", "solo"])
 def test_team_run_reports_losses_and_medals(huerta, mode):
-    printed = huerta.prints("train", "--env", "compost", "--option", f"mode={mode}", *TINY)
+    printed = huerta.prints("train", "--env", "compost", "--option", f"mode={mode}", *CLOCK)
     assert "loss rate" in printed and "gold" in printed and "win rate" not in printed
 
 

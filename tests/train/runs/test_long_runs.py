@@ -15,6 +15,7 @@ from torch._subclasses import FakeTensorMode
 
 import agents
 from tests.helpers import (
+    CLOCK,
     GAMES,
     ROOT,
     TINY,
@@ -28,9 +29,10 @@ from tests.helpers import (
     training,
     weights,
 )
+from tests.tiny_learner import Clock
 from train.ppo_setup.settings import PpoSettings
 
-SHORT = [*TINY, "--total-timesteps", 1536, "--checkpoint-seconds", 0]
+LONGER = ["--total-timesteps", 1536, "--checkpoint-seconds", 0]
 
 
 def steps_logged(folder):
@@ -50,7 +52,7 @@ def steps_logged(folder):
     ],
 )
 def test_killed_run_resumes_to_the_very_same_weights(huerta, tmp_path, kill_at, flags):
-    short = *SHORT, "--critic", "afterstates", "--eval-games", 1, "--option", "max_turns=9"
+    short = *TINY, *LONGER, "--critic", "afterstates", "--eval-games", 1, "--option", "max_turns=9"
     huerta.prints("train", *short, *flags.split(" "), "--out", "whole")
     kill_at(1024)
     assert huerta.run("train", *short, *flags.split(" "), "--out", "cut")[0] == 130
@@ -66,8 +68,8 @@ def test_killed_run_resumes_to_the_very_same_weights(huerta, tmp_path, kill_at, 
 def test_run_killed_before_its_first_checkpoint_starts_again_and_can_be_extended(
     huerta, tmp_path, kill_at
 ):
-    arguments = "train", "--env", "farming", *TINY, "--out", "run"
-    kill_at(0)
+    arguments = "train", "--env", "farming", *CLOCK, "--out", "run"
+    kill_at(0, Clock)
     huerta.run(*arguments)
     huerta.prints(*arguments, "--resume")
     finished = weights("run")
@@ -82,7 +84,7 @@ def test_full_disk_loses_no_earlier_checkpoint(huerta, tmp_path, kill_at, monkey
         raise OSError(errno.ENOSPC, "No space left on device")
 
     kill_at(768)
-    huerta.run("train", "--env", "farming", *SHORT, "--out", "run")
+    huerta.run("train", "--env", "farming", *TINY, *LONGER, "--out", "run")
     before = {path.name: path.read_bytes() for path in (tmp_path / "run").glob("*.safetensors")}
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
@@ -161,13 +163,13 @@ def test_gradients_are_clipped_in_a_way_that_apples_gpus_support(monkeypatch):
 
 @pytest.mark.parametrize("seeds", [1, 2])
 def test_one_command_starts_a_run_and_resumes_it(huerta, seeds):
-    job = "train", "--env", "farming", *TINY, "--seeds", seeds, "--out", "new/job", "--resume"
+    job = "train", "--env", "farming", *CLOCK, "--seeds", seeds, "--out", "new/job", "--resume"
     assert "Resuming" not in huerta.prints(*job)
     assert "Resuming from step 512" in huerta.prints(*job, "--total-timesteps", 768)
 
 
 def test_resume_refuses_what_would_spoil_the_run(huerta, tmp_path):
-    huerta.prints("train", "--env", "farming", *TINY, "--out", "run")
+    huerta.prints("train", "--env", "farming", *CLOCK, "--out", "run")
     resume = "train", "--out", "run", "--resume"
     assert "needs --out" in huerta.refuses("train", "--env", "farming", "--resume")
     assert "no run to resume" in huerta.refuses("train", "--out", "other", "--resume")
@@ -208,17 +210,18 @@ def test_league_meets_most_often_those_it_loses_to_and_replaces_its_weakest_snap
 
 
 def test_league_keeps_its_best_agent_on_validation_seeds(huerta, tmp_path, monkeypatch):
-    scores, seen = iter([0.1, 0.5, 0.2, 0.3, 0.4, 0.1]), {}
+    scores = iter([0.1, 0.5, 0.2, 0.3, 0.4, 0.1])
 
     def validate(agent, config, steps):
-        network = agent.network
-        seen[steps], score = {k: v.tolist() for k, v in network.state_dict().items()}, next(scores)
+        score = next(scores)
         return {"steps": steps, "score": score, "against": {"heuristic": [score] * 3}}
 
     monkeypatch.setattr("train.runs.monitor.validate", validate)
-    huerta.prints("train", "--env", "farming", "--opponents", "league", *SHORT, "--out", "run")
+    huerta.prints(
+        "train", "--env", "farming", "--opponents", "league", *CLOCK, *LONGER, "--out", "run"
+    )
     assert read(tmp_path / "run")["agent_steps"] == 512
-    assert weights("run") == seen[512] != seen[1536]
+    assert weights("run")["bias"] == [512]
 
 
 @pytest.mark.parametrize(
@@ -237,8 +240,8 @@ def test_report_shows_strength_over_time_and_habits(huerta, tmp_path, name, habi
 
 
 def test_several_seeds_resume_and_report_the_mean_and_its_interval(huerta, tmp_path, kill_at):
-    kill_at(512)
-    huerta.run("train", "--env", "farming", *TINY, "--seed", 5, "--seeds", 2, "--out", "runs")
+    kill_at(512, Clock)
+    huerta.run("train", "--env", "farming", *CLOCK, "--seed", 5, "--seeds", 2, "--out", "runs")
     assert "across 2 runs" in huerta.prints("train", "--out", "runs", "--resume")
     rates = [read(tmp_path / f"runs/seed-{s}")["evaluations"][0]["win_rate"] for s in (5, 6)]
     across = read(tmp_path / "runs")["sweep"][0]["across_runs"]["random"]

@@ -9,56 +9,13 @@ import pytest
 import torch
 import yaml
 
-import agents
 import train
 from agents.user_code.running import seeded_globals
 from tests.helpers import metrics, read, weights
+from tests.tiny_learner import Clock
 from train.runs.checkpoint import Checkpoint
 
 ROUND = 64
-
-
-class First(agents.Bot):
-    reads_events = False
-
-    def act_batch(self, views):
-        return views.action_masks.argmax(1)
-
-
-class Clock(train.Learner):
-    """It plays at random. Its one bias is the number of steps that it has played."""
-
-    class Settings(train.Settings):
-        defaults = {"num_envs": 16, "eval_games": 2}  # noqa: RUF012
-        buffer: int = 1
-        rate: float = 0.0
-
-    at_step = staticmethod(lambda learner: None)
-
-    @classmethod
-    def make_network(cls, config):
-        return torch.nn.Linear(1, 1).requires_grad_(False)
-
-    @classmethod
-    def make_bot(cls, config, network):
-        return First()
-
-    def learn_round(self):
-        now = self.games.look()
-        for _ in range(4):
-            now = self.games.step(
-                (self.rng.random(now.action_mask.shape) + now.action_mask).argmax(1)
-            )
-            self.steps += self.games.size
-        self.network.bias.fill_(self.steps)
-        self.at_step(self)
-        return {"undefined": np.nan}
-
-    def state_dict(self):
-        return {"buffer": np.zeros(self.config.buffer, np.uint8)}
-
-    def load_state_dict(self, state):
-        pass
 
 
 @pytest.fixture
@@ -96,7 +53,7 @@ def test_seeds_of_other_lengths_are_no_method_and_old_results_go(huerta, learn, 
     kept = [Path("run", each, "results.json").exists() for each in ("seed-0", "seed-1", "")]
     assert kept == [True, False, False]
 
-    code, flags = f":algorithm={__name__}:Clock", ("--env", "farming", "--games", 8)
+    code, flags = ":algorithm=tests.tiny_learner:Clock", ("--env", "farming", "--games", 8)
     summary = huerta.json("arena", f"run{code}", "random", *flags)
     assert len(summary["bots"]) == 2 and "only 1 of the 3 seeds" in summary["caveats"][0]
     listed = f"m=run/seed-0{code}+run/seed-2{code}"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import TINY, read, weights
+from tests.helpers import CLOCK, TINY, read, weights
 from train.ppo_setup.settings import PpoSettings
 
 PLAIN = "train", "--env", "farming", *TINY, "--total-timesteps", 256
+HARNESS = "train", "--env", "farming", *CLOCK, "--total-timesteps", 256
 NET = """import torch
 class Net(torch.nn.Linear):
     def __init__(self, spec):
@@ -19,10 +20,10 @@ class Net(torch.nn.Linear):
 
 
 def test_folder_of_seeds_gains_more_and_takes_other_eval_games(huerta):
-    huerta.prints(*PLAIN, "--seeds", 2, "--out", "runs")
+    huerta.prints(*HARNESS, "--seeds", 2, "--out", "runs")
     before, resume = weights("runs/seed-1"), ("train", "--out", "runs", "--resume")
     assert "2 of the 3 runs had finished" in huerta.prints(*resume, "--seeds", 3)
-    huerta.prints(*PLAIN, "--seed", 2, "--out", "alone")
+    huerta.prints(*HARNESS, "--seed", 2, "--out", "alone")
     assert weights("runs/seed-1") == before and weights("runs/seed-2") == weights("alone")
     assert "has seeds 3, and cannot resume with 2" in huerta.refuses(*resume, "--seeds", 2)
     assert "can gain seeds" in huerta.refuses("train", "--out", "alone", "--resume", "--seeds", 2)
@@ -55,7 +56,7 @@ def test_entry_gets_the_opponents_and_the_figure_of_its_own_mode(huerta):
 
 def test_banner_names_the_opponents_of_a_mix(huerta):
     mix = "[{opponents: greedy}, {opponents: random}]"
-    assert "against greedy, random, in" in huerta.prints(*PLAIN, "--mix", mix)
+    assert "against greedy, random, in" in huerta.prints(*HARNESS, "--mix", mix)
 
 
 @pytest.mark.parametrize("flag", ["--reward mine.py:reward", "--opponents mine.py:First"])
