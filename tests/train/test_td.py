@@ -253,7 +253,7 @@ def test_game_from_outside_trains_with_an_mlp(recall):
 
 @pytest.mark.parametrize("part", ["values", "offers"])
 def test_a_table_with_few_games_takes_a_step_in_proportion(part, monkeypatch):
-    """Card sets leave minibatches of two or three rows, and full steps on those cost 0.03 in wins."""
+    """Card sets leave minibatches of two or three rows, whose gradients are mostly noise."""
 
     def length_of_step(size):
         monkeypatch.setattr("train.td.OFFERS_BATCH", size)
