@@ -1,5 +1,6 @@
 """Tells which moves a short phrase could mean: a choice's number, its words, or a whole offer."""
 
+import functools
 import re
 import unicodedata
 
@@ -46,21 +47,30 @@ def words_of(text: str) -> str:
     return " ".join(word for word in words if word not in _SMALL)
 
 
+@functools.lru_cache(4096)
+def _read_name(name: str) -> tuple[str, set[str]]:
+    """Return the words of an action's name, and the ways in which a reply may spell it whole."""
+    return words_of(plain(name)), {plain(name), plain(printable(name))}
+
+
 class Phrases:
     LONGEST = 300
 
     def __init__(self, view: Decision) -> None:
         self._view, self._numbered = view, choices(view)
         self._names = {action: view.action_name(action) for action in view.legal_actions}
-        self._words = {action: words_of(plain(name)) for action, name in self._names.items()}
+        self._words = {action: _read_name(name)[0] for action, name in self._names.items()}
 
     def marked(self, text: str) -> str:
         """Replace each action's whole name, so that no card's name is read as part of the reply."""
         marks = {
-            plain(spelt): chr(_MARK + action)
+            spelt: chr(_MARK + action)
             for action, name in self._names.items()
-            for spelt in (name, printable(name))
+            for spelt in _read_name(name)[1]
+            if spelt in text
         }
+        if not marks:
+            return text
         names = "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
         return re.sub(rf"(?<![^\W_])(?:{names})(?![^\W_])", lambda name: marks[name[0]], text)
 
