@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 POINTS_DISCOUNT = 0.9
 """Points count this much less for each afterstate that they lie ahead."""
 OFFERS_BATCH = 384
+TEAM_BONUS = 0.1
+"""At the start of a team's run, the best card adds this much to the score of a move."""
 
 
 class TD(TdLearner):
@@ -62,7 +64,8 @@ class TD(TdLearner):
             moves, playing = np.empty(self.games.size, np.int64), []
             for games, views in self.games.tables():
                 scored = score_moves(self.network, views, offering[games], self.rng)
-                chosen = explore(scored.ahead, scored.scores, self.config, self.progress, self.rng)
+                scores = scored.scores + self.bonus_for_points(scored.ahead)
+                chosen = explore(scored.ahead, scores, self.config, self.progress, self.rng)
                 table = tables.setdefault(views.ruleset, Trajectories(views.ruleset))
                 moves[games] = table.add_moves(games, scored, chosen)
                 playing.append(table)
@@ -71,6 +74,15 @@ class TD(TdLearner):
             for table in playing:
                 table.add_results(*results)
         return list(tables.values())
+
+    def bonus_for_points(self, ahead: Lookahead) -> Array | float:
+        """A new team loses most games that it ends, so it may learn to stall, and then never see a
+        win. It therefore leans to the moves that score, less and less."""
+        ruleset, after = ahead.views.ruleset, ahead.after
+        if not ruleset.cooperative or self.config.init:
+            return 0.0
+        points = self.network.values.points(ruleset, after.states, ahead.views.seats[after.parents])
+        return TEAM_BONUS * annealed(self.progress) ** 2 * points.sum(1)
 
     # 2. The offers. The opponent model learns which are accepted, and the ranker which of a
     # shortlist have the best gain times chance.

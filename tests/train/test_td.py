@@ -266,3 +266,14 @@ def test_a_table_with_few_games_takes_a_step_in_proportion(part, monkeypatch):
 
     assert length_of_step(1000) == pytest.approx(4 * length_of_step(4000), rel=0.01)
     assert length_of_step(1000) > 0
+
+
+def test_new_team_learns_to_win_and_not_to_stall():
+    """With no bonus for points, or with short returns, it stops composting and always loses."""
+    sizes = {"width": 16, "num_envs": 256, "batch_size": 256, "total_timesteps": 180_000}
+    options = {"mode": "coop", "predator": "random"}
+    td = learner(options=options, **sizes)
+    while td.progress < 1:
+        td.learn_round()
+    bot = TD.make_bot(td.config, td.network)
+    assert agents.arena.evaluate(bot, "compost", bot, 100, **options)["mean_reward"] > 0

@@ -73,6 +73,8 @@ class TdSettings(Settings):
         entry = entry_for(self.env)
         own: Data = {"whole_offers": entry.game.ruleset_type.macros is not None}
         own["total_timesteps"] = entry.td_timesteps
+        if self.ruleset().cooperative:  # with short returns, a team learns to stall
+            own |= {"n_steps": 32, "td_lambda": 0.8}
         if self.init:
             own |= {"offers_from": 0.0, "learning_rate": 0.002}
             with suppress(OSError, LookupError, ValueError):  # such a file is refused later
