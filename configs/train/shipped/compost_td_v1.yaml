@@ -2,10 +2,11 @@
 format_version: 3
 env: compost
 algorithm: td
-total_timesteps: 26_000_000
-offers_from: 0.8
+total_timesteps: 80_000_000
+offers_from: 0.85
 width: 80
-num_envs: 3072
+learning_rate: 0.002
+num_envs: 4096
 n_steps: 8
 batch_size: 1024
 eval_games: 12

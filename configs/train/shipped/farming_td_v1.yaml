@@ -2,7 +2,8 @@
 format_version: 3
 env: farming
 algorithm: td
-total_timesteps: 6_000_000
+total_timesteps: 16_000_000
+learning_rate: 0.003
 num_envs: 2048
 n_steps: 24
 td_lambda: 0.7

@@ -104,5 +104,5 @@ def test_eval_overwrites_no_other_games(huerta):
 
 
 def test_exploit_tries_the_shipped_agents():
-    found = agents.arena.exploit("greedy", "compost", 300)
+    found = agents.arena.exploit("greedy", "compost", 1800)
     assert found["found"] and list(found["attackers"]) == ["td_v1", "ppo_v2", "ppo_v3"]
