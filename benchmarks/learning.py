@@ -38,7 +38,7 @@ def main() -> None:
         axes.fill_between(steps, wins.min(0), wins.max(0), color=line.get_color(), alpha=0.15)
     axes.axhline(FAIR_SHARE, color="grey", linestyle="--", label="as good as heuristic")
     axes.set(xlabel="millions of decisions", ylabel="games won against two heuristics")
-    axes.set(xlim=(0, None), ylim=(0, 0.4))
+    axes.set(xlim=(0, None), ylim=(0, 0.5))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
